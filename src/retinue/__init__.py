@@ -1,0 +1,1 @@
+"""Bot Mode for Hermes Agent, without Desktop."""

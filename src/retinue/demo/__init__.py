@@ -1,0 +1,1 @@
+"""Real Hermes in a throwaway home, with a scripted model."""

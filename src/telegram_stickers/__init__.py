@@ -1,0 +1,1 @@
+"""Telegram stickers for Hermes Agent."""

@@ -1,0 +1,1 @@
+"""Batched web search and page reading for Hermes Agent."""

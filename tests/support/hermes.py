@@ -1,0 +1,31 @@
+"""Running the real Hermes of this interpreter in a scratch home."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from retinue.demo.home import ENVIRONMENT
+
+BIN = Path(sys.executable).parent
+HERMES = str(BIN / "hermes")
+
+
+def scratch_environment(home):
+    """The environment for a child process whose Hermes home is `home`. It holds none of the user's keys."""
+    return ENVIRONMENT | {
+        "HOME": str(home.parent),
+        "HERMES_HOME": str(home),
+        "PATH": f"{BIN}{os.pathsep}{os.defpath}",
+        "LANG": "C.UTF-8",
+        "PYTHONPATH": str(Path(__file__).parent / "offline"),
+    }
+
+
+def wait_for(condition, timeout=60):
+    """Poll until `condition()` is true, and return its value."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Still false after {timeout} s: {condition}"
+        time.sleep(0.02)
+    return value
