@@ -1,0 +1,1 @@
+"""`telem_fetch`: screen the URLs, read the pages, and keep what fits and matters."""

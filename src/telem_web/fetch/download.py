@@ -1,0 +1,124 @@
+"""Getting the bytes at a URL, within limits of size, time and redirects."""
+
+from __future__ import annotations
+
+import functools
+import zlib
+from contextlib import closing
+from dataclasses import dataclass
+
+import httpx
+
+from .. import retry
+from ..deadline import Deadline
+from ..errors import Failure, Refused
+from ..text import one_line
+from . import connection, screening
+from .screening import Blocklist
+
+MOST_REDIRECTS = 10
+MOST_PAGE_BYTES = 10_000_000
+MOST_PDF_BYTES = 50_000_000
+
+USE_A_BROWSER = "Use a browser tool, or another source."
+
+_HEADERS = {
+    "User-Agent": "Mozilla/5.0 (compatible; hermes-retinue-telem)",
+    "Accept": "text/html, text/markdown, application/pdf;q=0.9, */*;q=0.8",
+    # httpx would inflate a chunk whole; zlib can be stopped at the limit.
+    "Accept-Encoding": "gzip",
+}
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    content_type: str
+    charset: str | None
+    body: bytes
+
+
+def is_pdf(body: bytes | bytearray) -> bool:
+    return body[:1024].lstrip().startswith(b"%PDF-")
+
+
+def download(url: str, is_blocked: Blocklist, deadline: Deadline) -> Download:
+    try:
+        return _follow(url, is_blocked, deadline)
+    except httpx.TimeoutException:
+        raise deadline.missed() from None
+    except (httpx.RequestError, httpx.InvalidURL, zlib.error) as error:
+        cause = one_line(str(error), 200).rstrip(".")
+        raise Failure(f"The download failed: {cause}. Try again later, or another source.") from None
+
+
+def check_redirect(url: str, is_blocked: Blocklist) -> None:
+    """A site may redirect to a signed address of its own: the token in it is no secret of the user's."""
+    try:
+        screening.check_site(url, is_blocked)
+        screening.check_address(url)
+    except Refused as refusal:
+        raise Refused(f"A redirect was not followed. {refusal}") from None
+
+
+def _follow(url: str, is_blocked: Blocklist, deadline: Deadline) -> Download:
+    # Some sites set a cookie and redirect to themselves. It lasts for this download only.
+    cookies = httpx.Cookies()
+    for _ in range(MOST_REDIRECTS + 1):
+        send = functools.partial(_send, url, cookies, deadline)
+        with closing(retry.while_busy(send, deadline)) as response:
+            if not response.next_request:
+                _check_response(response)
+                return Download(url, _type_of(response), response.charset_encoding, _read(response, deadline))
+            cookies.extract_cookies(response)
+            url = str(response.next_request.url)
+        check_redirect(url, is_blocked)
+    raise Failure(f"The site redirected more than {MOST_REDIRECTS} times. {USE_A_BROWSER}")
+
+
+def _send(url: str, cookies: httpx.Cookies, deadline: Deadline) -> httpx.Response:
+    timeout = httpx.Timeout(deadline.check()).as_dict()
+    request = httpx.Request("GET", url, headers=_HEADERS, cookies=cookies, extensions={"timeout": timeout})
+    return connection.client().send(request, stream=True)
+
+
+def _type_of(response: httpx.Response) -> str:
+    return str(response.headers.get("Content-Type", "")).partition(";")[0].strip().lower()
+
+
+def _check_response(response: httpx.Response) -> None:
+    status = f"HTTP {response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}".rstrip()
+    if "cf-mitigated" in response.headers:
+        raise Failure(f"{status}: the site's check for robots needs JavaScript. {USE_A_BROWSER}")
+    if response.status_code in (401, 402, 403):
+        raise Failure(f"{status}: the page needs a login, or the site turns programs away. {USE_A_BROWSER}")
+    if response.status_code >= 429:
+        raise Failure(f"{status}. {retry.advice(response)}")
+    if not response.is_success:
+        raise Failure(f"{status}. Check the address, or search for the page.")
+    kind = _type_of(response)
+    if kind.startswith(("image/", "audio/", "video/", "font/")) and not kind.endswith("+xml"):
+        raise Failure(f"This is {one_line(kind, 60)}, not text. Use a tool made for that kind of file.")
+
+
+def _read(response: httpx.Response, deadline: Deadline) -> bytes:
+    encoding = response.headers.get("Content-Encoding", "").lower()
+    if encoding in ("br", "zstd") or "," in encoding:
+        raise Failure(f"The site sent a compression that it was not offered. {USE_A_BROWSER}")
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if encoding in ("gzip", "x-gzip", "deflate") else None
+    declared = response.headers.get("Content-Length", "")
+    promised = int(declared) if declared.isdecimal() else 0
+
+    body = bytearray()
+    for chunk in response.iter_raw():
+        deadline.check()
+        body += inflater.decompress(chunk, MOST_PDF_BYTES + 1 - len(body)) if inflater else chunk
+        limit = MOST_PDF_BYTES if is_pdf(body) or len(body) < 1024 else MOST_PAGE_BYTES
+        if max(len(body), promised, response.num_bytes_downloaded) > limit:
+            raise Failure(
+                f"The file is too large: the limit is {MOST_PAGE_BYTES // 10**6} MB, or "
+                f"{MOST_PDF_BYTES // 10**6} MB for a PDF. Download it with the terminal instead."
+            )
+    if inflater and body and (not inflater.eof or inflater.unused_data.strip(b"\0\r\n")):
+        raise Failure("The download failed: its compressed data is incomplete. Try again later.")
+    return bytes(body)

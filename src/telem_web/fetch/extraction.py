@@ -1,0 +1,131 @@
+"""HTML to Markdown, without the site around the page.
+
+turbohtml renders the whole page, so code and tables come out intact. Then it renders five narrower
+views of the same tree, and these vote on each block. A view's objection counts in proportion to how
+much of the page it kept, so one that has missed the content altogether is hardly heard.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from urllib.parse import urljoin
+
+from turbohtml import Document, Element, Markdown, Node
+
+_STYLE = Markdown(
+    images=Markdown.Images(mode="ignore"),
+    inline=Markdown.Inline(emphasis="*", sup="^"),
+    escaping=Markdown.Escaping(mode="none", asterisks=False, underscores=False),
+    tables=Markdown.Tables(cell_blocks="text"),
+    links=Markdown.Links(skip_internal=True),
+)
+
+
+def _named(words: str) -> str:
+    return ", ".join(f"[class*={word} i], [id*={word} i]" for word in words.split())
+
+
+_NOT_TEXT = "script, style, svg, template, iframe, canvas, video, audio, img, select, input, textarea"
+_NAVIGATION = "nav, footer, dialog, [role=navigation], [role=contentinfo], [role=dialog]"
+_FURNITURE = (
+    "aside, button, form, header, figcaption, [role=banner], [role=complementary], [hidden], "
+    '[aria-hidden=true], [style*="display:none"], [style*="display: none"], '
+) + _named(
+    "comment related sidebar footer cookie consent newsletter share social breadcrumb menu modal popup "
+    "promo author recommend subscribe"
+)
+_TRIMMINGS = _named(
+    "review banner cta signup login toc widget testimonial filter nav pagination cart meta tags byline "
+    "advert sr-only hidden disclaimer drawer carousel"
+)
+
+# Rounded from a logistic regression on the benchmark's tuning pages.
+_OBJECTION = {"densest": 2.0, "main": 1.7, "article": 3.4, "unfurnished": 3.0, "untrimmed": 1.3}
+_START = 1.0
+_SENTENCE_BONUS = 1.8
+_STRUCTURE_BONUS = 2.0
+_NEIGHBOUR_WEIGHT = 0.4
+
+# Past this much text a page is a manual or a data dump, and its menus are too small to be worth the time.
+_MOST_VOTED_CHARS = 1_000_000
+# Shorter than this, a <noscript> is a plea to turn scripts on; forums put whole threads in longer ones.
+_NOSCRIPT_CHARS = 500
+
+_BLOCK = re.compile(r"^[ >]*(`{3,})[^\n]*\n.*?^[ >]*\1$\n*|(?:^\|[^\n]*\n?)+\n*|^[^\n]+\n*", re.M | re.S)
+_MARKUP = re.compile(r"\]\([^()\n]*\)|^[ >]*\d+\. |[^\w\n\]]+|\]", re.M)
+_SENTENCE_ENDS = tuple(".?!:。？！：।؟")
+
+
+def to_markdown(document: Document, url: str, *, whole: bool = False) -> str:
+    """The page's main content, or all of its text. Takes `document` apart."""
+    base = document.select_one("base[href]")
+    _resolve_links(document, url, base.attr("href") or "" if base is not None else "")
+    document.remove(_NOT_TEXT)
+    for noscript in document.select("noscript"):
+        if len(noscript.text) < _NOSCRIPT_CHARS:
+            noscript.extract()
+    document.strip_tags("noscript")
+
+    everything = document.to_markdown(_STYLE)
+    if whole:
+        return everything
+    page = document.remove(_NAVIGATION).to_markdown(_STYLE)
+    content = page if len(page) > _MOST_VOTED_CHARS else _vote(page, dict(_views(document)))
+    return content or page or everything
+
+
+def _resolve_links(document: Document, url: str, base: str) -> None:
+    document.strip_tags('a[href^="javascript:" i], a[href^="data:" i]')
+    document.resolve_links(urljoin(url, base))
+
+
+def _views(document: Document) -> Iterator[tuple[str, str]]:
+    def render(node: Node | None) -> str:
+        return "" if node is None else node.to_markdown(_STYLE)
+
+    yield "densest", render(document.main_content())
+    yield "main", render(document.select_one("main, [role=main]"))
+    yield "article", render(max(document.select("article:not(article article)"), key=_size, default=None))
+    half = len(document.text) / 2
+    for name, selector in (("unfurnished", _FURNITURE), ("untrimmed", _TRIMMINGS)):
+        for element in document.select(selector):
+            # `<body class="has-sidebar">` is no sidebar, and `<span class="comment">` in code no comment.
+            if element.closest("pre, code") is None and _size(element) < half:
+                element.extract()
+        yield name, render(document)
+
+
+def _size(element: Element) -> int:
+    return len(element.text)
+
+
+def _lines(markdown: str) -> list[str]:
+    """Just the letters of each line, which stay the same however deeply a view nests it."""
+    return _MARKUP.sub("", markdown).split()
+
+
+def _vote(page: str, views: dict[str, str]) -> str:
+    blocks = [(match[0], lines) for match in _BLOCK.finditer(page) if (lines := _lines(match[0]))]
+    sizes = [sum(map(len, lines)) for _, lines in blocks]
+    scores = [_START + _bonus(block) for block, _ in blocks]
+    for name, view in views.items():
+        seen = set(_lines(view))
+        kept = [sum(len(line) for line in lines if line in seen) for _, lines in blocks]
+        weight = _OBJECTION[name] * sum(kept) / max(1, sum(sizes))
+        scores = [score - weight * (1 - k / size) for score, k, size in zip(scores, kept, sizes, strict=True)]
+
+    padded = scores[:1] + scores + scores[-1:]
+    keep = [
+        (1 - _NEIGHBOUR_WEIGHT) * score + _NEIGHBOUR_WEIGHT * (before + after) / 2 > 0
+        for before, score, after in zip(padded, scores, padded[2:], strict=False)
+    ]
+    for index in reversed(range(len(blocks) - 1)):
+        keep[index] |= keep[index + 1] and blocks[index][0].startswith("#")
+    return "".join(block for (block, _), wanted in zip(blocks, keep, strict=True) if wanted).strip()
+
+
+def _bonus(block: str) -> float:
+    if block.lstrip(" >").startswith(("```", "|")):
+        return _STRUCTURE_BONUS
+    return _SENTENCE_BONUS if block.rstrip("*\n ").endswith(_SENTENCE_ENDS) else 0

@@ -1,0 +1,117 @@
+"""Reading a page without Telem: HTML, PDF, JSON or any other text."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import urljoin
+
+import httpx
+import turbohtml
+from turbohtml.detect import detect
+
+from ..children import run_child
+from ..deadline import Deadline
+from ..errors import Failure
+from ..secrets import find_secret
+from ..text import one_line, without_targets
+from . import extraction
+from .download import USE_A_BROWSER, Download, check_redirect, download, is_pdf
+from .page import Page
+from .screening import Blocklist
+
+_MOST_REFRESHES = 3
+# A page with less text than this may be only a shell, or a gate, in front of the real one.
+_THIN_CHARS = 400
+_LOOKS_LIKE_HTML = re.compile(rb"\W*<(?:!doctype html|html|head|body)", re.IGNORECASE)
+_REFRESH = re.compile(r"""\s*[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
+_ASKS_FOR_SCRIPTS = re.compile(
+    r"(?:enable|turn on|requires?|need\w*|without) javascript|javascript (?:is )?(?:required|disabled|must)",
+    re.IGNORECASE,
+)
+
+
+def read(url: str, is_blocked: Blocklist, deadline: Deadline, *, whole: bool) -> Page:
+    for _ in range(_MOST_REFRESHES + 1):
+        got = download(url, is_blocked, deadline)
+        if is_pdf(got.body):
+            return _pdf(got, deadline)
+        if not _is_html(got):
+            return _text(got)
+        document = _parse(got)
+        if not (target := _refresh_target(document)) or (url := urljoin(got.url, target)) == got.url:
+            return _html(document, _shown_url(got), whole=whole)
+        check_redirect(url, is_blocked)
+    raise Failure(f"The page keeps redirecting. {USE_A_BROWSER}")
+
+
+def _shown_url(got: Download) -> str:
+    """Where the redirects ended, less any token that they added on the way."""
+    if not find_secret(got.url):
+        return got.url
+    url = httpx.URL(got.url).copy_with(query=None, fragment=None)
+    return str(url.copy_with(path="/") if find_secret(str(url)) else url)
+
+
+def _is_html(got: Download) -> bool:
+    if got.content_type in ("", "application/octet-stream"):
+        return bool(_LOOKS_LIKE_HTML.match(got.body))
+    return got.content_type in ("text/html", "application/xhtml+xml")
+
+
+def _parse(got: Download) -> turbohtml.Document:
+    try:
+        return turbohtml.parse(got.body, encoding=got.charset, detect_encoding=True, positions=False)
+    except LookupError:  # Browsers, too, pass over a charset that does not exist.
+        return turbohtml.parse(got.body, detect_encoding=True, positions=False)
+
+
+def _refresh_target(document: turbohtml.Document) -> str | None:
+    meta = document.select_one("meta[http-equiv=refresh i]:not(noscript meta)")
+    match = _REFRESH.match(meta.attr("content") or "") if meta is not None else None
+    return match[1].strip() if match else None
+
+
+def _html(document: turbohtml.Document, url: str, *, whole: bool) -> Page:
+    heading = document.select_one("head > title, h1")
+    title = heading.text if heading is not None else ""
+    has_scripts = document.select_one("script[src], script:not([type*=json])") is not None
+    has_login = document.select_one("input[type=password]") is not None
+    text = extraction.to_markdown(document, url, whole=whole)
+
+    visible = without_targets(text)
+    if len(visible) >= _THIN_CHARS:
+        return Page(url, title, text)
+    if has_login:
+        doubt = "The page seems to need a login."
+    elif has_scripts or _ASKS_FOR_SCRIPTS.search(visible):
+        doubt = "The page seems to need JavaScript."
+    else:
+        doubt = ""
+    if not visible.strip():
+        raise Failure(f"{doubt or 'The page has no text.'} {USE_A_BROWSER}")
+    return Page(url, title, text, (f"{doubt} This is all that it shows. {USE_A_BROWSER}",) if doubt else ())
+
+
+def _text(got: Download) -> Page:
+    headers = {"Content-Type": f"text/plain; charset={got.charset}"} if got.charset else {}
+    text = httpx.Response(
+        200, headers=headers, content=got.body, default_encoding=lambda body: detect(body).codec or "utf-8"
+    ).text
+    if "\0" in text[:2_000]:
+        kind = one_line(got.content_type, 80) or "a binary file"
+        raise Failure(f"This is {kind}, not HTML, PDF or text. Download it with the terminal instead.")
+    if not text.strip():
+        raise Failure("The page is empty. Check the address.")
+    return Page(_shown_url(got), "", text)
+
+
+def _pdf(got: Download, deadline: Deadline) -> Page:
+    document = run_child("read_pdf", got.body, deadline)
+    # PDFium marks a hyphen at the end of a line with this noncharacter.
+    pages = [text.replace("\ufffe", "-").strip() for text in document["pages"]]
+    if not any(pages):
+        raise Failure("The PDF has no text, only images. It needs OCR or a vision tool.")
+    blank = pages.count("")
+    notes = (f"{blank} of {len(pages)} pages have no text; they may be scans.",) if blank else ()
+    text = "\n\n".join(f"## Page {n} of {len(pages)}\n\n{text}" for n, text in enumerate(pages, 1) if text)
+    return Page(_shown_url(got), document["title"], text, notes)

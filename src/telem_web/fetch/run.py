@@ -1,0 +1,112 @@
+"""One fetch call, from arguments to report."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import replace
+from typing import Any
+
+from .. import lineage
+from ..arguments import Fetch
+from ..cache import Cache
+from ..deadline import Deadline, attempt
+from ..errors import Failure, Refused
+from ..hermes import safety
+from ..options import load_options
+from ..sessions import Session
+from ..settings import Credentials, load_credentials, load_settings
+from ..text import Report, printable
+from . import hosted, local, report, screening
+from .page import Page
+from .report import Item
+
+Outcomes = dict[str, Page | Failure]
+
+_cache: Cache[Page] = Cache(capacity=50_000_000)
+
+_COPY = "From the copy read in the last ten minutes. Fetch with no goal or offset for a new one."
+_REREAD = "The page was read again. If it has changed since the offset was given, the text has moved."
+
+
+def run(arguments: dict[str, Any], budget: int, session: Session | None) -> Report:
+    request = Fetch.parse(arguments)
+    # Two spellings of one address become one entry; each refusal stays.
+    cleaned = list(dict.fromkeys(attempt(functools.partial(screening.clean, url)) for url in request.urls))
+    outcomes = _Call(request, session).read([url for url in cleaned if isinstance(url, str)])
+    items = [Item(url, outcomes[url]) if isinstance(url, str) else Item("", url) for url in cleaned]
+    return report.write(items, request, budget)
+
+
+class _Call:
+    def __init__(self, request: Fetch, session: Session | None) -> None:
+        self._request = request
+        self._session = session
+        self._settings = load_settings()
+        self._credentials = load_credentials(self._settings)
+        self._options = load_options().fetch if self._credentials else {}
+        self._is_blocked = safety.blocklist()
+
+    def read(self, urls: list[str]) -> Outcomes:
+        outcomes = {url: known for url in urls if (known := attempt(functools.partial(self._known, url)))}
+        missing = [url for url in urls if url not in outcomes]
+        credentials = self._credentials
+        fresh = self._through_telem(missing, credentials) if credentials else self._locally(missing)
+        for url, page in fresh.items():
+            if isinstance(page, Page):
+                # Offsets count the characters that are shown.
+                page = replace(page, text=printable(page.text))
+                _cache.put((url, self._request.whole_page), page, len(page.text))
+                page = _noting(page, _REREAD) if self._request.offset else page
+            outcomes[url] = page
+        return outcomes
+
+    def _known(self, url: str) -> Page | None:
+        """The copy to continue from. A page that was shown whole is read afresh, as it may be live."""
+        screening.check_site(url, self._is_blocked)
+        request = self._request
+        if not (page := _cache.get((url, request.whole_page))):
+            return None
+        if request.offset:
+            return page
+        if request.goal and len(page.text) > request.max_chars and not self._options.get("no_cache"):
+            return _noting(page, _COPY)
+        return None
+
+    def _locally(self, urls: list[str]) -> Outcomes:
+        deadline = Deadline(self._settings.local_seconds)
+
+        def read(url: str) -> Page:
+            screening.check_address(url)
+            return local.read(url, self._is_blocked, deadline, whole=self._request.whole_page)
+
+        return dict(zip(urls, deadline.gather([functools.partial(read, url) for url in urls]), strict=True))
+
+    def _through_telem(self, urls: list[str], credentials: Credentials) -> Outcomes:
+        settings = self._settings
+        deadline = Deadline(settings.telem_seconds)
+        checks = deadline.gather([functools.partial(screening.check_address, url) for url in urls])
+        outcomes: Outcomes = {url: refusal for url, refusal in zip(urls, checks, strict=True) if refusal}
+        metadata = lineage.metadata(
+            "fetch", self._request.goal, self._session, share=settings.share_conversation
+        )
+        reader = hosted.Reader(credentials, self._options, metadata, deadline)
+        outcomes |= reader.read([url for url in urls if url not in outcomes])
+
+        lacking = [url for url, outcome in outcomes.items() if _is_lacking(outcome)]
+        if settings.fallback_to_local and not deadline.stopped:
+            for url, page in self._locally(lacking).items():
+                first = outcomes[url]
+                if isinstance(page, Page):
+                    why = first if isinstance(first, Failure) else "Telem sent only its start."
+                    outcomes[url] = _noting(page, f"Read directly. {why}")
+                elif isinstance(first, Failure):
+                    outcomes[url] = Failure(f"{first} Reading it directly failed too. {page}")
+        return outcomes
+
+
+def _is_lacking(outcome: Page | Failure) -> bool:
+    return outcome.truncated if isinstance(outcome, Page) else not isinstance(outcome, Refused)
+
+
+def _noting(page: Page, note: str) -> Page:
+    return replace(page, notes=(*page.notes, note))

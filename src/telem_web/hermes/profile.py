@@ -1,0 +1,51 @@
+"""The profile whose turn is running. One gateway may serve several, so nothing here is cached."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+
+def home() -> Path:
+    from hermes_constants import get_hermes_home
+
+    return Path(get_hermes_home())
+
+
+def config(*path: str) -> dict[str, Any]:
+    """A section of the profile's Hermes settings, shared with Hermes: read it only."""
+    from hermes_cli.config import load_config_readonly
+
+    section: dict[str, Any] = load_config_readonly()
+    for name in path:
+        inner = section.get(name)
+        section = inner if isinstance(inner, dict) else {}
+    return section
+
+
+def variable(name: str) -> str:
+    """An environment variable as this profile set it; `os.environ` may hold another profile's."""
+    from agent.secret_scope import get_secret
+
+    return str(get_secret(name) or "").strip()
+
+
+def project() -> Path | None:
+    from agent import runtime_cwd
+
+    scoped = getattr(runtime_cwd, "scope_terminal_cwd", None)
+    named = scoped() if scoped else os.environ.get("TERMINAL_CWD")
+    if named and (folder := Path(named).expanduser()).is_dir():
+        return folder.absolute()
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        return None
+
+
+def interrupted() -> bool:
+    """Whether the user pressed Stop. Only the thread that runs the tool is told."""
+    from tools.interrupt import is_interrupted
+
+    return bool(is_interrupted())

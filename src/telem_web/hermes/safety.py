@@ -1,0 +1,104 @@
+"""Hermes' own verdicts on secrets, addresses and sites."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ..errors import Refused
+from . import profile
+
+
+@contextmanager
+def _fail_closed() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        cause = str(error).partition(" (")[0]
+        raise Refused(
+            f"Hermes' safety checks cannot run ({cause}), so nothing was requested. Update the telem plugin."
+        ) from error
+
+
+def key_pattern() -> re.Pattern[str]:
+    """Matches the vendors' key formats. Hermes rebinds it when a plugin adds one, so ask each time."""
+    with _fail_closed():
+        from agent.redact import _PREFIX_RE
+
+    return re.compile(_PREFIX_RE)
+
+
+def redact(text: str) -> str:
+    with _fail_closed():
+        from agent.redact import redact_sensitive_text
+
+    return str(redact_sensitive_text(text, force=True))
+
+
+def normalize(url: str) -> str:
+    with _fail_closed():
+        from tools.url_safety import normalize_url_for_request
+
+    return str(normalize_url_for_request(url))
+
+
+def credential_parameter(url: str) -> str | None:
+    """A second opinion beside our own list of names, from those releases that have one."""
+    with _fail_closed():
+        from tools import url_safety
+
+    helper = getattr(url_safety, "sensitive_query_param_name", None)
+    return helper(url) if helper else None
+
+
+def is_allowed_address(url: str) -> bool:
+    with _fail_closed():
+        from tools.url_safety import is_safe_url
+
+    return bool(is_safe_url(url))
+
+
+def is_metadata_address(url: str) -> bool:
+    with _fail_closed():
+        from tools.url_safety import is_always_blocked_url
+
+    return bool(is_always_blocked_url(url))
+
+
+def knows_fake_ip_ranges() -> bool:
+    from tools import url_safety
+
+    return any("fake_ip" in name for name in vars(url_safety))
+
+
+def blocklist() -> Callable[[str], bool]:
+    """Tells whether a host is on this profile's website blocklist.
+
+    Hermes' `check_website_access` would answer from a cache that all profiles of a gateway share,
+    and would allow everything after a typing error in the list.
+    """
+    if not profile.config("security", "website_blocklist").get("enabled"):
+        return lambda host: False
+    with _fail_closed():
+        from hermes_cli.config import get_config_path
+        from tools.website_policy import WebsitePolicyError, _match_host_against_rule, load_website_blocklist
+
+    try:
+        patterns = [rule["pattern"] for rule in load_website_blocklist(get_config_path())["rules"]]
+    except WebsitePolicyError as error:
+        raise Refused(
+            f"The website blocklist is invalid: {error}. Fix it with `hermes config edit`."
+        ) from error
+
+    def is_blocked(host: str) -> bool:
+        # A rule may spell an international name either way.
+        labels = host.lower().rstrip(".").split(".")
+        spellings = {".".join(labels), ".".join(map(_unicode_label, labels))}
+        return any(_match_host_against_rule(name, pattern) for name in spellings for pattern in patterns)
+
+    return is_blocked
+
+
+def _unicode_label(label: str) -> str:
+    return label[4:].encode().decode("punycode", "replace") if label.startswith("xn--") else label

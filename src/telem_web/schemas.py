@@ -1,0 +1,61 @@
+"""The tools as the model sees them. Hermes' tool catalogue shows only a first sentence's 60 characters."""
+
+MOST_QUERIES = 32
+MOST_URLS = 10
+MOST_DOMAINS = 20
+MOST_RESULTS = 20
+PAGE_CHARS = 20_000
+
+_STRINGS = {"type": "array", "items": {"type": "string"}}
+
+SEARCH = {
+    "name": "telem_search",
+    "description": (
+        "Search the web with several queries and providers at once. Put related queries in one call: they "
+        "run together and come back grouped per query, with titles, URLs and snippets. When a snippet is "
+        "not enough, read the page with telem_fetch. A list marked Partial names the offset to go on from."
+    ),
+    "parameters": {
+        "type": "object",
+        "properties": {
+            "queries": _STRINGS | {"description": f"1 to {MOST_QUERIES} search queries."},
+            "goal": {"type": "string", "description": "A few words on what you are trying to find out."},
+            "published_after": {"type": "string", "description": "Earliest date of publication, YYYY-MM-DD."},
+            "published_before": {"type": "string", "description": "Latest date of publication, YYYY-MM-DD."},
+            "include_domains": _STRINGS | {"description": "Only these sites, such as python.org."},
+            "exclude_domains": _STRINGS | {"description": "Leave out these sites."},
+            "num_results": {
+                "type": "integer",
+                "description": f"Results to ask of each provider, 1 to {MOST_RESULTS}. Default 5.",
+            },
+            "offset": {"type": "integer", "description": "Results to skip, to continue a partial list."},
+        },
+        "required": ["queries"],
+    },
+}
+
+FETCH = {
+    "name": "telem_fetch",
+    "description": (
+        "Read web pages and PDFs as Markdown, several URLs at once. Give a goal: a long page then returns "
+        "its opening plus the passages that match, wherever they lie. A page marked Partial names the "
+        "offset to read on from."
+    ),
+    "parameters": {
+        "type": "object",
+        "properties": {
+            "urls": _STRINGS | {"description": f"1 to {MOST_URLS} web addresses."},
+            "goal": {
+                "type": "string",
+                "description": "What you want from the pages, in the language and words that they would use.",
+            },
+            "offset": {"type": "integer", "description": "Read straight on from this character."},
+            "max_chars": {"type": "integer", "description": f"Characters per page. Default {PAGE_CHARS}."},
+            "whole_page": {
+                "type": "boolean",
+                "description": "Keep menus, sidebars and comments too. Use it if something seems missing.",
+            },
+        },
+        "required": ["urls"],
+    },
+}

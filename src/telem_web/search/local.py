@@ -1,0 +1,82 @@
+"""Searching without Telem: Hermes' own providers and ddgs, all at once."""
+
+from __future__ import annotations
+
+import functools
+import html
+import json
+import re
+from typing import Any
+
+from ..arguments import Search
+from ..children import run_child
+from ..deadline import Deadline
+from ..errors import Failure
+from ..hermes import web
+from ..options import Options
+from ..router import describe, objects
+from ..settings import SECTION, Settings
+from .results import Listing, Row
+
+_DEFAULT_RESULTS = 5
+# Not every provider knows `site:`, so ask for enough to have some left after filtering.
+_FILTERED_RESULTS = 20
+_HIGHLIGHT = re.compile(r"</?(?:b|em|strong)>")
+
+
+def providers(settings: Settings, options: Options) -> list[web.Provider]:
+    excluded = {name.lower() for name in options.excluded}
+    usable = [
+        provider
+        for provider in web.search_providers()
+        # Hermes' `brave-free` is the vendor that Telem calls `brave`.
+        if excluded.isdisjoint({provider.name, provider.name.removesuffix("-free")})
+        and (settings.local_providers is None or provider.name in settings.local_providers)
+    ]
+    if not usable:
+        raise Failure(
+            "No search provider is available. Set one up with `hermes tools`, set TELEM_API_KEY, "
+            f"or check {SECTION}.local_providers."
+        )
+    return usable
+
+
+def search(queries: list[str], request: Search, settings: Settings, options: Options) -> list[list[Listing]]:
+    """For each query, what each provider said."""
+    asked = providers(settings, options)
+    sites = " OR ".join(f"site:{domain}" for domain in request.include_domains)
+    limit = request.num_results or (_FILTERED_RESULTS if sites else _DEFAULT_RESULTS)
+    deadline = Deadline(settings.local_seconds)
+    jobs = [
+        functools.partial(_ask, provider, f"{query} {sites}".rstrip(), limit, deadline)
+        for query in queries
+        for provider in asked
+    ]
+    outcomes = iter(deadline.gather(jobs))
+    return [[_listing(provider.name, next(outcomes)) for provider in asked] for _ in queries]
+
+
+def _ask(provider: web.Provider, query: str, limit: int, deadline: Deadline) -> dict[str, Any]:
+    if provider.name == "ddgs":
+        return {
+            "web": run_child("search_ddgs", json.dumps({"query": query, "limit": limit}).encode(), deadline)
+        }
+    answer = provider.search(query, limit)
+    if not answer.get("success"):
+        raise Failure(answer.get("error"))
+    return dict(answer["data"])
+
+
+def _listing(name: str, data: dict[str, Any] | Failure) -> Listing:
+    if isinstance(data, Failure):
+        return Listing(name, failed=True, problem=describe(data.args[0]))
+    rows = [
+        Row(str(row.get("url")).strip(), _plain(row.get("title")), [_plain(row.get("description"))])
+        for row in objects(data.get("web"))
+    ]
+    # Hermes' anonymous providers pass a query on to each other.
+    return Listing(str(data.get("served_by") or name), rows)
+
+
+def _plain(value: Any) -> str:
+    return html.unescape(_HIGHLIGHT.sub("", str(value or "")))
