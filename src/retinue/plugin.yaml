@@ -1,3 +1,18 @@
 name: retinue
 version: 0.1.0
 manifest_version: 1
+description: An always-on team of bots, with a web app and a CLI
+python_dependencies:
+  - anyascii>=0.3
+  - fastapi>=0.115
+  - httpx>=0.27
+  - jinja2>=3.1
+  - markdown-it-py>=3
+  - prompt-toolkit>=3
+  - psutil>=5.9
+  - pydantic>=2.7
+  - pygments>=2.17
+  - python-dotenv>=1
+  - qrcode>=7.4
+  - ruamel.yaml>=0.18
+  - uvicorn>=0.30

@@ -14,7 +14,7 @@ def test_hermes_runs_a_tool_turn_against_the_scripted_model(tmp_path):
             return Reply(calls=[("terminal", {"command": "expr 6 \\* 7"})])
         return f"The tool said {request.tool_result}"
 
-    home = tmp_path / ".hermes"
+    home = tmp_path / "hermes"
     with ScriptedModel(script) as model:
         write_offline_home(home, offline_config(model.url))
         command = [HERMES, "chat", "-Q", "-q", "multiply"]

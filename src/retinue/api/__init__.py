@@ -1,0 +1,1 @@
+"""The HTTP API that the web app and the CLI share."""

@@ -1,0 +1,5 @@
+"""Channels."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,107 @@
+"""Stands before every route: who is calling, from where, and with how much."""
+
+from __future__ import annotations
+
+import ipaddress
+import socket
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ..errors import Forbidden, RetinueError, SignInRequired, TooLarge
+from ..messaging.uploads import MAX_BYTES
+from ..store.settings import Settings
+from .access import Access
+
+_PUBLIC = ("/signin", "/api/signin")
+_MAX_JSON_BYTES = 4 << 20
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; base-uri 'none'; "
+        "form-action 'self'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def refusal(error: RetinueError) -> Response:
+    return JSONResponse({"error": str(error)}, error.status)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Guard:
+    """Leaves in `request.state.device` the signed-in device's id, or None for the CLI's token."""
+
+    def __init__(self, app: ASGIApp, access: Access, settings: Settings, host: str, cookie: str) -> None:
+        self._app, self._access, self._settings, self._cookie = app, access, settings, cookie
+        machine = socket.gethostname().lower()
+        self._names = {host.lower()} if _is_loopback(host) else {host.lower(), machine, f"{machine}.local"}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        request, app = Request(scope), self._app
+        try:
+            self._check_origin(request)
+            self._identify(request)
+            _check_size(request)
+        except RetinueError as error:
+            wants_page = isinstance(error, SignInRequired) and "text/html" in request.headers.get(
+                "accept", ""
+            )
+            app = RedirectResponse("/signin", 303) if wants_page else refusal(error)
+        await app(scope, receive, send_with_headers)
+
+    def _check_origin(self, request: Request) -> None:
+        """A page elsewhere must not reach us, whether by its own name or by pointing one at our address."""
+        host = request.headers.get("host", "").lower()
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        public = urlsplit((self._settings.now.public_url or "").lower())
+        if not (_is_loopback(name) or name in (*self._names, request.scope["server"][0], public.hostname)):
+            raise Forbidden(
+                "This server does not go by that name. Set it with `retinue config public_url URL`."
+            )
+        own = (f"http://{host}", f"https://{host}", f"{public.scheme}://{public.netloc}")
+        following_a_link = request.method == "GET" and request.headers.get("sec-fetch-mode") == "navigate"
+        foreign = (
+            request.headers.get("sec-fetch-site") in ("cross-site", "same-site") and not following_a_link
+        )
+        if foreign or request.headers.get("origin", own[0]).lower() not in own:
+            raise Forbidden("Requests from other sites are refused. Open Retinue at its own address.")
+
+    def _identify(self, request: Request) -> None:
+        cookie = request.cookies.get(self._cookie)
+        request.state.device = self._access.device(cookie) if cookie else None
+        token = request.headers.get("authorization", "").removeprefix("Bearer ")
+        path = request.scope["path"]
+        if not (
+            request.state.device
+            or self._access.is_token(token)
+            or path in _PUBLIC
+            or path.startswith("/static/")
+        ):
+            raise SignInRequired("Sign in first. `retinue login` prints a link.")
+
+
+def _check_size(request: Request) -> None:
+    limit = MAX_BYTES if request.scope["path"].startswith("/api/uploads") else _MAX_JSON_BYTES
+    if "transfer-encoding" in request.headers:
+        raise RetinueError("Send the request with a Content-Length.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise TooLarge(f"That is more than {limit >> 20} MB. Send something smaller.")

@@ -1,0 +1,5 @@
+"""Routines."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

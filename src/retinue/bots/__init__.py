@@ -1,0 +1,1 @@
+"""The roster, and making, editing and deleting the bots in it."""

@@ -1,0 +1,63 @@
+"""Which of one profile's keys another may have."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection
+from typing import Any
+
+from ..hermes.documents import Document, dig, read_text, write_env
+from ..hermes.profiles import ENV, Profile
+from ..hermes.secrets import SECRET_NAME
+
+_ALSO_API_KEYS = {"TELEM_API_KEY", "OPENAI_BASE_URL"}
+_REFERENCE = re.compile(r'\$\{(?:env:)?(\w+)\}|"(?:api_)?key_env": "(\w+)"')
+_OAUTH_PREFIX = "sk-ant-oat"
+
+
+def copy_keys(source: Profile, target: Profile, hermes: dict[str, Any], renew: Collection[str] = ()) -> None:
+    """Copy what Hermes knows as API keys and what the target's settings refer to.
+
+    A key that the target already has stays, unless its value is one of those to `renew`.
+    """
+    referred = {a or b for a, b in _REFERENCE.findall(json.dumps(target.config, default=str))}
+    allowed = {*hermes["api_keys"], *_ALSO_API_KEYS, *referred}.difference(hermes["never_copied"])
+    wanted = {name for name in allowed if name not in target.env or target.env[name] in renew}
+    keys = {
+        name: key for name, key in source.env.items() if name in wanted and not key.startswith(_OAUTH_PREFIX)
+    }
+    write_env(target.home / ENV, keys)
+
+
+def without_secrets(value: Any, *, all_secret: bool = False) -> Any:
+    """Settings with the keys that are written in them left out."""
+    if isinstance(value, list):
+        return [without_secrets(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+
+    def is_secret(name: str, item: Any) -> bool:
+        return isinstance(item, str) and "${" not in item and (all_secret or bool(SECRET_NAME.search(name)))
+
+    return {
+        name: without_secrets(item, all_secret=name in ("env", "headers"))
+        for name, item in value.items()
+        if not is_secret(str(name), item)
+    }
+
+
+def shared_logins(main: Profile) -> list[str]:
+    """Hermes lets every profile fall back to the main profile's logins, whatever was copied."""
+    try:
+        store: Document = json.loads(read_text(main.home / "auth.json") or "{}")
+    except ValueError:
+        return []
+    pooled = {
+        provider
+        for provider, entries in (dig(store, "credential_pool") or {}).items()
+        if any(
+            not str(entry.get("source")).startswith(("env:", "config:", "model_config")) for entry in entries
+        )
+    }
+    return sorted(pooled.union(dig(store, "providers") or {}))

@@ -1,0 +1,66 @@
+"""Which model a bot uses: its own pin, or the main profile's.
+
+Hermes profiles inherit nothing, so a bot without a pin holds a copy and a note of what was copied. If its
+model is changed some other way, the two differ, and that is a pin.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from ..errors import RetinueError
+from ..hermes.documents import dig, edit_yaml, section
+from ..hermes.profiles import CONFIG, Profile
+from .keys import copy_keys, without_secrets
+
+SECTIONS = ("model", "providers", "custom_providers", "fallback_model", "fallback_providers", "auxiliary")
+
+
+def choice(profile: Profile) -> list[str]:
+    return [profile.provider, profile.model, str(dig(profile.config, "model", "base_url") or "")]
+
+
+def is_pinned(profile: Profile) -> bool:
+    return profile.notes.get("inherited") != choice(profile)
+
+
+def inherit(profile: Profile, main: Profile, hermes: dict[str, Any], renew: Collection[str] = ()) -> None:
+    with_keys = profile.notes.get("copy_keys", False)
+    with edit_yaml(profile.home / CONFIG) as config:
+        for name in SECTIONS:
+            if name in main.config and (name == "model" or name not in config):
+                config[name] = main.config[name] if with_keys else without_secrets(main.config[name])
+    profile.describe(inherited=choice(main))
+    if with_keys:
+        copy_keys(main, profile.fresh(), hermes, renew)
+
+
+def follow_main(profile: Profile, main: Profile, hermes: dict[str, Any]) -> None:
+    with suppress(RetinueError):  # The roster shows a profile that cannot be read.
+        if not is_pinned(profile) and choice(profile) != choice(main):
+            inherit(profile, main, hermes)
+
+
+def check_provider(provider: str, base_url: str, profile: Profile, hermes: dict[str, Any]) -> None:
+    known = [entry["id"] for entry in hermes["providers"]]
+    own = [*(profile.config.get("providers") or {}), profile.provider]
+    if provider and provider not in (*known, *own) and not provider.startswith("custom"):
+        raise RetinueError(f"Hermes has no provider {provider!r}. `retinue model --list` shows them.")
+    if provider == "custom" and not base_url and profile.provider != "custom":
+        raise RetinueError("A custom provider needs its URL, such as http://localhost:11434/v1.")
+
+
+def pin(profile: Profile, model: str, provider: str, base_url: str) -> None:
+    _, was_model, was_url = choice(profile)
+    with edit_yaml(profile.home / CONFIG) as config:
+        chosen = section(config, "model")
+        if provider not in ("", profile.provider) or base_url not in ("", was_url):
+            # The last provider's key must not be sent to this one.
+            chosen.clear()
+            chosen.update({"provider": provider or "custom"} | ({"base_url": base_url} if base_url else {}))
+        elif model != was_model:
+            chosen.pop("context_length", None)
+        chosen["default"] = model
+    profile.describe(inherited=None)

@@ -1,0 +1,12 @@
+"""Channels."""
+
+from ..bots.roster import Roster
+from ..turns.core import Core
+
+
+class Channels:
+    def __init__(self, core: Core, roster: Roster) -> None:
+        self._core, self._roster = core, roster
+
+    async def run(self) -> None:
+        """Background work, cancelled when the server ends."""

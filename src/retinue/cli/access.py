@@ -1,0 +1,63 @@
+"""Commands for the owner's password and the signed-in devices."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from ..errors import RetinueError
+from ..paths import data_dir, hermes_root
+from .client import Client, ask_secret, route
+from .common import Arguments, brief, command, print_table, say, when
+
+
+def login(_: Arguments) -> None:
+    """Print a one-use link that signs a browser in."""
+    say(Client().post("signin-links")["link"])
+
+
+def password(arguments: Arguments) -> None:
+    """Set or change the owner's password, which approvals need.
+
+    A script gives the new one in RETINUE_NEW_PASSWORD, and the present one in RETINUE_PASSWORD.
+    """
+    if arguments.reset:
+        return _reset()
+    client = Client()
+    chosen = ask_secret("New password: ", "RETINUE_NEW_PASSWORD")
+    if chosen is None:
+        raise RetinueError("There is no terminal to ask in. Set RETINUE_NEW_PASSWORD.")
+    if chosen != ask_secret("Once more: ", "RETINUE_NEW_PASSWORD"):
+        raise RetinueError("The two differ, so nothing was changed. Try again.")
+    client.call("PUT", route("password"), {"password": chosen})
+    return say("The password is set.")
+
+
+def _reset() -> None:
+    from ..api.access import Access
+    from ..server import sole_server
+    from ..store.database import Database
+
+    if not sys.stdin.isatty():
+        raise RetinueError("Nothing was changed. Run this in a terminal.")
+    with sole_server(root := hermes_root()):
+        Access(Database(data_dir(root) / "retinue.db")).forget_owner()
+    say("The password is forgotten and every device signed out. The link from `retinue up` sets a new one.")
+
+
+def devices(arguments: Arguments) -> None:
+    """List the signed-in browsers, or sign one out."""
+    client = Client()
+    if arguments.sign_out:
+        client.call("DELETE", route("devices", arguments.sign_out))
+    rows = [
+        [row["id"], when(row["seen"]), brief(row["name"], 80)] for row in client.get("devices")["devices"]
+    ]
+    print_table([["ID", "LAST SEEN", "BROWSER"], *rows])
+
+
+def add_commands(commands: Any) -> None:
+    command(commands, "login", login)
+    reset = "forget a lost password; the server must be down"
+    command(commands, "password", password).add_argument("--reset", action="store_true", help=reset)
+    command(commands, "devices", devices).add_argument("--sign-out", metavar="ID", help="sign that one out")

@@ -1,0 +1,152 @@
+"""Commands for the roster and its bots."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from ..errors import RetinueError
+from .client import Client, route
+from .common import (
+    Arguments,
+    Json,
+    brief,
+    command,
+    confirm,
+    group,
+    offer_json,
+    print_json,
+    print_table,
+    read_input,
+    say,
+)
+
+_SWITCHES = {"skill": "skills", "toolset": "toolsets", "mcp": "mcp_servers"}
+
+
+def roster(arguments: Arguments) -> None:
+    """List the bots."""
+    bots = Client().get("bots")["bots"]
+    if arguments.json:
+        return print_json(bots)
+
+    def row(bot: Json) -> list[object]:
+        state = bot["activity"] if bot["activity"] != "idle" else "awake" if bot["awake"] else "asleep"
+        last = bot["problem"] or brief(bot["last"]["text"] if bot["last"] else "", 50)
+        return [bot["name"], bot["title"], state, bot["model"] or "(none)", bot["unread"] or "", last]
+
+    return print_table([["NAME", "TITLE", "STATE", "MODEL", "UNREAD", "LAST MESSAGE"], *map(row, bots)])
+
+
+def _form(arguments: Arguments) -> Json:
+    form: Json = {}
+    for name in ("title", "description", "model", "provider", "base_url"):
+        if (value := getattr(arguments, f"bot_{name}")) is not None:
+            form[name] = value
+    if arguments.soul:
+        form["soul"] = read_input(arguments.soul)
+    for option, field in _SWITCHES.items():
+        for prefix, on in (("enable", True), ("disable", False)):
+            for name in getattr(arguments, f"{prefix}_{option}"):
+                form.setdefault(field, {})[name] = on
+    return form
+
+
+def _report(made: Json, as_json: bool) -> None:
+    if as_json:
+        return print_json(made)
+    bot = made["bot"]
+    say(f"Created {bot['name']} ({bot['title']}). Talk to it with `retinue chat {bot['name']}`.")
+    say(f"Keys copied: {', '.join(made['copied_keys']) or 'none'}.")
+    if made["keys_left_out"]:
+        say(f"Not copied: {', '.join(made['keys_left_out'])}.")
+    if made["shared_logins"]:
+        say(f"Logins that Hermes shares with every profile anyway: {', '.join(made['shared_logins'])}.")
+    return None
+
+
+def new(arguments: Arguments) -> None:
+    """Make a bot. A name such as "Research Buddy" becomes its title."""
+    start = {"clone_from": arguments.clone, "empty": arguments.empty, "copy_keys": not arguments.no_copy_keys}
+    _report(Client().post("bots", name=arguments.name, **start, **_form(arguments)), arguments.json)
+
+
+def show(arguments: Arguments) -> None:
+    """Show a bot with its skills, toolsets and MCP servers."""
+    client = Client()
+    bot = client.get("bots", arguments.name)
+    abilities = client.get("abilities", bot=bot["name"])
+    if arguments.json:
+        return print_json(bot | abilities)
+    model = (
+        f"{bot['model']} ({bot['provider']}, {'its own' if bot['pinned_model'] else 'as the main profile'})"
+    )
+    rows = [[name, bot[name]] for name in ("name", "title", "description", "workspace")] + [["model", model]]
+    for kind, items in abilities.items():
+        for state, on in (("on", True), ("off", False)):
+            if names := [item["name"] for item in items if item["enabled"] == on]:
+                rows.append([f"{kind} {state}", ", ".join(names)])
+    return print_table(rows)
+
+
+def edit(arguments: Arguments) -> None:
+    """Change a bot, from its next turn on."""
+    if not (form := _form(arguments)):
+        raise RetinueError("Nothing to change was given. See `retinue bot edit --help`.")
+    say(f"Changed {Client().call('PATCH', route('bots', arguments.name), form)['name']}.")
+
+
+def duplicate(arguments: Arguments) -> None:
+    """Make a bot with the same settings, skills, SOUL.md and memory, and a chat of its own."""
+    _report(Client().post("bots", arguments.name, "duplicate", name=arguments.new_name), arguments.json)
+
+
+def delete(arguments: Arguments) -> None:
+    """Delete a bot with its chats, memory, files and routines."""
+    client = Client()
+    name = client.get("bots", arguments.name)["name"]
+    if name != "default":
+        confirm(f"Delete {name} with its chats, memory, files and routines?", arguments.yes)
+    client.call("DELETE", route("bots", name))
+    say(f"Deleted {name}.")
+
+
+def _add_form(parser: argparse.ArgumentParser) -> None:
+    for name, help in {
+        "title": "what people call it",
+        "description": "its role, which its teammates are told",
+        "model": "pin a model; an empty value follows the main profile",
+        "provider": "the pinned model's provider",
+        "base-url": "the URL of a custom provider",
+    }.items():
+        # Hermes reads `model` and `provider` from the same namespace.
+        parser.add_argument(f"--{name}", dest=f"bot_{name.replace('-', '_')}", metavar="TEXT", help=help)
+    parser.add_argument("--soul", metavar="FILE", help="its SOUL.md; - reads standard input")
+    for option in _SWITCHES:
+        for prefix in ("enable", "disable"):
+            parser.add_argument(
+                f"--{prefix}-{option}", action="append", default=[], metavar="NAME", help="repeatable"
+            )
+
+
+def add_commands(commands: Any) -> None:
+    offer_json(command(commands, "bots", roster))
+    actions = group(commands, "bot", "Make, change or delete a bot.")
+    parsers = {
+        handler: command(actions, handler.__name__, handler)
+        for handler in (new, show, edit, duplicate, delete)
+    }
+    for parser in parsers.values():
+        parser.add_argument("name", metavar="NAME")
+    for handler in (new, edit):
+        _add_form(parsers[handler])
+    for handler in (new, show, duplicate):
+        offer_json(parsers[handler])
+    for handler in (edit, duplicate, delete):
+        parsers[handler].add_argument("--yes", "-y", action="store_true", help="ask no question")
+    parsers[new].add_argument(
+        "--clone", metavar="BOT", help="start from its settings, skills, SOUL.md and memory"
+    )
+    parsers[new].add_argument("--empty", action="store_true", help="leave out Hermes' bundled skills")
+    parsers[new].add_argument("--no-copy-keys", action="store_true", help="copy no API key")
+    parsers[duplicate].add_argument("new_name", metavar="NEW_NAME", nargs="?")

@@ -1,0 +1,7 @@
+"""Channels."""
+
+from typing import Any
+
+
+def add_commands(commands: Any) -> None:
+    pass

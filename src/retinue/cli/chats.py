@@ -1,0 +1,89 @@
+"""Commands that talk to a bot and read its chat."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ..errors import RetinueError, TooLarge
+from .client import Client, route
+from .common import Arguments, Json, command, offer_json, print_json, read_input, say, when
+from .following import print_reply
+from .view import entry_text
+
+_PAGE = 1000
+_MAX_UPLOAD_BYTES = 20 << 20
+
+
+def upload(client: Client, name: str) -> str:
+    path = Path(name).expanduser()
+    try:
+        if path.stat().st_size > _MAX_UPLOAD_BYTES:
+            raise TooLarge(f"{name} is over 20 MB. Tell the bot its path instead.")
+        return str(client.call("POST", route("uploads", name=path.name), path.read_bytes())["id"])
+    except OSError as error:
+        raise RetinueError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+
+
+def message_text(words: list[str]) -> str:
+    return read_input("-") if words == ["-"] else " ".join(words)
+
+
+def send(arguments: Arguments) -> None:
+    """Send a message to a bot, and print its reply."""
+    client, text = Client(), message_text(arguments.text)
+    attachments = [upload(client, name) for name in arguments.attach]
+    sent = client.post(
+        "chats", arguments.bot, "messages", text=text, attachments=attachments, key=arguments.key
+    )
+    if arguments.no_wait:
+        print(sent["turn"]["id"])
+    else:
+        print_reply(client, sent, wait=arguments.wait)
+
+
+def chat(arguments: Arguments) -> None:
+    """Talk to a bot, and watch its teammates' answers arrive."""
+    from .conversation import Conversation
+
+    Conversation(Client(), arguments.bot).run()
+
+
+def print_history(client: Client, chat: str, arguments: Arguments) -> None:
+    entries: list[Json] = []
+    more = True
+    while more and (wanted := min(_PAGE, arguments.last - len(entries) if arguments.last else _PAGE)) > 0:
+        page = client.get("chats", chat, limit=wanted, before=entries[0]["id"] if entries else None)
+        entries[:0], more = page["entries"], page["more"]
+    if arguments.json:
+        print_json(entries)
+    elif entries:
+        say("\n".join(f"{when(entry['at'])}  {entry_text(entry)}" for entry in entries))
+
+
+def history(arguments: Arguments) -> None:
+    """Print a bot's chat, also what was compacted."""
+    print_history(Client(), arguments.bot, arguments)
+
+
+def add_history_options(parser: Any) -> None:
+    parser.add_argument("--last", "-n", type=int, metavar="N", help="only the newest N entries")
+    offer_json(parser)
+
+
+def add_commands(commands: Any) -> None:
+    parsers = {handler: command(commands, handler.__name__, handler) for handler in (send, chat, history)}
+    for parser in parsers.values():
+        parser.add_argument("bot", metavar="BOT")
+    add_history_options(parsers[history])
+    sending = parsers[send]
+    sending.add_argument("text", metavar="TEXT", nargs="+", help="- reads standard input")
+    sending.add_argument(
+        "--attach", "--image", action="append", default=[], metavar="FILE", help="repeatable"
+    )
+    sending.add_argument("--key", help="a message with this key runs once, however often it is sent")
+    waiting = sending.add_mutually_exclusive_group()
+    waiting.add_argument(
+        "--wait", action="store_true", help="also wait for teammates, and print what follows"
+    )
+    waiting.add_argument("--no-wait", action="store_true", help="print the turn's id once it is queued")

@@ -1,0 +1,91 @@
+"""Declaring commands, reading their input and printing their output."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import RetinueError, TooLarge
+
+Arguments = argparse.Namespace
+Json = dict[str, Any]
+_MAX_INPUT_BYTES = 1 << 20
+# A bot's text must not move the cursor, retitle the terminal or reverse a command that awaits approval.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def command(commands: Any, name: str, handler: Callable[[Arguments], object]) -> argparse.ArgumentParser:
+    """The handler's docstring is the command's help."""
+    text = handler.__doc__ or ""
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=text.partition("\n")[0], description=text
+    )
+    parser.set_defaults(retinue=handler)
+    return parser
+
+
+def group(commands: Any, name: str, help: str) -> Any:
+    return commands.add_parser(name, help=help, description=help).add_subparsers(
+        metavar="ACTION", required=True
+    )
+
+
+def offer_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def read_input(name: str) -> str:
+    """The text of a file, or of standard input for `-`."""
+    label = "Standard input" if name == "-" else name
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
+            data = file.read(_MAX_INPUT_BYTES + 1)
+        if len(data) > _MAX_INPUT_BYTES:
+            raise TooLarge(f"{label} is over 1 MB. Give less text, or attach it as a file.")
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeError:
+        raise RetinueError(f"{label} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise RetinueError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+
+
+def confirm(question: str, yes: bool) -> None:
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise RetinueError("Nothing was changed, as there is no terminal to ask in. Add --yes.")
+    if input(f"{question} [y/N] ").strip().lower() not in ("y", "yes"):
+        raise RetinueError("Nothing was changed.")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def brief(text: str, width: int = 60) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def when(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  ".join(str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

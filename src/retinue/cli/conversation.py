@@ -1,0 +1,146 @@
+"""`retinue chat`: typing to a bot while its chat goes on above the prompt."""
+
+from __future__ import annotations
+
+import secrets
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.patch_stdout import patch_stdout
+
+from ..errors import RetinueError
+from .chats import upload
+from .client import Client, NotRunning
+from .common import Json
+from .following import answer_with, follow, prompts
+from .view import View, entry_text
+
+_HELP = "Ctrl+C or /stop stops the bot. /attach FILE, /retry, /continue, /new (compacts), /quit."
+_SECONDS_BETWEEN_WAKES = 30
+
+
+class Conversation:
+    def __init__(self, client: Client, bot: str) -> None:
+        self._client = client
+        self._page = client.get("chats", bot, limit=20)
+        self._chat = self._page["id"]
+        self._view = View(self._chat, self._write)
+        self._attachments: list[str] = []
+        self._answers: list[str] = []
+        self._answering: Json | None = None
+        self._typing = False
+        self._unfinished_line = ""
+        self._woken = float("-inf")
+        self._session: PromptSession[str] | None = None
+
+    def run(self) -> None:
+        if not sys.stdin.isatty():
+            self._run_script()
+            return
+        self._session = session = PromptSession[str](self._prompt, erase_when_done=True)
+        session.default_buffer.on_text_insert += self._wake
+        self._show_page()
+        with patch_stdout():
+            threading.Thread(target=self._listen, daemon=True).start()
+            while self._take_a_line(session):
+                with suppress(NotRunning):
+                    self._client.post("chats", self._chat, "read")
+
+    def _run_script(self) -> None:
+        """Each line of standard input is a message, sent when all that the last one caused is done."""
+        for line in filter(str.strip, sys.stdin):
+            sent = self._client.post("chats", self._chat, "messages", text=line)
+            follow(
+                self._client,
+                self._view,
+                sent,
+                lambda: all(t["state"] == "held" for t in self._view.unfinished()),
+            )
+
+    def _show_page(self) -> None:
+        for entry in self._page["entries"]:
+            self._view.line(entry_text(entry))
+        for turn in self._page["turns"]:
+            self._view.turn(turn)
+        for ask in self._client.get("status")["asks"]:
+            self._view.event({"type": "ask", "data": ask})
+        self._view.line(_HELP)
+        self._client.post("chats", self._chat, "read")
+
+    def _listen(self) -> None:
+        seq = self._page["seq"]
+        while True:
+            with suppress(NotRunning):
+                self._client = Client()
+                for event in self._client.events(seq):
+                    seq = event.get("seq", seq)
+                    self._view.event(event)
+                    if self._session:
+                        self._session.app.invalidate()
+            time.sleep(1)
+
+    def _write(self, text: str) -> None:
+        """Only whole lines can scroll above a prompt. The rest shows as part of it."""
+        lines, newline, self._unfinished_line = (self._unfinished_line + text).rpartition("\n")
+        print(lines, end=newline, flush=True)
+
+    @property
+    def _ask(self) -> Json | None:
+        return next(iter(list(self._view.asks.values())), None)
+
+    def _prompt(self) -> str:
+        questions = prompts(ask) if (ask := self._ask) else ["> "]
+        above = f"{self._unfinished_line}\n" if self._unfinished_line else ""
+        return above + questions[min(len(self._answers), len(questions) - 1)]
+
+    def _wake(self, buffer: object) -> None:
+        # A line answers only the ask that was on screen when typing began.
+        if not self._typing:
+            self._typing, self._answering = True, self._ask
+        if time.monotonic() - self._woken > _SECONDS_BETWEEN_WAKES:
+            self._woken = time.monotonic()
+            with suppress(RetinueError):
+                self._client.post("bots", self._page["bot"], "wake")
+
+    def _take_a_line(self, session: PromptSession[str]) -> bool:
+        self._typing, self._answering = False, None
+        try:
+            line = session.prompt().strip()
+        except EOFError:
+            return False
+        except KeyboardInterrupt:
+            line = "/stop" if self._view.unfinished() else "/quit"
+        try:
+            return line not in ("/quit", "/exit") and (not line or self._act(line))
+        except RetinueError as error:
+            self._view.line(f"  ! {error}")
+            return True
+
+    def _act(self, line: str) -> bool:
+        word, _, rest = line.partition(" ")
+        if word == "/stop":
+            self._client.post("chats", self._chat, "stop")
+        elif word in ("/attach", "/image"):
+            self._attachments.append(upload(self._client, rest.strip().strip("'\"")))
+            self._view.line("  Attached. It goes with your next message.")
+        elif word in ("/retry", "/continue"):
+            states = ("held",) if word == "/continue" else ("failed", "interrupted", "stopped")
+            if not (ids := [id for id, turn in list(self._view.turns.items()) if turn["state"] in states]):
+                raise RetinueError(f"There is nothing to {word[1:]}.")
+            self._client.post("turns", ids[-1], word[1:])
+        elif ask := self._answering:
+            self._answers.append(line)
+            if len(self._answers) == len(prompts(ask)):
+                answers, self._answers = self._answers, []
+                answer_with(self._client, ask, answers)
+        else:
+            self._view.typed.add(key := secrets.token_hex(8))
+            self._view.line(f"you: {line}")
+            self._client.post(
+                "chats", self._chat, "messages", text=line, attachments=self._attachments, key=key
+            )
+            self._attachments = []
+        return True

@@ -1,0 +1,52 @@
+"""Parses the command line, and turns errors into one line and an exit code."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from typing import NoReturn
+
+from ..errors import RetinueError
+from . import access, bots, channels, chats, routines, serving, status, turns
+
+DESCRIPTION = "An always-on team of Hermes bots"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+def add_commands(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(metavar="COMMAND", parser_class=Parser)
+    parser.set_defaults(retinue=lambda _: parser.print_help())
+    for module in (serving, bots, chats, turns, routines, channels, status, access):
+        module.add_commands(commands)
+
+
+def run(arguments: argparse.Namespace) -> NoReturn:
+    """Always exits: Hermes 0.19.0 discards what a plugin's command returns."""
+    try:
+        arguments.retinue(arguments)
+    except RetinueError as error:
+        raise SystemExit(f"retinue: {error}") from None
+    except ModuleNotFoundError as error:
+        from .dependencies import how_to_install
+
+        raise SystemExit(f"retinue: {how_to_install(error)}") from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+    except BrokenPipeError:  # As in `retinue history | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    raise SystemExit(0)
+
+
+def make_parser() -> Parser:
+    parser = Parser(prog="retinue", description=DESCRIPTION)
+    add_commands(parser)
+    return parser
+
+
+def main() -> NoReturn:
+    run(make_parser().parse_args())

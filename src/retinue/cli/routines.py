@@ -1,0 +1,7 @@
+"""Routines."""
+
+from typing import Any
+
+
+def add_commands(commands: Any) -> None:
+    pass

@@ -1,0 +1,70 @@
+"""Commands that act on turns which have been sent."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..errors import NotFound
+from .client import Client
+from .common import Arguments, Json, command, say
+from .following import answer_with, print_reply
+from .view import ask_text
+
+
+def stop(arguments: Arguments) -> None:
+    """Stop a bot's work, and all that belongs to the same requests."""
+    client = Client()
+    is_turn = any(arguments.what in (turn["id"], turn["request"]) for turn in client.get("status")["turns"])
+    stopped = client.post("turns" if is_turn else "chats", arguments.what, "stop")["stopped"]
+    say("Stopped." if stopped else "Nothing was running.")
+
+
+def retry(arguments: Arguments) -> None:
+    """Run a failed, interrupted or stopped turn again, and print its reply."""
+    client = Client()
+    print_reply(client, client.post("turns", arguments.id, "retry"), wait=False)
+
+
+def carry_on(arguments: Arguments) -> None:
+    """Let a request that reached its limit go on."""
+    Client().post("turns", arguments.id, "continue")
+    say("Continuing.")
+
+
+def _open_ask(client: Client, id: str) -> Json:
+    for ask in client.get("status")["asks"]:
+        if ask["id"] == id:
+            return dict(ask)
+    raise NotFound(f"Nothing waits under the id {id!r}. `retinue status` lists what does.")
+
+
+def approve(arguments: Arguments) -> None:
+    """Let a bot run the command that it waits with. Asks for the owner's password."""
+    client = Client()
+    say(ask_text(ask := _open_ask(client, arguments.id)))
+    answer_with(client, ask, [arguments.scope])
+
+
+def deny(arguments: Arguments) -> None:
+    """Refuse the command that a bot waits with."""
+    Client().post("asks", arguments.id, choice="deny")
+
+
+def answer(arguments: Arguments) -> None:
+    """Answer a bot's question; give one TEXT for each if it asked several."""
+    client = Client()
+    ask = _open_ask(client, arguments.id)
+    single = len(ask["data"].get("questions", [])) == 1
+    answer_with(client, ask, [" ".join(arguments.text)] if single else arguments.text)
+
+
+def add_commands(commands: Any) -> None:
+    command(commands, "stop", stop).add_argument("what", metavar="BOT_OR_TURN")
+    handlers = {"retry": retry, "continue": carry_on, "approve": approve, "deny": deny, "answer": answer}
+    parsers = {name: command(commands, name, handler) for name, handler in handlers.items()}
+    for parser in parsers.values():
+        parser.add_argument("id", metavar="ID")
+    parsers["approve"].add_argument(
+        "--for", dest="scope", choices=["once", "session", "always"], default="once", help="default: once"
+    )
+    parsers["answer"].add_argument("text", metavar="TEXT", nargs="+")

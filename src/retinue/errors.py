@@ -1,0 +1,39 @@
+"""Errors meant for the person. Each message is one line that names the cause and the remedy."""
+
+
+class RetinueError(Exception):
+    status = 400
+
+
+class SignInRequired(RetinueError):
+    status = 401
+
+
+class Forbidden(RetinueError):
+    status = 403
+
+
+class PasswordRequired(Forbidden):
+    """Only the owner may do this: repeat the request with the owner's password."""
+
+    status = 428
+
+
+class NotFound(RetinueError):
+    status = 404
+
+
+class Conflict(RetinueError):
+    status = 409
+
+
+class TooLarge(RetinueError):
+    status = 413
+
+
+class RetryLater(RetinueError):
+    status = 429
+
+
+class HermesError(RetinueError):
+    status = 502

@@ -1,0 +1,95 @@
+"""Opening a chat's session, waiting for it, and letting go of it."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from tui_gateway import server
+
+from .link import Params, Refused
+
+# Held while a prompt is handed over, so that its lease is not released under it.
+handover = threading.Lock()
+
+
+def live(session_id: str) -> dict[str, Any]:
+    if (session := server._sessions.get(session_id)) is None:
+        raise Refused(4001, "The chat is not open")
+    return session  # type: ignore[no-any-return]
+
+
+def prepare(title: str | None, id: str | None, refresh: bool, closing: str | None) -> Params:
+    """Find or make the stored session, and make it safe to resume."""
+    if (db := server._get_db()) is None:
+        raise Refused(5000, f"Hermes cannot open its sessions: {server._db_error}")
+    row = db.get_session_by_title(title) if title else db.get_session(id)
+    if row:
+        id = db.get_compression_tip(row["id"])
+    else:
+        id = id if id and not title else server._new_session_key()
+        db.create_session(id, source="tui", cwd=str(Path.cwd()))
+        if title:
+            db.set_session_title(id, title)
+    if title and hasattr(db, "set_session_pinned"):
+        db.set_session_pinned(id, True)  # Else Hermes prunes it after 90 idle days.
+    if importlib.util.find_spec("tui_gateway.turn_marker"):
+        from tui_gateway.turn_marker import clear_turn_marker
+
+        clear_turn_marker(Path(os.environ["HERMES_HOME"]), id)  # Else Hermes reruns a killed turn.
+    if refresh:
+        # Hermes reuses the prompt and the tool list that it stored with the session.
+        db.update_system_prompt(id, None)
+        if hasattr(db, "update_session_tool_names"):
+            db.update_session_tool_names(id, None)
+    if closing and _unanswered(db.get_messages(id)):
+        db.append_message(id, "assistant", closing)
+    return {"id": id}
+
+
+def _unanswered(messages: list[Params]) -> bool:
+    return bool(messages) and messages[-1]["role"] == "user"
+
+
+def ready(session_id: str) -> Params:
+    session = live(session_id)
+    server._start_agent_build(session_id, session)
+    if built := session.get("agent_ready"):
+        built.wait()
+    if error := session.get("agent_error"):
+        raise Refused(5032, str(error))
+    return {}
+
+
+def settle(session_id: str) -> Params:
+    """Wait a while for the session to be idle: it stays busy for a moment after a turn's last event."""
+    session = live(session_id)
+    deadline = time.monotonic() + 1
+    while session.get("running") and time.monotonic() < deadline:
+        time.sleep(0.002)
+    return {"idle": not session.get("running"), "unanswered": _unanswered(session["history"])}
+
+
+def release() -> Params:
+    """Give up the leases on idle chats. Closing them would also end their shells and background jobs."""
+    with handover:
+        for session in list(server._sessions.values()):
+            if not session.get("running"):
+                server._release_active_session_slot(session)
+    return {}
+
+
+def background() -> Params:
+    from tools.async_delegation import active_count
+    from tools.process_registry import process_registry
+
+    return {"running": bool(process_registry.count_running() or active_count())}
+
+
+METHODS: dict[str, Any] = {
+    f"retinue.{method.__name__}": method for method in (prepare, ready, settle, release, background)
+}

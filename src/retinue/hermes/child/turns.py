@@ -1,0 +1,128 @@
+"""What Retinue adds to a turn: its briefing and tools, and distrust of text that the person did not write."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from tui_gateway import server
+
+from . import chats, link
+from .link import Params, Refused
+
+_BUSY = 4009
+
+
+def submit(session_id: str, text: str, images: list[str], **brief: Any) -> Params:
+    from hermes_cli.input_sanitize import sanitize_user_prompt_text
+
+    session = chats.live(session_id)
+    if not chats.settle(session_id)["idle"]:
+        raise Refused(_BUSY, "The chat is busy")
+    _register_hooks()
+    session["retinue"] = brief | {"trusted": brief["trusted"] and sanitize_user_prompt_text(text)}
+    session["attached_images"] = []
+    for image in images:
+        link.hermes("image.attach_bytes", session_id=session_id, content_base64=image)
+    with chats.handover:
+        return link.hermes("prompt.submit", session_id=session_id, text=text)
+
+
+def _briefs() -> list[Params]:
+    return [session["retinue"] for session in list(server._sessions.values()) if "retinue" in session]
+
+
+def supervised() -> bool:
+    return any(brief["supervised"] for brief in _briefs())
+
+
+def find(stored_id: str) -> tuple[str, Any] | None:
+    """The open chat whose own agent has this session. A subagent has none."""
+    for sid, session in list(server._sessions.items()):
+        if "retinue" in session and getattr(session.get("agent"), "session_id", None) == stored_id:
+            return sid, session
+    return None
+
+
+def _equip(session_id: str = "", **_: Any) -> None:
+    """Runs at the start of each turn, after Hermes has rebuilt the tool list.
+
+    A registered tool would show in every session, or be hidden behind tool search.
+    """
+    if found := find(session_id):
+        agent, brief = found[1]["agent"], found[1]["retinue"]
+        names = {tool["name"] for tool in brief["tools"]}
+        others = [tool for tool in agent.tools or [] if tool["function"]["name"] not in names]
+        agent.tools = others + [{"type": "function", "function": tool} for tool in brief["tools"]]
+        agent.valid_tool_names = set(agent.valid_tool_names) | names
+        own = found[1].setdefault("retinue_own_prompt", agent.ephemeral_system_prompt)
+        agent.ephemeral_system_prompt = "\n\n".join(filter(None, [own, brief["briefing"]])) or None
+
+
+def _run_tool(tool_name: str, args: Params, next_call: Callable[[Params], Any], **call: Any) -> Any:
+    found = find(call.get("session_id", ""))
+    if not found or all(tool["name"] != tool_name for tool in found[1]["retinue"]["tools"]):
+        return next_call(args)
+    id = f"{call.get('api_request_id')}/{call.get('tool_call_id')}"
+    result = link.request("retinue.tool", found[0], name=tool_name, arguments=args, call=id).result()
+    return json.dumps(result or {"error": "Retinue did not take this call."}, ensure_ascii=False)
+
+
+def _report_model_error(session_id: str = "", reason: str = "", **_: Any) -> None:
+    if found := find(session_id):
+        server._emit("retinue.model_error", found[0], {"cause": reason or ""})
+
+
+def _register_hooks() -> None:
+    """Reloading plugins drops every hook, so this runs before each turn."""
+    from hermes_cli.plugins import PluginContext, PluginManifest, get_plugin_manager
+
+    manager = get_plugin_manager()
+    if _run_tool not in manager._middleware.get("tool_execution", ()):
+        context = PluginContext(PluginManifest(name="retinue-worker"), manager)
+        context.register_hook("pre_llm_call", _equip)
+        context.register_hook("api_request_error", _report_model_error)
+        context.register_middleware("tool_execution", _run_tool)
+
+
+def _expand_only_trusted_text() -> None:
+    from agent import context_references
+
+    stock = context_references.parse_context_references
+
+    def parse(message: str) -> Any:
+        return stock(message) if any(brief["trusted"] == message for brief in _briefs()) else []
+
+    context_references.parse_context_references = parse
+
+
+def _no_slash_worker(*_: Any, **__: Any) -> None:
+    raise RuntimeError("Retinue runs no slash worker")
+
+
+def install() -> None:
+    _expand_only_trusted_text()
+    make_agent = server._make_agent
+
+    def make(*arguments: Any, **options: Any) -> Any:
+        agent = make_agent(*arguments, **options)
+        agent._bot_mode_protocol = False  # Hermes' own message_agent would bypass the turn queue.
+        agent._auto_recovery_cycles = 0  # Minutes of unseen retries. The turn queue retries, and says so.
+        return agent
+
+    server._make_agent = make
+    # The server restarts a worker whose profile has changed; this would read every profile on each turn.
+    server._sync_bot_capabilities = lambda *_: None
+    # A chat follows its profile's model, not the one that it began with.
+    server._stored_session_runtime_overrides = lambda _: {}
+    # Left alone, a prompt would interrupt or join a turn that Hermes has just started by itself.
+    server._handle_busy_submit = lambda rid, *_, **__: server._err(rid, _BUSY, "The chat is busy")
+    # A bot's first message is not the person's first contact with Hermes, and may be a teammate's.
+    server._stage_first_contact_onboarding_note = lambda *_: None
+    server._load_tool_progress_mode = lambda: "all"
+    # 0.19.0 starts a second Hermes for each chat, to run slash commands that we never send.
+    server._SlashWorker = _no_slash_worker
+
+
+METHODS: dict[str, Any] = {"retinue.submit": submit}

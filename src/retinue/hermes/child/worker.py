@@ -1,0 +1,33 @@
+"""A stock Hermes backend for one profile, with Retinue's additions."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+
+import psutil
+
+
+def main() -> None:
+    # Nothing that Hermes starts may read our requests or write among our answers.
+    sys.stdin = os.fdopen(os.dup(0), encoding="utf-8")
+    sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+    from tui_gateway import entry
+
+    from . import asking, chats, link, turns
+
+    link.install(entry, chats.METHODS | turns.METHODS)
+    asking.install()
+    turns.install()
+    try:
+        entry.main()
+    finally:
+        # Reached on a signal, and at the end of input when the server is killed.
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                process.kill()
+        os._exit(0)

@@ -1,0 +1,130 @@
+"""Hermes profiles, as the files that make them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from .documents import Document, dig, edit_yaml, read_env, read_text, read_yaml, section
+from .secrets import Secrets
+
+MAIN = "default"
+NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+RESERVED = frozenset({MAIN, "hermes", "root", "sudo", "test", "tmp"})
+CONFIG, ENV, META, SOUL = "config.yaml", ".env", "profile.yaml", "SOUL.md"
+# Hermes writes these in the middle of a turn. They are no reason to restart a bot.
+_BOOKKEEPING = frozenset({"_config_version", "command_allowlist", "onboarding"})
+
+
+def file_stamp(*paths: Path) -> tuple[Any, ...]:
+    """Changes whenever one of the files does."""
+
+    def one(path: Path) -> tuple[int, int, int] | None:
+        try:
+            status = path.stat()
+        except FileNotFoundError:
+            return None
+        return status.st_mtime_ns, status.st_size, status.st_ino
+
+    return tuple(map(one, paths))
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:16]
+
+
+def profile_home(root: Path, name: str) -> Path:
+    return root if name == MAIN else root / "profiles" / name
+
+
+def profile_names(root: Path) -> list[str]:
+    folder = root / "profiles"
+    named = [path.name for path in folder.glob("*/") if NAME.fullmatch(path.name) and path.name != MAIN]
+    return [MAIN, *sorted(name for name in named if not (folder / ".deleted" / name).exists())]
+
+
+@dataclass
+class Profile:
+    """A profile as it was when each file was first read. `fresh()` sees later edits."""
+
+    root: Path
+    name: str
+
+    def __post_init__(self) -> None:
+        self.home = profile_home(self.root, self.name)
+        self._files = [self.home / name for name in (CONFIG, ENV, META, SOUL)]
+        self._seen = file_stamp(*self._files)
+
+    def fresh(self) -> Profile:
+        return self if file_stamp(*self._files) == self._seen else Profile(self.root, self.name)
+
+    @cached_property
+    def config(self) -> Document:
+        return read_yaml(self.home / CONFIG)
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        return read_env(self.home / ENV)
+
+    @cached_property
+    def meta(self) -> Document:
+        return read_yaml(self.home / META)
+
+    @cached_property
+    def soul(self) -> str:
+        return read_text(self.home / SOUL)
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets.of(self.env, self.config)
+
+    @cached_property
+    def stamp(self) -> str:
+        """Differs when a running Hermes would have to start again to see the profile as it is."""
+        config = {key: value for key, value in self.config.items() if key not in _BOOKKEEPING}
+        return digest([config, self.env, self.soul])
+
+    @property
+    def title(self) -> str:
+        title = dig(self.meta, "ui_meta", "hermes-bots", "title") or self.meta.get("display_name")
+        return str(title or ("Hermes" if self.name == MAIN else self.name))
+
+    @property
+    def description(self) -> str:
+        return str(self.meta.get("description") or "")
+
+    @property
+    def notes(self) -> Document:
+        """What Retinue keeps with the profile."""
+        return dict(dig(self.meta, "ui_meta", "retinue") or {})
+
+    @property
+    def model(self) -> str:
+        model = self.config.get("model")
+        return model if isinstance(model, str) else str(dig(model, "default") or dig(model, "model") or "")
+
+    @property
+    def provider(self) -> str:
+        return str(dig(self.config, "model", "provider") or "")
+
+    @property
+    def workspace(self) -> Path:
+        """The folder that the bot's commands start in."""
+        chosen = Path(str(dig(self.config, "terminal", "cwd") or "")).expanduser()
+        return chosen if chosen.is_absolute() and chosen.is_dir() else self.home / "workspace"
+
+    def describe(self, *, title: str | None = None, description: str | None = None, **notes: Any) -> None:
+        """Write the title and description where Hermes Desktop reads them, and Retinue's notes beside."""
+        with edit_yaml(self.home / META) as meta:
+            if description is not None:
+                meta.update(description=description, description_auto=False)
+            for key, values in {"hermes-bots": {"title": title} if title else {}, "retinue": notes}.items():
+                if values:
+                    section(meta, "ui_meta", key).update(values)
+                    revisions = section(meta, "_ui_meta_revisions")
+                    revisions[key] = revisions.get(key, 0) + 1

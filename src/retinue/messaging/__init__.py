@@ -1,0 +1,1 @@
+"""Messages from the person to a bot, and between bots."""

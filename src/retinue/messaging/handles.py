@@ -1,0 +1,87 @@
+"""Who a handle or an `@mention` means."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..errors import Conflict, NotFound
+from ..hermes.profiles import MAIN
+
+_CODE = re.compile(r"(```|~~~).*?(?:\1|\Z)|``[^\n]*?``|`[^`\n]*`|\b[a-z]{2,10}://\S+", re.DOTALL)
+# The `@` of an e-mail address or a path follows one of these characters.
+_AT = re.compile(r"(?<![A-Za-z0-9_.+/@\\-])@(?=([^\n@]{1,120}))")
+_WORD = re.compile(r"[^\s!-,.:-@\[-^`{-~\u2010-\u2027\u3001\u3002\uff01-\uff0f\uff1a-\uff1f«»]+")
+_DOMAIN_OR_REFERENCE = re.compile(r"[.:][A-Za-z0-9]")
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
+
+
+def fold(text: str) -> str:
+    """The same for all the ways to type one handle."""
+    return "-".join(_WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("_", " "))).strip(
+        "-"
+    )
+
+
+def without_code(text: str) -> str:
+    """The text with code and URLs blanked, so that positions still hold."""
+    return _CODE.sub(lambda match: "\0" * len(match[0]), text)
+
+
+@dataclass(frozen=True)
+class Teammate:
+    name: str
+    title: str
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Mention:
+    name: str
+    start: int
+    end: int
+
+
+class Handles:
+    def __init__(self, teammates: Iterable[Teammate]) -> None:
+        self.teammates = {teammate.name: teammate for teammate in teammates}
+        self._forms: dict[str, list[str]] = {}
+        for teammate in self.teammates.values():
+            title = fold(teammate.title)
+            for form in {title, title.replace("-", ""), fold(teammate.name)}:
+                self._forms.setdefault(form, []).append(teammate.name)
+        if MAIN in self.teammates:
+            self._forms["hermes"] = [MAIN]
+
+    def _lookup(self, typed: str) -> str | None:
+        if typed.casefold() in self.teammates:
+            return typed.casefold()
+        names = self._forms.get(fold(typed) or "@", [])
+        if len(names) > 1:
+            choices = ", ".join(f"@{name}" for name in sorted(names))
+            raise Conflict(f"@{typed} could be several bots. Use one of: {choices}.")
+        return names[0] if names else None
+
+    def resolve(self, typed: str) -> str:
+        if name := self._lookup(typed.strip().removeprefix("@")):
+            return name
+        raise NotFound(f"There is no bot {typed[:100]!r}. Use one of: {', '.join(sorted(self.teammates))}.")
+
+    def mentions(self, text: str) -> list[Mention]:
+        """The longest title that fits wins. What names no bot is left alone."""
+        found = []
+        for at in _AT.finditer(without_code(text)):
+            rest = at[1].partition("\0")[0]
+            words = list(_WORD.finditer(rest))[:6]
+            if not words or words[0].start() or _DOMAIN_OR_REFERENCE.match(rest, words[0].end()):
+                continue
+            ends = {word.end() for word in words}
+            # In these scripts the sentence goes on with no space after the name.
+            ends.update(match.start() for match in _UNSPACED.finditer(rest, 1, words[0].end()))
+            for end in sorted(ends, reverse=True):
+                if name := self._lookup(rest[:end]):
+                    found.append(Mention(name, at.start(), at.start() + 1 + end))
+                    break
+        return found

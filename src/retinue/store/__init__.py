@@ -1,0 +1,1 @@
+"""Retinue's own SQLite database: migrations, the event log and the settings."""

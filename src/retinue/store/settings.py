@@ -1,0 +1,49 @@
+"""The person's settings."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from .database import Database
+from .events import Events
+
+
+class Values(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    awake_bots: int | None = Field(
+        None, ge=1, le=1000, description="Bots awake at once; unset, it follows free memory"
+    )
+    idle_minutes: float = Field(10, gt=0, description="How long an idle bot stays awake")
+    release_seconds: float = Field(
+        10, ge=0, description="How long an idle bot keeps other Hermes programs out of its chat"
+    )
+    max_hops: int = Field(12, ge=1, description="Longest chain of bot messages that one message may cause")
+    max_turns: int = Field(40, ge=1, description="Turns that one message may cause")
+    public_url: str | None = Field(
+        None,
+        pattern=r"^https?://[^/\s@?#]+/?$",
+        description="The address behind a proxy, such as https://bots.example.org",
+    )
+
+
+# A bot can read the CLI's token, so what bounds or exposes the bots is the owner's to change.
+OPEN_TO_TOKEN = frozenset({"awake_bots", "idle_minutes", "release_seconds"})
+
+
+class Settings:
+    def __init__(self, db: Database, events: Events) -> None:
+        self._db, self._events = db, events
+        self.now = Values(**{row["name"]: row["value"] for row in db.rows("SELECT * FROM settings")})
+
+    def checked(self, changes: dict[str, Any]) -> Values:
+        return Values(**(self.now.model_dump() | changes))
+
+    def change(self, changes: dict[str, Any]) -> None:
+        self.now = self.checked(changes)
+        with self._db.transaction():
+            for name in changes:
+                self._db.insert("settings", {"name": name, "value": getattr(self.now, name)}, replace=True)
+            self._events.emit("settings", self.now.model_dump())

@@ -1,0 +1,1 @@
+"""The turn queue: what runs, in which order, and what each chat shows."""

@@ -1,0 +1,134 @@
+"""Starts queued turns, oldest first, one at a time in each chat; and stops them."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable, Collection
+
+from ..errors import RetinueError
+from ..hermes.backend import Exchange
+from ..workers.worker import Worker
+from .core import Core
+from .opening import open_early
+from .run import INTERRUPTED, Run
+from .turn import HERMES, OPEN, STARTED, Turn
+
+_RESTARTING = "The bot was edited, and restarts when its other chat is done."
+
+
+class Dispatcher:
+    def __init__(self, core: Core, on_wake_or_sleep: Callable[[str], None]) -> None:
+        self._core = core
+        self.runs: dict[Run, asyncio.Task[None]] = {}
+        self._openings: set[asyncio.Task[None]] = set()
+        self._due = False
+        self._open = False
+
+        def on_change(bot: str) -> None:
+            on_wake_or_sleep(bot)
+            self.poke()
+
+        core.pool.adopt, core.pool.on_change = self._adopt, on_change
+        for type in ("turn", "settings"):
+            core.events.on(type, lambda _: core.db.after_commit(self.poke))
+
+    def start(self) -> None:
+        """A turn that had started may have sent an email, so only the person may run it again."""
+        for turn in self._core.queue.in_states(STARTED):
+            with self._core.db.transaction():
+                self._core.record(turn)
+                self._core.queue.finish(turn.id, "interrupted", "interrupted", INTERRUPTED)
+        self._open = True
+        self.poke()
+
+    async def close(self) -> None:
+        self._open = False
+        await self._core.pool.close()
+        await asyncio.gather(*self.runs.values(), *self._openings)
+
+    def poke(self) -> None:
+        if not self._due:
+            self._due = True
+            asyncio.get_running_loop().call_soon(self._dispatch)
+
+    def _dispatch(self) -> None:
+        self._due = False
+        if not self._open:
+            return
+        core = self._core
+        busy = {run.turn.chat for run in self.runs}
+        heads = [turn for turn in core.queue.heads() if turn.chat not in busy]
+        wanted = {turn.bot for turn in heads}
+        line: list[str] = []
+        with core.db.transaction():
+            for turn in heads:
+                try:
+                    worker = core.pool.wake(core.profile(turn.bot), spare=wanted)
+                except RetinueError as error:
+                    core.queue.finish(turn.id, "failed", "profile", str(error))
+                    continue
+                if worker:
+                    self._begin(turn, worker)
+                elif turn.bot in core.pool.workers:
+                    core.queue.update(turn.id, reason="restarting", detail=_RESTARTING)
+                else:
+                    line += [turn.bot] if turn.bot not in line else []
+                    position = line.index(turn.bot) + 1
+                    detail = f"All places are busy. Number {position} in line."
+                    core.queue.update(turn.id, reason="place", detail=detail, note={"position": position})
+            core.pool.trim(core.pool.places)
+
+    def _begin(self, turn: Turn, worker: Worker) -> Run:
+        worker.chats.add(turn.chat)
+        run = Run(self._core, turn, worker)
+        self.runs[run] = asyncio.create_task(self._execute(run))
+        return run
+
+    async def _execute(self, run: Run) -> None:
+        try:
+            await run.execute()
+        finally:
+            del self.runs[run]
+            if not any(other.turn.chat == run.turn.chat for other in self.runs):
+                self._core.pool.give_back(run.worker, run.turn.chat)
+            self.poke()
+
+    def _adopt(self, worker: Worker, chat: str) -> Exchange:
+        """Hermes began a turn, say for a background job. It counts against the chat's last request."""
+        queue = self._core.queue
+        with self._core.db.transaction():
+            turn = queue.add(worker.bot, chat, "background", HERMES, "", cause=queue.last_started(chat))
+            admitted = turn.state == "queued"
+            turn = queue.update(turn.id, state="running", reason="", detail="", started=time.time())
+        run = self._begin(turn, worker)
+        if not admitted:
+            run.stop()
+        return run.exchange
+
+    async def stop(self, requests: Collection[str]) -> None:
+        """End everything that these requests have caused. Returns when none of it runs."""
+        with self._core.db.transaction():
+            for request in requests:
+                self._core.queue.cancel(request)
+        runs = [run for run in self.runs if run.turn.request in requests]
+        for run in runs:
+            run.stop()
+        # One that has not reached Hermes never will.
+        started = [self.runs[run] for run in runs if run.started]
+        await asyncio.gather(*map(asyncio.shield, started))
+
+    def requests_in(self, chat: str) -> set[str]:
+        """The unfinished requests that have had a turn in the chat."""
+        here = "EXISTS (SELECT 1 FROM turns other WHERE other.request = turns.request AND +other.chat = ?)"
+        return {turn.request for turn in self._core.queue.in_states(OPEN, here, chat)}
+
+    def wake(self, bot: str, chat: str) -> bool:
+        """Have a chat ready ahead of its turn, if that keeps no queued turn from a place."""
+        core = self._core
+        wanted = {turn.bot for turn in core.queue.heads()}
+        worker = core.pool.wake(core.profile(bot)) if wanted <= core.pool.workers.keys() else None
+        if worker:
+            self._openings.add(task := asyncio.create_task(open_early(core, worker, chat)))
+            task.add_done_callback(self._openings.remove)
+        return worker is not None

@@ -1,0 +1,136 @@
+"""Copies each chat's Hermes session into its entries.
+
+Hermes' database stays the record, whoever wrote the turn. The copy adds who said what, drops what
+compaction repeats, and makes a page of any chat cost the same.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from ..hermes.profiles import Profile
+from ..hermes.secrets import Secrets
+from ..hermes.sessions import Message, Sessions, read_sessions, sessions_stamp
+from ..store.database import Database, Row
+from .chats import Chats
+from .turn import HERMES, USER, Turn, is_silence
+
+_BATCH = 1000
+_ANNOUNCED = 200
+_TOOL_TEXT = 4000
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= _TOOL_TEXT else f"{text[:_TOOL_TEXT]}… ({len(text):,} characters in all)"
+
+
+@dataclass
+class _Pass:
+    chat: str
+    bot: str
+    secrets: Secrets
+    turn: Turn | None  # The turn whose rows come next.
+    prompt_due: bool
+    announce: bool
+
+
+class Mirror:
+    def __init__(self, db: Database, chats: Chats) -> None:
+        self._db, self._chats = db, chats
+        self._stamps: dict[str, Any] = {}
+        # Chats in which another program has run a turn that our worker has not seen.
+        self.changed_elsewhere: set[str] = set()
+
+    async def catch_up(self, profile: Profile, chat: str) -> None:
+        """Copy the turns made elsewhere. A turn of ours is copied when it ends."""
+        started = "SELECT 1 FROM turns WHERE state IN ('running', 'waiting') AND chat = ?"
+        while (stamp := sessions_stamp(profile.home)) != self._stamps.get(chat):
+            if self._db.row(started, chat) or not self._chats.find(chat):
+                return
+            if self._copy(profile, chat, None, _BATCH):
+                self._stamps[chat] = stamp
+            await asyncio.sleep(0)
+
+    def copy_turn(self, profile: Profile, turn: Turn) -> None:
+        self._copy(profile, turn.chat, turn, 1 << 60)
+
+    def _copy(self, profile: Profile, id: str, turn: Turn | None, batch: int) -> bool:
+        """True if nothing is left to copy."""
+        with read_sessions(profile.home) as sessions, self._db.transaction():
+            chat = self._chats.get(id)
+            lineage = (
+                sessions.lineage(chat["title"], None if chat["title"] else chat["session"])
+                if sessions
+                else []
+            )
+            if chat["title"] and chat["session"] and chat["session"] not in lineage:
+                chat = self._forget(id)
+            if not sessions or not lineage:
+                return True
+            newest = sessions.newest()
+            upto = min(newest, chat["imported"] + batch)
+            messages = sessions.messages(lineage, chat["imported"], upto)
+            # The history that a chat had before Retinue saw it is neither news nor unread.
+            announce = bool(turn) or (upto == newest and chat["imported"] > 0 and len(messages) <= _ANNOUNCED)
+            current = _Pass(id, profile.name, profile.secrets, turn, bool(turn), announce)
+            for message in messages:
+                if self._is_new(sessions, id, message):
+                    self._copy_message(current, message)
+            if messages or upto < newest or not chat["session"]:
+                self._db.update("chats", id, {"imported": upto, "session": chat["session"] or lineage[0]})
+            if messages and not announce:
+                self._chats.reset(id)
+            return upto == newest
+
+    def _forget(self, id: str) -> Row:
+        """The person deleted or renamed the session in Hermes."""
+        for table in ("entries", "seen_rows"):
+            self._db.run(f"DELETE FROM {table} WHERE chat = ?", id)
+        self._db.update("chats", id, {"imported": 0, "session": None, "unread": 0})
+        self._chats.reset(id)
+        self.changed_elsewhere.add(id)
+        return self._chats.get(id)
+
+    def _is_new(self, sessions: Sessions, chat: str, message: Message) -> bool:
+        digest = message.digest
+        seen = self._db.row("SELECT 1 FROM seen_rows WHERE chat = ? AND digest = ? LIMIT 1", chat, digest)
+        fresh = self._db.run("INSERT OR IGNORE INTO seen_rows VALUES (?, ?, ?)", chat, digest, message.at)
+        return not seen or (bool(fresh) and not sessions.written_by_compaction(message))
+
+    def _copy_message(self, current: _Pass, message: Message) -> None:
+        def add(role: str, author: str, text: str, **data: Any) -> None:
+            turn = current.turn.id if current.turn else None
+            self._chats.add(
+                current.chat,
+                role,
+                author,
+                text,
+                turn=turn,
+                data=data,
+                at=message.at,
+                announce=current.announce,
+            )
+
+        text = current.secrets.hide(message.text)
+        if message.role == "user" and text:
+            if current.prompt_due:
+                current.prompt_due = False
+                if current.turn and current.turn.author == HERMES and not message.hidden:
+                    add("user", HERMES, text)
+            elif not message.hidden and not text.startswith("[System:"):
+                current.turn = None
+                self.changed_elsewhere.add(current.chat)
+                add("user", USER, text)
+        elif message.role == "assistant" and not message.hidden:
+            if not is_silence(text):
+                add("assistant", f"@{current.bot}", text)
+            for call in message.calls:
+                arguments = shorten(current.secrets.hide(call.arguments))
+                add("tool", f"@{current.bot}", "", call=call.id, name=call.name, arguments=arguments)
+        elif message.role == "tool":
+            recent = "SELECT * FROM entries WHERE chat = ? ORDER BY id DESC LIMIT 100"
+            call_of = f"SELECT * FROM ({recent}) WHERE json_extract(data, '$.call') = ? AND text = '' LIMIT 1"
+            if entry := self._db.row(call_of, current.chat, message.answers):
+                self._chats.amend(entry, text=shorten(text), announce=current.announce)

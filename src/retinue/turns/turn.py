@@ -1,0 +1,51 @@
+"""The one primitive: a message to a bot, and what became of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..hermes.sessions import SILENT
+
+USER = "user"  # The author of the person's turns. A bot's are by "@name".
+RETINUE = "retinue"
+HERMES = "hermes"
+
+# `held` needs the person's Continue before it runs; `waiting` has started and needs their answer.
+STARTED = ("running", "waiting")
+OPEN = ("queued", "held", *STARTED)
+RETRYABLE = ("failed", "interrupted", "stopped")
+MAX_TEXT = 200_000
+
+
+@dataclass(frozen=True)
+class Turn:
+    seq: int
+    id: str
+    bot: str
+    chat: str
+    kind: str
+    author: str
+    text: str
+    parent: str | None
+    request: str
+    hops: int
+    key: str | None
+    state: str
+    reason: str  # One word for programs.
+    detail: str  # The same for people.
+    reply: str
+    data: dict[str, Any]
+    created: float
+    started: float | None
+    finished: float | None
+
+
+def is_silence(text: str) -> bool:
+    return text.strip().strip("*`.").upper() in ("", SILENT, "NO_REPLY", "NO REPLY")
+
+
+def clip(text: str) -> str:
+    """A bot's answer, made to fit a message."""
+    note = "\n[The rest is too long to pass on. It is in the bot's own chat.]"
+    return text if len(text) <= MAX_TEXT else text[: MAX_TEXT - len(note)] + note

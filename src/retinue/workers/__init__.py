@@ -1,0 +1,1 @@
+"""One Hermes process per awake bot, and the places that they share."""

@@ -1,0 +1,19 @@
+"""Ending what a killed worker left running. Its shell commands have their own process groups."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+
+import psutil
+
+# Set in each worker's environment, and so inherited by whatever the worker starts.
+MARK = "RETINUE_WORKER"
+
+
+def sweep(marks: Collection[str]) -> None:
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.pid != os.getpid() and process.environ().get(MARK) in marks:
+                process.kill()

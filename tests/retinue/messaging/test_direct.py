@@ -1,0 +1,229 @@
+import json
+import threading
+
+import pytest
+
+from retinue.demo.model import Refusal, Reply
+from tests.support.hermes import wait_for
+from tests.support.server import bot_of, call, dm, echo
+
+pytestmark = pytest.mark.hermes
+
+
+def consulting(bob):
+    """Alice passes `ask TEXT` on to Bob, whose part is the given script."""
+
+    def script(request):
+        if bot_of(request) == "bob":
+            return bob(request)
+        if request.tool_result is None and request.prompt.startswith("ask "):
+            return dm("bob", request.prompt[4:])
+        return "asked" if request.tool_result else "noted"
+
+    return script
+
+
+def consult(team, bob, text="what is 6 x 7?"):
+    """What Alice's chat gains."""
+    team.model.script = consulting(bob)
+    before = len(team.entries("alice"))
+    team.ask("alice", f"ask {text}")
+    team.settle()
+    return team.said("alice", before)
+
+
+def requests_by(team, bot):
+    return [request for request in team.model.requests if bot_of(request) == bot]
+
+
+def test_the_reply_comes_back_attributed_once_and_asks_for_no_reply(team):
+    assert consult(team, lambda _: "42") == [
+        ("user", "ask what is 6 x 7?"),
+        ("@alice", "asked"),
+        ("@bob", "42"),
+        ("@alice", "noted"),
+    ]
+    assert team.said("bob")[-2:] == [("@alice", "what is 6 x 7?"), ("@bob", "42")]
+    assert len(requests_by(team, "bob")) == 1
+
+
+def test_the_tool_answers_queued_with_an_id_before_the_target_has_answered(team):
+    release = threading.Event()
+    team.model.script = consulting(lambda _: release.wait(60) and "late")
+    team.ask("alice", "ask slowly")
+    receipt = json.loads(requests_by(team, "alice")[-1].tool_result)
+    assert receipt["status"] == "queued"
+    assert team.get(f"/turns/{receipt['id']}")["state"] in ("queued", "running")
+    release.set()
+    assert team.until(receipt)["reply"] == "late"
+
+
+def test_a_bot_may_stay_silent(team):
+    assert [author for author, _ in consult(team, lambda _: "[SILENT]", "fyi")] == ["user", "@alice"]
+    assert team.said("bob")[-1] == ("@alice", "fyi")
+
+
+def test_answering_with_the_tool_is_one_reply_and_starts_no_ping_pong(team):
+    said = consult(team, lambda request: "done" if request.tool_result else dm("alice", "42"))
+    assert [text for author, text in said if author == "@bob"] == ["42"]
+    assert len(requests_by(team, "bob")) == 2
+
+
+def test_what_the_target_writes_for_the_person_is_unread_in_its_own_chat(team):
+    team.post("/chats/bob/read")
+    consult(team, lambda _: "See https://example.org/report")
+    assert team.entries("bob")[-1]["role"] == "assistant"
+    assert team.get("/bots/bob")["unread"] == 1
+
+
+def test_a_result_travels_back_along_a_chain_of_three(team):
+    def script(request):
+        bot, prompt = bot_of(request), request.prompt
+        if request.tool_result or (bot == "alice" and prompt != "go"):
+            return "[SILENT]"
+        if bot == "carol":
+            return "from carol"
+        return (
+            dm("alice", "carol says hi")
+            if "Reply from" in prompt
+            else dm({"alice": "bob"}.get(bot, "carol"), "?")
+        )
+
+    team.model.script = script
+    team.ask("alice", "go")
+    team.settle()
+    assert team.entries("alice")[-1] | {"id": 0, "at": 0, "turn": 0} == {
+        "chat": "alice", "role": "user", "author": "@bob", "text": "carol says hi",
+        "data": {"kind": "reply", "attachments": []}, "id": 0, "at": 0, "turn": 0,
+    }  # fmt: skip
+
+
+def test_messages_to_a_busy_bot_run_afterwards_in_order_once_each(team):
+    release = threading.Event()
+
+    def script(request):
+        if bot_of(request) == "bob":
+            return release.wait(60) and "[SILENT]"
+        three = [("message_agent", {"target": "bob", "message": word}) for word in ("one", "two", "three")]
+        return "sent" if request.tool_result else Reply(calls=three)
+
+    team.model.script = script
+    before = len(team.entries("bob"))
+    team.until(team.send("bob", "busy"), "running")
+    team.ask("alice", "go")
+    release.set()
+    team.settle()
+    assert [text for _, text in team.said("bob", before)] == ["busy", "one", "two", "three"]
+
+
+@pytest.mark.parametrize(
+    ("refusal", "reason", "turns"),
+    [
+        (Refusal(401, "Incorrect API key provided", "invalid_api_key"), "auth", 1),
+        (Refusal(402, "Insufficient credits", "insufficient_quota"), "quota", 1),
+        (Refusal(429, "Rate limit reached", "rate_limit_exceeded"), "rate_limit", 2),
+    ],
+)
+def test_a_failure_reaches_the_sender_typed_and_once(team, refusal, reason, turns):
+    said = consult(team, lambda _: refusal, f"fail with {reason}")
+    assert [author for author, _ in said] == ["user", "@alice", "@bob", "@alice"]
+    assert f"Reason: {reason}." in requests_by(team, "alice")[-1].prompt
+    assert len({len(request.messages) for request in requests_by(team, "bob")}) == turns
+
+
+def test_a_passing_failure_is_retried_with_the_message_once(team):
+    def bob(request):
+        first_turn = len(request.messages) == len(requests_by(team, "bob")[0].messages)
+        return Refusal(503, "Overloaded") if first_turn else "recovered"
+
+    assert ("@bob", "recovered") in consult(team, bob, "try twice")
+    assert requests_by(team, "bob")[-1].prompt.count("try twice") == 1
+    assert team.said("bob")[-2:] == [("@alice", "try twice"), ("@bob", "recovered")]
+
+
+def test_a_failure_after_a_tool_ran_is_not_retried(team):
+    def bob(request):
+        return (
+            Refusal(503, "Overloaded") if request.tool_result else call("terminal", command="echo x >> sent")
+        )
+
+    consult(team, bob, "send an email")
+    assert (team.profile("bob") / "workspace/sent").read_text() == "x\n"
+    assert "Reason: provider." in requests_by(team, "alice")[-1].prompt
+
+
+@pytest.mark.parametrize(
+    ("target", "error"), [("nobody", "Use one of: alice, bob"), ("alice", "That is you")]
+)
+def test_a_wrong_target_is_refused_with_the_remedy(team, target, error):
+    team.model.script = lambda request: echo(request) if request.tool_result else dm(target, "hi")
+    assert error in team.ask("alice", "go")
+
+
+def test_only_the_persons_text_expands_file_references(team):
+    team.ask("bob", "run echo CANARY-FILE > notes.txt")
+    team.ask("bob", "read @file:notes.txt")
+    assert "CANARY-FILE" in team.model.requests[-1].prompt
+    team.model.script = lambda request: (
+        "no" if len(team.model.requests) > 1 else dm("bob", "read @file:notes.txt")
+    )
+    team.model.requests.clear()
+    team.ask("alice", "go")
+    team.settle()
+    prompt = requests_by(team, "bob")[-1].prompt
+    assert "> read @file:notes.txt" in prompt
+    assert "CANARY-FILE" not in prompt
+
+
+def test_a_bots_slash_command_is_only_text(team):
+    assert ("@bob", "just words") in consult(team, lambda _: "just words", "/new")
+
+
+def test_a_mention_tells_the_active_bot_who_is_meant(team):
+    team.ask("alice", "@bob have a look, and write to me@carol.org")
+    assert "mentions your teammates: bob." in team.model.requests[-1].prompt
+    assert team.said("alice")[-2] == ("user", "@bob have a look, and write to me@carol.org")
+    assert not requests_by(team, "bob")
+
+
+def test_the_prompt_stays_the_same_between_turns_and_lists_the_team(team):
+    team.ask("alice", "one")
+    team.ask("alice", "two")
+    first, second = team.model.requests
+    assert "- bob: bob" in first.system
+    assert second.messages[: len(first.messages)] == first.messages
+    assert second.body["tools"] == first.body["tools"]
+    assert [tool["function"]["name"] for tool in first.body["tools"]].count("message_agent") == 1
+
+
+def always_replying(request):
+    return (
+        "[SILENT]" if request.tool_result else dm({"alice": "bob", "bob": "alice"}[bot_of(request)], "again")
+    )
+
+
+def test_a_loop_is_held_at_its_limit_across_restarts_until_continued(own):
+    own.configure(max_hops=3)
+    own.model.script = always_replying
+    own.ask("alice", "go")
+    own.settle()
+    own.stop()
+    [held] = own.restart().get("/status")["turns"]
+    assert (held["state"], held["hops"]) == ("held", 4)
+    own.post(f"/turns/{held['id']}/continue")
+    own.settle()
+    assert [turn["hops"] for turn in own.get("/status")["turns"]] == [7]
+
+
+def test_stop_skips_the_backlog_and_no_model_call_starts_after_it(team):
+    team.model.script = always_replying
+    for _ in range(3):
+        team.send("alice", "go")
+    wait_for(lambda: len(team.model.requests) > 6)
+    team.post("/chats/alice/stop")
+    assert team.get("/status")["turns"] == []
+    team.model.script = echo
+    team.ask("carol", "time passes")
+    calls = len(team.model.requests)
+    team.ask("carol", "and some more")
+    assert [bot_of(request) for request in team.model.requests[calls:]] == ["carol"]
