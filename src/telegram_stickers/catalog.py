@@ -1,0 +1,149 @@
+"""The stickers in use at one moment: by id, by pack and by meaning."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from .errors import StickerError
+from .packs import Pack
+from .picking.index import Index, Picture
+from .picking.text import spaced, tokens
+from .settings import pack_name
+from .store import Store
+
+_SHOWN_CHARACTERS = 140
+_SHOWN_EMOJI = 80
+_ID = re.compile(r"(?:(?P<pack>[A-Za-z]\w{0,63}):|#)(?P<number>[0-9]{1,200})", re.ASCII)
+
+
+class Sticker(NamedTuple):
+    pack: Pack
+    key: int
+    number: int
+    uid: str
+    emoji: str
+    file_id: str
+    preview: str
+    description: str
+    banned: bool
+
+    @property
+    def id(self) -> str:
+        return f"{self.pack.name}:{self.number}"
+
+    def shown(self, to_owner: bool) -> dict[str, Any]:
+        """What a tool may say of it. Only the owner sees the name of a learned pack."""
+        named = to_owner or self.pack.origin != "learned"
+        facts = {"id": self.id if named else f"#{self.key}", "emoji": self.emoji}
+        if named:
+            facts["pack_title"] = self.pack.title
+        if self.description:
+            facts["description"] = self.description[:_SHOWN_CHARACTERS]
+        return facts
+
+
+def commonest_emojis(stickers: Sequence[Sticker]) -> str:
+    counts = Counter(sticker.emoji for sticker in stickers if sticker.emoji and not sticker.banned)
+    return " ".join(emoji for emoji, _ in counts.most_common(_SHOWN_EMOJI))
+
+
+def is_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None
+
+
+def find_pack(wanted: str, packs: Sequence[Pack]) -> Pack:
+    """The one pack with this short name or link, or these words in its title."""
+    name = (pack_name(wanted) or "").lower()
+    words = {word for word in tokens(wanted[:200]) if word.isalnum()}
+    found = (
+        [pack for pack in packs if pack.name.lower() == name]
+        or [pack for pack in packs if words and words == set(tokens(pack.title))]
+        or [pack for pack in packs if words and words <= {*tokens(f"{pack.title} {spaced(pack.name)}")}]
+    )
+    if len(found) == 1:
+        return found[0]
+    problem = "Several packs match. Name one of" if found else "No such pack is in use. The packs are"
+    raise StickerError(f"{problem}: {', '.join(pack.name for pack in found or packs) or 'none'}.")
+
+
+class Catalog:
+    def __init__(self, store: Store, packs: Sequence[Pack], bot_id: str, previous: Catalog | None) -> None:
+        self.packs = packs
+        self.stickers: list[Sticker] = []
+        self._spans: dict[str, range] = {}
+        for pack in packs:
+            start = len(self.stickers)
+            if pack.serves(bot_id):
+                self.stickers += [Sticker(pack, *row) for row in store.run(_STICKERS_OF_PACK, pack.name)]
+            self._spans[pack.name.lower()] = range(start, len(self.stickers))
+        self._places = {sticker.uid: place for place, sticker in reversed(list(enumerate(self.stickers)))}
+        banned = sum(1 << place for place, sticker in enumerate(self.stickers) if sticker.banned)
+        self._allowed = ((1 << len(self.stickers)) - 1) ^ banned
+        words = {pack.name: f"{pack.title}. {spaced(pack.name)}" for pack in packs}
+        self._pictures: list[Picture] = [
+            Picture(s.emoji, s.description, words[s.pack.name]) for s in self.stickers
+        ]
+        self._index: Index | None = (
+            previous._index if previous and previous._pictures == self._pictures else None
+        )
+        self._indexing = threading.Lock()
+
+    def index(self) -> Index:
+        with self._indexing:
+            if self._index is None:
+                self._index = Index(self._pictures)
+            return self._index
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._allowed
+
+    @cached_property
+    def emojis(self) -> str:
+        return commonest_emojis(self.stickers)
+
+    def of_pack(self, pack: Pack) -> list[Sticker]:
+        return [self.stickers[place] for place in self._spans[pack.name.lower()]]
+
+    def by_uid(self, uid: str) -> Sticker | None:
+        return self.stickers[self._places[uid]] if uid in self._places else None
+
+    def find_id(self, text: str) -> Sticker | None:
+        if not (match := _ID.fullmatch(text)):
+            return None
+        number = int(match["number"])
+        if not match["pack"]:
+            return next((sticker for sticker in self.stickers if sticker.key == number), None)
+        of_pack = (self.stickers[place] for place in self._spans.get(match["pack"].lower(), ()))
+        return next((sticker for sticker in of_pack if sticker.number == number), None)
+
+    def by_id(self, text: str) -> Sticker:
+        if sticker := self.find_id(text):
+            return sticker
+        raise StickerError(
+            "No sticker in use has that id. Ids look like MyPack:12; telegram_sticker_find and "
+            "`hermes stickers find` show them."
+        )
+
+    def pick(self, query: str, recent_uids: Sequence[str] = ()) -> Sticker | None:
+        recent = [self._places[uid] for uid in recent_uids if uid in self._places]
+        place = self.index().pick(query, self._allowed, recent)
+        return None if place is None else self.stickers[place]
+
+    def search(self, query: str, limit: int, pack: Pack | None = None) -> list[Sticker]:
+        among = self._allowed
+        if pack:
+            span = self._spans[pack.name.lower()]
+            among &= (1 << span.stop) - (1 << span.start)
+        return [self.stickers[place] for place in self.index().search(query, among, limit)]
+
+
+_STICKERS_OF_PACK = """
+    SELECT key, number, uid, emoji, file_id, preview, coalesce(text, ''), uid IN bans
+    FROM stickers LEFT JOIN descriptions USING (uid) WHERE pack = ? AND present ORDER BY number
+"""

@@ -1,0 +1,115 @@
+"""What the plugin does as a turn begins and as it ends."""
+
+from __future__ import annotations
+
+import logging
+import time
+from itertools import chain
+
+from . import markers, notes, onboarding
+from .chats import obstacle
+from .errors import StickerError
+from .picking.terms import query_terms
+from .picking.text import emojis
+from .profiles import Caller, Profile, no_owner
+from .sending import send
+from .turn import Turn
+
+logger = logging.getLogger(__name__)
+
+SILENCE = "NO_REPLY"
+# The bot's reply and the answer to it.
+_JUST_AFTER = 2
+
+
+def learn(profile: Profile, caller: Caller) -> list[str]:
+    """Keep the packs of the stickers that the owner has just sent. Returns them, kept or not."""
+    names = profile.inbox.take_lessons(caller.chat_id)
+    if (
+        not names
+        or not profile.is_owner(caller)
+        or onboarding.runs_for(profile) not in (None, "", caller.chat_id)
+    ):
+        return []
+    settings = profile.host.settings()
+    for name in names if settings.learn_packs else ():
+        profile.packs.learn(name, settings)
+    return names
+
+
+def _setup_note(profile: Profile, caller: Caller, lessons: list[str]) -> str | None:
+    if not (caller.in_direct_chat and onboarding.is_pending(profile) and profile.is_owner(caller)):
+        return None
+    setup = onboarding.advance(profile, caller.chat_id, answered=bool(lessons))
+    if not setup:
+        return None
+    news = f"{onboarding.describe_lessons(profile, lessons)} " if lessons else ""
+    return notes.setup(news + onboarding.question(setup))
+
+
+def _ownerless_note(profile: Profile, turn: Turn) -> str | None:
+    """Said once, when a sticker would have taught a pack if the bot had an owner."""
+    taught = turn.caller.in_direct_chat and turn.message and turn.message.sticker
+    if (
+        not taught
+        or not profile.host.settings().learn_packs
+        or profile.owners()
+        or profile.store.get("told_of_no_owner")
+    ):
+        return None
+    profile.store.set("told_of_no_owner", True)
+    return f"[Stickers: tell the user that only the bot's owner can add packs. {no_owner(turn.caller)}]"
+
+
+def begin(profile: Profile, turn: Turn, prompt: str) -> str:
+    """The notes to add to the turn's message."""
+    caller, settings = turn.caller, profile.host.settings()
+    turn.mentions_stickers = notes.mentions_stickers(prompt)
+    lessons = learn(profile, caller)
+    chat = profile.chats.get(caller.chat_id)
+    if not chat.muted and (setup := _setup_note(profile, caller, lessons)):
+        return setup
+    parts = [_ownerless_note(profile, turn)]
+    if turn.mentions_stickers:
+        parts.append(notes.SETTINGS)
+    elif chat.recent and chat.messages_since <= _JUST_AFTER and not chat.muted and profile.is_owner(caller):
+        parts.append(notes.AFTER_STICKER)
+    rules = profile.chats.rules(chat, settings)
+    welcome = settings.turn_hint and not rules.on_request and not obstacle(chat, rules, time.time())
+    if welcome and profile.packs.chosen(settings):
+        parts.append(notes.hint(markers=turn.hides_markers, silence=turn.may_be_silent))
+    return "\n\n".join(filter(None, parts))
+
+
+def hide_markers(turn: Turn, text: str, *, final: bool) -> str:
+    """Take the markers out of something that the model wrote, and remember what they ask for."""
+    text, wishes = markers.extract(text)
+    turn.wishes += wishes
+    # Hermes takes an empty reply for a failure, and asks the model again.
+    return text or (SILENCE if wishes and final else "")
+
+
+def _emoji_for(wish: str) -> str:
+    suggested = (emoji for term in query_terms(wish) for emoji in term.emoji)
+    return next(chain(emojis(wish), suggested), "🙂")
+
+
+def finish(profile: Profile, turn: Turn, reply: str) -> str:
+    """Send the sticker that a marker asked for, and return the text that the chat should see."""
+    caller = turn.caller
+    reply = hide_markers(turn, reply, final=True)
+    learn(profile, caller)
+    if turn.wishes and turn.sent is None:
+        rules = profile.chats.rules(profile.chats.get(caller.chat_id), profile.host.settings())
+        try:
+            if not rules.on_request or turn.mentions_stickers:
+                send(profile, turn, turn.wishes[-1], caller)
+        except StickerError as error:
+            logger.info("No sticker went with a reply: %s", error)
+    profile.chats.count_message(caller.chat_id)
+    if reply.strip() != SILENCE or (turn.sent is not None and turn.may_be_silent):
+        return reply
+    # The reply was to be a sticker alone, but none went or Hermes insists on text.
+    if turn.wishes or turn.sent is not None or turn.in_doubt:
+        return turn.sent or _emoji_for(" ".join(turn.wishes))
+    return reply

@@ -1,0 +1,1 @@
+"""The only code that imports Hermes, or knows how its releases differ."""

@@ -1,0 +1,138 @@
+"""What the running gateway knows of a turn, much of it outside Hermes' plugin API.
+
+Where something is missing, each answer falls to the safe side: no markers, no silence, no owner.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+import threading
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from agent import secret_scope
+from hermes_cli.config import load_config_readonly
+
+from ..inbox import TEXT_CHARACTERS, Message, SeenSticker
+from ..profiles import Caller
+from .host import section
+
+# In the other modes Hermes relays the model's commentary while it is still being written.
+_WHOLE_MESSAGE_MODES = {"chat_completions", "anthropic_messages", "bedrock_converse"}
+_COMMAND_OR_MENTION = re.compile(r"^/\S+|@\w+[,:-]*")
+
+
+@dataclass
+class Dispatch:
+    """A message that Hermes has begun to handle. Those that arrive meanwhile are its follow-up turns."""
+
+    event: Any
+    runner: Any
+    turns: int = 0
+
+    @property
+    def is_telegram(self) -> bool:
+        return getattr(self.event.source.platform, "value", "") == "telegram"
+
+
+dispatch: ContextVar[Dispatch | None] = ContextVar("telegram_stickers_dispatch", default=None)
+
+
+def running_gateway() -> Any:
+    reference = getattr(sys.modules.get("gateway.run"), "_gateway_runner_ref", None)
+    return reference() if reference else None
+
+
+def session_value(name: str) -> str:
+    from gateway.session_context import get_session_env
+
+    return str(get_session_env(f"HERMES_SESSION_{name}") or "")
+
+
+def _number(value: object) -> int | None:
+    return int(str(value)) if str(value).isdecimal() else None
+
+
+def session_caller() -> Caller:
+    if session_value("PLATFORM") != "telegram":
+        return Caller()
+    return Caller(
+        session_value("CHAT_ID"), _number(session_value("THREAD_ID")), _number(session_value("MESSAGE_ID"))
+    )
+
+
+def command_caller() -> Caller:
+    """Hermes 0.19.0 sets no session for a command, so the dispatched message says where it came from."""
+    current = dispatch.get()
+    if current and current.is_telegram:
+        source = current.event.source
+        return Caller(str(source.chat_id), _number(source.thread_id), _number(current.event.message_id))
+    return session_caller() if current or running_gateway() else Caller(at_terminal=True)
+
+
+def command_scope() -> AbstractContextManager[object]:
+    """Where a gateway serves several profiles, 0.19.0 runs the first one's commands outside any of them."""
+    current = dispatch.get()
+    if not current or not secret_scope.is_multiplex_active():
+        return nullcontext()
+    from gateway.run import _profile_runtime_scope
+
+    scope: AbstractContextManager[object] = _profile_runtime_scope(
+        current.runner._resolve_profile_home_for_source(current.event.source)
+    )
+    return scope
+
+
+def is_background_review() -> bool:
+    """Hermes 0.19.0 runs the turn hooks for its memory review too, in the chat's context."""
+    return threading.current_thread().name == "bg-review"
+
+
+def _seen_sticker(message: Any) -> SeenSticker | None:
+    sticker = getattr(message, "sticker", None)
+    return SeenSticker(sticker.file_unique_id, sticker.set_name) if sticker and sticker.set_name else None
+
+
+def read_message(message: Any) -> Message:
+    """From python-telegram-bot's Message. Its text is a stretch that Hermes will not have stripped."""
+    sticker = _seen_sticker(message)
+    text = max(_COMMAND_OR_MENTION.split(message.text or message.caption or ""), key=len).strip()
+    in_general = 1 if message.chat.is_forum else None
+    return Message(
+        chat_id=str(message.chat.id),
+        id=message.message_id,
+        thread_id=message.message_thread_id if message.is_topic_message else in_general,
+        text=text[:TEXT_CHARACTERS],
+        sticker=sticker,
+        replies_to=_seen_sticker(message.reply_to_message),
+        teaches=bool(sticker and message.sticker.type == "regular" and not message.forward_origin),
+    )
+
+
+def hides_markers(runner: Any, session_id: str) -> bool:
+    """Whether everything that the model writes in this turn passes our hooks before anyone sees it."""
+    agent, *_ = getattr(runner, "_agent_cache", {}).get(session_value("KEY")) or [None]
+    display = section(load_config_readonly(), "display", "platforms", "telegram")
+    return (
+        getattr(agent, "session_id", None) == session_id
+        and getattr(agent, "stream_delta_callback", True) is None
+        and getattr(agent, "api_mode", None) in _WHOLE_MESSAGE_MODES
+        and not display.get("show_reasoning", getattr(runner, "_show_reasoning", True))
+    )
+
+
+def may_be_silent(current: Dispatch) -> bool:
+    """Current Hermes posts a notice for unexpected silence, and a follow-up's expectation is set early."""
+    return current.turns == 1 or not hasattr(current.event, "reply_expected")
+
+
+def expect_no_reply(current: Dispatch) -> None:
+    peek = getattr(current.runner, "_peek_session_state", lambda key: None)
+    running = getattr(peek(session_value("KEY")), "turn", None)
+    # The running turn holds copies, which decide when the event was rewritten or a follow-up is queued.
+    for holder in (current.event, getattr(running, "event", None), getattr(running, "ctx", None)):
+        if hasattr(holder, "reply_expected"):
+            holder.reply_expected = False  # type: ignore[union-attr]

@@ -1,0 +1,118 @@
+"""Settings, secrets and the vision model of the active Hermes profile."""
+
+from __future__ import annotations
+
+import base64
+from functools import reduce
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+from agent import secret_scope
+from hermes_cli.config import load_config_readonly
+
+from ..botapi import BotApi, is_local, server_address
+from ..errors import StickerError
+from ..settings import PLUGIN, Settings, items, read_settings
+
+_VISION_TIMEOUT = 90
+
+
+def secret(name: str) -> str:
+    """A read that Hermes refuses, for want of a profile, counts as no value."""
+    try:
+        return str(secret_scope.get_secret(name) or "").strip()
+    except secret_scope.UnscopedSecretError:
+        return ""
+
+
+def section(config: Any, *path: str) -> dict[str, Any]:
+    found = reduce(lambda part, key: part.get(key) if isinstance(part, dict) else None, path, config)
+    return found if isinstance(found, dict) else {}
+
+
+def _telegram_options(config: dict[str, Any]) -> dict[str, Any]:
+    """Hermes takes its adapter's options from any of these places."""
+    options: dict[str, Any] = {}
+    for path in (("gateway", "platforms", "telegram"), ("platforms", "telegram"), ("telegram",)):
+        options |= section(config, *path) | section(config, *path, "extra")
+    return options
+
+
+def _paired_users() -> list[str]:
+    from gateway import pairing
+    from hermes_constants import get_hermes_home
+
+    # 0.19.0 fixes the folder at import, so there it is right only for the profile that started the process.
+    fixed = getattr(pairing, "PAIRING_DIR", None)
+    if fixed and get_hermes_home() not in fixed.parents[:2]:
+        return []
+    return [str(user["user_id"]) for user in pairing.PairingStore().list_approved("telegram")]
+
+
+class HermesHost:
+    def __init__(self) -> None:
+        self._config: object = None
+        self._settings = Settings()
+        self._telegram: dict[str, Any] = {}
+        self._api: tuple[str, BotApi] | None = None
+
+    def _reload(self) -> None:
+        # Hermes returns the same object until the file changes.
+        config = load_config_readonly()
+        if config is not self._config:
+            self._settings = read_settings(section(config, "plugins", "entries", PLUGIN, "settings"))
+            self._telegram = _telegram_options(config)
+            self._config, self._api = config, None
+
+    def settings(self) -> Settings:
+        self._reload()
+        return self._settings
+
+    def api(self) -> BotApi:
+        settings, token, cached = self.settings(), secret("TELEGRAM_BOT_TOKEN"), self._api
+        if not cached or cached[0] != token:
+            server = server_address(settings.api_base, str(self._telegram.get("base_url") or ""))
+            cached = self._api = token, BotApi(token, server, self._proxy(server))
+        return cached[1]
+
+    def _proxy(self, server: str) -> str | None:
+        if is_local(server) or proxy_bypass(urlsplit(server).netloc):
+            return None
+        system = getproxies()
+        proxy = (
+            secret("TELEGRAM_PROXY")
+            or self._telegram.get("proxy_url")
+            or system.get("https")
+            or system.get("all")
+        )
+        return str(proxy).replace("socks://", "socks5://") if proxy else None
+
+    def likely_owners(self) -> list[str]:
+        """Hermes has no owner. These are its admins, else the home chat's user, else its only user."""
+        self._reload()
+        if admins := items(self._telegram.get("allow_admin_from")):
+            return admins
+        home = secret("TELEGRAM_HOME_CHANNEL") or str(
+            section(self._telegram, "home_channel").get("chat_id", "")
+        )
+        if home.isdecimal():
+            return [home]
+        listed = [secret("TELEGRAM_ALLOWED_USERS"), self._telegram.get("allow_from")]
+        users = {*items(listed), *items(secret("GATEWAY_ALLOWED_USERS")), *_paired_users()}
+        return [user for user in users if user.isdecimal()] if len(users) == 1 else []
+
+    def look(self, png: bytes, question: str) -> str:
+        from agent.auxiliary_client import call_llm
+
+        picture = {"url": f"data:image/png;base64,{base64.b64encode(png).decode()}"}
+        content = [{"type": "text", "text": question}, {"type": "image_url", "image_url": picture}]
+        try:
+            answer = call_llm(
+                task="vision", messages=[{"role": "user", "content": content}], timeout=_VISION_TIMEOUT
+            )
+        except Exception as error:
+            raise StickerError(
+                f"The vision model gave no description. Choose one with: hermes setup ({error})"
+            ) from error
+        return str(answer.choices[0].message.content or "")

@@ -1,0 +1,110 @@
+"""A handler inside Hermes' Telegram adapter.
+
+Hermes' hooks miss every message that arrives during a turn, and group messages that are not for the bot.
+Pacing has to count those, and learning has to see them.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import re
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..errors import StickerError
+from ..profiles import Profile
+from .gateway import read_message, running_gateway
+
+logger = logging.getLogger(__name__)
+
+COMMAND = re.compile(r"/stickers(?:@(?P<bot>\w+))?(?:\s+(?P<arguments>.*))?", re.DOTALL | re.IGNORECASE)
+
+# python-telegram-bot runs one handler from each group, lowest first. Hermes' own are in group 0.
+_GROUP = -7301
+_STARTUP_SECONDS = 180
+
+
+def _is_busy(adapter: Any, message: Any) -> bool:
+    """Whether this message's session is in a turn. Its key ends with the chat, then any topic and user."""
+    own = {str(message.message_thread_id or 1), str(getattr(message.from_user, "id", ""))}
+    tails = (f"{key}:".partition(f":{message.chat.id}:") for key in getattr(adapter, "_active_sessions", ()))
+    return any(found and set(tail.split(":")[:-1]) <= own for _, found, tail in tails)
+
+
+async def _deliver_later(earlier: asyncio.Task[None] | None, adapter: Any, update: Any, context: Any) -> None:
+    """During a turn, Hermes would hand a plugin's command to the model as text."""
+    if earlier:
+        await asyncio.wait([earlier])
+    while _is_busy(adapter, update.message):
+        await asyncio.sleep(0.1)
+    await adapter._handle_command(update, context)
+
+
+class Listener:
+    def __init__(self, profile_at: Callable[[Path], Profile], launch_home: Path) -> None:
+        self._profile_at = profile_at
+        self._launch_home = launch_home
+        # For each chat, the task that delivers its newest held command.
+        self._held: dict[tuple[Path, int], asyncio.Task[None]] = {}
+
+    def attach(self, application: Any, adapter: Any, home: Path) -> None:
+        from telegram.ext import ApplicationHandlerStop, MessageHandler, filters
+
+        async def see(update: Any, context: Any) -> None:
+            message = update.message
+            await asyncio.to_thread(self._record, home, message)
+            self._held = {chat: task for chat, task in self._held.items() if not task.done()}
+            earlier = self._held.get((home, message.chat.id))
+            if COMMAND.fullmatch(message.text or "") and (earlier or _is_busy(adapter, message)):
+                self._held[home, message.chat.id] = asyncio.create_task(
+                    _deliver_later(earlier, adapter, update, context)
+                )
+                raise ApplicationHandlerStop
+
+        # After a reload of the plugin, the newest listener takes over.
+        for handler in list(application.handlers.get(_GROUP, ())):
+            application.remove_handler(handler, _GROUP)
+        application.add_handler(MessageHandler(filters.UpdateType.MESSAGE, see), _GROUP)
+
+    def _record(self, home: Path, message: Any) -> None:
+        try:
+            profile = self._profile_at(home)
+            if message.migrate_to_chat_id:
+                profile.chats.migrate(str(message.chat.id), str(message.migrate_to_chat_id))
+            elif message.migrate_from_chat_id:
+                profile.chats.migrate(str(message.migrate_from_chat_id), str(message.chat.id))
+            else:
+                profile.inbox.add(read_message(message))
+        except (StickerError, sqlite3.Error, OSError) as error:
+            logger.warning("A message was not counted: %s", error)
+
+    def attach_to_gateway(self, runner: Any) -> None:
+        """For releases with no way to register a handler. Call it on the gateway's event loop."""
+        from hermes_cli.profiles import get_profile_dir
+
+        profiles = {None: getattr(runner, "adapters", {}), **getattr(runner, "_profile_adapters", {})}
+        for name, adapters in profiles.items():
+            for platform, adapter in adapters.items():
+                application = getattr(adapter, "_app", None)
+                if platform.value == "telegram" and application and _GROUP not in application.handlers:
+                    self.attach(application, adapter, get_profile_dir(name) if name else self._launch_home)
+
+    def attach_at_startup(self) -> None:
+        """Waiting for the first message would miss the ones that are sent together with it."""
+
+        def watch() -> None:
+            deadline = time.monotonic() + _STARTUP_SECONDS
+            while time.monotonic() < deadline:
+                runner = running_gateway()
+                if loop := getattr(runner, "_gateway_loop", None):
+                    if loop.is_closed():
+                        return
+                    loop.call_soon_threadsafe(self.attach_to_gateway, runner)
+                time.sleep(0.05)
+
+        threading.Thread(target=watch, name="stickers-attach", daemon=True).start()

@@ -1,0 +1,161 @@
+"""The hooks, tools and commands that Hermes calls."""
+
+from __future__ import annotations
+
+import json
+import logging
+import threading
+from argparse import Namespace
+from collections import OrderedDict
+from contextvars import copy_context
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hermes_constants import get_hermes_home
+
+from .. import cli, commands, conversation, tools
+from ..errors import StickerError
+from ..inbox import Message
+from ..profiles import Profile
+from ..turn import Turn
+from . import gateway
+from .host import HermesHost
+from .listener import COMMAND, Listener
+
+logger = logging.getLogger(__name__)
+
+_REMEMBERED_TURNS = 1024
+
+
+def _text_of(user_message: Any) -> str:
+    if isinstance(user_message, list):
+        return " ".join(str(part.get("text", "")) for part in user_message if isinstance(part, dict))
+    return str(user_message or "")
+
+
+class Plugin:
+    """Hermes 0.19.0 loads a plugin once for all the profiles of a gateway, so all state is kept by home."""
+
+    def __init__(self, launch_home: Path, *, attaches_itself: bool) -> None:
+        self.listener = Listener(self.profile, launch_home)
+        self._attaches_itself = attaches_itself
+        self._profiles: dict[Path, Profile] = {}
+        self._turns: OrderedDict[tuple[Path, str], Turn] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def profile(self, home: Path | None = None) -> Profile:
+        home = home or get_hermes_home()
+        with self._lock:
+            if home not in self._profiles:
+                self._profiles[home] = Profile(home, HermesHost())
+            return self._profiles[home]
+
+    def telegram_connected(self, application: Any, adapter: Any) -> None:
+        self.listener.attach(application, adapter, get_hermes_home())
+
+    def pre_gateway_dispatch(self, event: Any, **hook: Any) -> dict[str, str] | None:
+        current = gateway.Dispatch(event, hook.get("gateway"))
+        gateway.dispatch.set(current)
+        if not current.is_telegram:
+            return None
+        if self._attaches_itself:
+            self.listener.attach_to_gateway(current.runner)
+        # In a group Hermes turns "/stickers@bot off" into "/stickersoff".
+        typed = COMMAND.fullmatch(getattr(event.raw_message, "text", None) or "")
+        if typed and typed["bot"] and "@" not in event.text.partition(" ")[0]:
+            return {"action": "rewrite", "text": f"/stickers {typed['arguments'] or ''}".strip()}
+        return None
+
+    def _turn_key(self) -> tuple[Path, str]:
+        return get_hermes_home(), gateway.session_value("KEY")
+
+    def _current_turn(self, platform: str = "telegram") -> Turn | None:
+        if platform != "telegram" or gateway.is_background_review():
+            return None
+        turn = self._turns.get(self._turn_key())
+        # Where no session is set, the key can come from the process's environment, and be another chat's.
+        return turn if turn and turn.caller.chat_id == gateway.session_caller().chat_id else None
+
+    def _new_turn(self, profile: Profile, session_id: str, prompt: str) -> Turn:
+        turn = Turn(gateway.session_caller())
+        caller, current = turn.caller, gateway.dispatch.get()
+        if current and str(current.event.source.chat_id) == caller.chat_id:
+            current.turns += 1
+            turn.hides_markers = gateway.hides_markers(current.runner, session_id)
+            turn.may_be_silent = gateway.may_be_silent(current)
+            if current.turns > 1:
+                turn.message = profile.inbox.follow_up(
+                    caller.chat_id, caller.thread_id, caller.message_id or 0, prompt
+                )
+                turn.caller = replace(caller, message_id=turn.message.id if turn.message else None)
+            elif hasattr(current.event.raw_message, "sticker"):
+                turn.message = gateway.read_message(current.event.raw_message)
+        # In case the listener is not running.
+        if turn.caller.message_id:
+            profile.inbox.add(turn.message or Message(caller.chat_id, turn.caller.message_id))
+        with self._lock:
+            if previous := self._turns.pop(self._turn_key(), None):
+                turn.previous_id = previous.id
+            self._turns[self._turn_key()] = turn
+            if len(self._turns) > _REMEMBERED_TURNS:
+                self._turns.popitem(last=False)
+        return turn
+
+    def pre_llm_call(
+        self, platform: str = "", session_id: str = "", user_message: Any = "", **hook: Any
+    ) -> str | None:
+        if platform != "telegram" or gateway.is_background_review() or not gateway.session_caller().chat_id:
+            return None
+        prompt = _text_of(user_message)
+        try:
+            profile = self.profile()
+            turn = self._new_turn(profile, session_id, prompt)
+            profile.host.api()
+            if turn.caller.in_direct_chat and not hook.get("sender_id"):
+                return None
+            note = conversation.begin(profile, turn, prompt)
+            if profile.needs_warming():
+                threading.Thread(target=copy_context().run, args=(profile.warm,), daemon=True).start()
+        except StickerError as error:
+            logger.info("No stickers in this turn: %s", error)
+            return None
+        return note or None
+
+    def post_api_request(self, platform: str = "", assistant_message: Any = None, **_: Any) -> None:
+        """Text that comes with a tool call is posted without passing `transform_llm_output`."""
+        turn, text = self._current_turn(platform), getattr(assistant_message, "content", None)
+        if turn and isinstance(text, str):
+            assistant_message.content = conversation.hide_markers(
+                turn, text, final=not assistant_message.tool_calls
+            )
+
+    def transform_llm_output(self, platform: str = "", response_text: str = "", **_: Any) -> str | None:
+        if not (turn := self._current_turn(platform)):
+            return None
+        reply = conversation.finish(self.profile(), turn, response_text)
+        if (
+            reply.strip() == conversation.SILENCE
+            and turn.sent is not None
+            and (current := gateway.dispatch.get())
+        ):
+            gateway.expect_no_reply(current)
+        # Only the first plugin to return text is heard, so an unchanged reply is left to the others.
+        return None if reply == response_text else reply
+
+    def tool(self, name: str, arguments: dict[str, Any], **_: Any) -> str:
+        turn = self._current_turn() or Turn(gateway.session_caller())
+        return json.dumps(tools.call(name, self.profile(), turn, arguments), ensure_ascii=False)
+
+    def terminal(self, arguments: Namespace) -> None:
+        cli.run(self.profile, arguments)
+
+    def command(self, arguments: str) -> str:
+        try:
+            with gateway.command_scope():
+                return commands.run(self.profile(), gateway.command_caller(), arguments)
+        except StickerError as error:
+            return str(error)
+        except Exception:  # Hermes would pass a command that raises on to the model.
+            logger.exception("/stickers failed")
+            return "/stickers failed; the gateway's log says why. `hermes stickers doctor` may help."

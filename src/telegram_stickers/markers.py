@@ -1,0 +1,26 @@
+"""`[[sticker: …]]` in a reply, which asks for a sticker without the second model call that a tool costs."""
+
+from __future__ import annotations
+
+import re
+
+# Models drop a bracket, wrap the marker in emphasis, or run out of tokens in the middle of it.
+_MARKER = r"\[\[? ?sticker ?[:：](?P<wish>[^\[\]\n]{0,300})(?:\]\]?(?![(\]])|\Z)"
+_CODE_OR_MARKER = re.compile(
+    rf"```.*?```|(?P<tick>`(?=[^`\n]*`\s*\Z))?(?P<wrap>[*_]{{0,2}}){_MARKER}(?P=wrap)(?(tick)`) ?|`[^`\n]*`",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def extract(reply: str) -> tuple[str, list[str]]:
+    """The reply without its markers, and what they ask for. One that is quoted as code in passing stays."""
+    wishes: list[str] = []
+
+    def remove(match: re.Match[str]) -> str:
+        if match["wish"] is None:
+            return match[0]
+        wishes.append(match["wish"].strip())
+        return ""
+
+    text = _CODE_OR_MARKER.sub(remove, reply) if "sticker" in reply.lower() else reply
+    return (text.strip() if wishes else reply), wishes

@@ -1,0 +1,168 @@
+"""Ranking stickers.
+
+A set of stickers is one integer with a bit for each, so thousands that match alike are scored together, and a
+search visits only the combinations of matches that could still be the best.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, reduce
+from itertools import accumulate, islice
+from operator import and_
+from typing import NamedTuple
+
+from .terms import Term, query_terms, word_terms
+from .text import emojis
+
+# A score is about 1 when the sticker is exactly what one word asks for.
+SURE = 0.56
+WORTH_LISTING = 0.15
+
+# What each kind of evidence is worth, where the sticker's own emoji is 1.
+_DESCRIBED = 0.85
+_IMPLIED = 0.6
+_TITLED = 0.6
+# When the emoji and the description both match, the weaker adds this share of itself.
+_AGREEMENT = 0.35
+# How much unmatched words count against a sticker: 0 not at all, 1 in full.
+_STRICTNESS = 0.7
+# A query of nothing but weak words ("on the") is measured as if it weighed this much.
+_LEAST_QUERY = 0.4
+# To avoid a repeat, a sticker may score this share of the best.
+_NEARLY_AS_GOOD = 0.7
+
+Levels = list[tuple[float, int]]
+
+
+class Picture(NamedTuple):
+    """What is known of one sticker."""
+
+    emoji: str
+    description: str
+    pack_words: str
+
+
+def members(bits: int) -> Iterator[int]:
+    while bits:
+        lowest = bits & -bits
+        yield lowest.bit_length() - 1
+        bits ^= lowest
+
+
+def _disjoint(levels: Iterable[tuple[float, int]], among: int) -> Levels:
+    """Give each sticker only its best level, and those with none a level of zero."""
+    merged: dict[float, int] = defaultdict(int)
+    for weight, bits in sorted(levels, key=lambda level: -level[0]):
+        if bits := bits & among:
+            merged[weight] |= bits
+            among ^= bits
+    return [*merged.items(), (0.0, among)]
+
+
+class _Postings:
+    """Which stickers have each key. Lists are small to keep; only keys that are asked for become bits."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._places: dict[str, list[int]] = defaultdict(list)
+        self.bits = lru_cache(maxsize=1024)(self._bits)
+
+    def add(self, keys: Iterable[str], place: int) -> None:
+        for key in keys:
+            self._places[key].append(place)
+
+    def _bits(self, key: str) -> int:
+        if key not in self._places:
+            return 0
+        flags = bytearray(self._size // 8 + 1)
+        for place in self._places[key]:
+            flags[place >> 3] |= 1 << (place & 7)
+        return int.from_bytes(flags, "little")
+
+    def levels(self, weights: dict[str, float], scale: float) -> Levels:
+        return [(weight * scale, self.bits(key)) for key, weight in weights.items()]
+
+    def word_levels(self, term: Term, scale: float) -> Levels:
+        exact = reduce(and_, map(self.bits, term.stems)) if term.stems else 0
+        return [(scale, exact), *self.levels(term.glosses, scale)]
+
+
+def _reading(text: str) -> tuple[set[str], set[str]]:
+    """The stems in `text`, and the emoji that its words plainly stand for."""
+    stems: set[str] = set()
+    implied: set[str] = set()
+    for term in word_terms(text):
+        stems.update(term.stems)
+        best = next(iter(term.emoji), "")
+        if term.importance > 0.6 and term.emoji.get(best, 0) > 0.9:
+            implied.add(best)
+    return stems, implied
+
+
+class Index:
+    """Stickers are known by their place in `pictures`, and an earlier place wins a tie."""
+
+    def __init__(self, pictures: Sequence[Picture]) -> None:
+        self._emoji, self._implied, self._described, self._titled = (
+            _Postings(len(pictures)) for _ in range(4)
+        )
+        read, read_emoji = lru_cache(maxsize=256)(_reading), lru_cache(maxsize=None)(emojis)
+        for place, picture in enumerate(pictures):
+            self._emoji.add(read_emoji(picture.emoji), place)
+            self._titled.add(read(picture.pack_words)[0], place)
+            stems, implied = read(picture.description)
+            self._described.add(stems, place)
+            self._implied.add(implied, place)
+
+    def _levels(self, term: Term, among: int) -> Levels:
+        tagged = _disjoint(self._emoji.levels(term.emoji, 1), among)
+        worded = _disjoint(
+            self._described.word_levels(term, _DESCRIBED)
+            + self._implied.levels(term.emoji, _IMPLIED)
+            + self._titled.word_levels(term, _TITLED),
+            among,
+        )
+        both = [(max(a, b) + _AGREEMENT * min(a, b), x & y) for a, x in tagged for b, y in worded]
+        return [(weight * term.importance, bits) for weight, bits in both if bits]
+
+    def tiers(self, query: str, among: int, floor: float) -> Iterator[tuple[float, int]]:
+        """Sets of stickers that score alike and at least `floor`, best first."""
+        terms = query_terms(query)
+        if not terms or not among:
+            return
+        weights = [term.importance for term in terms]
+        scale = max(max(weights) ** (1 - _STRICTNESS) * sum(weights) ** _STRICTNESS, _LEAST_QUERY)
+        levels = sorted((self._levels(term, among) for term in terms), key=lambda found: -max(found)[0])
+        # The most that the terms from each depth on can still add.
+        headroom = [*accumulate((max(found)[0] for found in reversed(levels)), initial=0.0)][::-1]
+        queue = [(-headroom[0], 0, 0, 0.0, among)]
+        while queue:
+            _, _, depth, score, bits = heapq.heappop(queue)
+            if depth == len(levels):
+                yield score / scale, bits
+                continue
+            for weight, matching in levels[depth]:
+                bound = score + weight + headroom[depth + 1]
+                if bound >= floor * scale and (left := bits & matching):
+                    first = (left & -left).bit_length()
+                    heapq.heappush(queue, (-round(bound, 9), first, depth + 1, score + weight, left))
+
+    def search(self, query: str, among: int, limit: int) -> list[int]:
+        """The best matches, including those too weak to send."""
+        places = (place for _, bits in self.tiers(query, among, WORTH_LISTING) for place in members(bits))
+        return list(islice(places, limit))
+
+    def pick(self, query: str, among: int, recent: Sequence[int] = ()) -> int | None:
+        """The sticker to send, or None when unsure. `recent`, oldest first, are repeated only if need be."""
+        stale = sum(1 << place for place in set(recent))
+        best, fitting = 0.0, 0
+        for score, bits in self.tiers(query, among, SURE):
+            if score < best * _NEARLY_AS_GOOD:
+                break
+            if fresh := bits & ~stale:
+                return next(members(fresh))
+            best, fitting = best or score, fitting or bits
+        return next((place for place in recent if fitting >> place & 1), None)

@@ -1,0 +1,119 @@
+"""Reading a query or a description as terms: words and set phrases, each with what it suggests."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .table import Entry, begins_phrase, lookup, phrase_key, stem_key
+from .text import is_emoji, is_han, stem, tokens
+
+QUERY_CHARACTERS = 200
+QUERY_WORDS = 8
+
+_UNKNOWN = Entry(0.8, {}, {})
+_LONGEST_HAN_WORD = 6
+# An emoji is the agent's own summary of what it means, so it counts for more than any one word.
+_EMOJI_IMPORTANCE = 1.6
+
+_NEGATIONS = frozenset(
+    {"not", "no", "never", "dont", "doesnt", "isnt", "without", "nicht", "kein", "keine", "ohne"}
+    | {"nunca", "не", "без", "不", "没", "没有", "别", "不是", "不要", "不太"}
+)
+# Words about the request or its strength, not about the picture.
+_FILLER = re.compile(
+    "stickers?|emojis?|reactions?|face|feeling|mood|expression|gesture|super|totally|extremely|absolutely"
+    "|ст[иі]кер.*|реакц[иі].*|очень|дуже|sehr|total|muy|cara|gesicht|表情包?|贴纸|非常|一个"
+)
+_STUTTER = re.compile(r"(..)\1{2,}.?")
+_DRAWL = re.compile(r"(.)\1{2,}")
+
+
+class Term(NamedTuple):
+    importance: float
+    emoji: dict[str, float]
+    glosses: dict[str, float]
+    stems: tuple[str, ...]
+
+
+def _entry(word: str) -> Entry:
+    if found := lookup(_STUTTER.sub(r"\1\1", word)):  # jajajaja
+        return found
+    spellings = (word, _DRAWL.sub(r"\1\1", word), _DRAWL.sub(r"\1", word))  # coool, yesss
+    # Diminutives and rare inflections keep the start of a known word.
+    root = stem(word)
+    roots = [root, *(root[:size] for size in range(len(root) - 1, max(4, len(root) - 4), -1))]
+    return next(filter(None, map(lookup, [*spellings, *map(stem_key, roots)])), _UNKNOWN)
+
+
+def _split_han(run: str) -> Iterator[str]:
+    """Chinese has no spaces: take the longest known word at each point."""
+    while run:
+        sizes = range(min(len(run), _LONGEST_HAN_WORD), 1, -1)
+        size = next((size for size in sizes if lookup(run[:size])), 1)
+        yield run[:size]
+        run = run[size:]
+
+
+def _longest_phrase(words: list[str], start: int) -> tuple[int, Entry | None]:
+    best: tuple[int, Entry | None] = (start + 1, None)
+    key = stem(words[start])
+    for end in range(start + 2, len(words) + 1):
+        if not begins_phrase(key):
+            break
+        key = phrase_key(words[start:end])
+        if entry := lookup(key):
+            best = (end, entry)
+    return best
+
+
+def _chunks(words: list[str]) -> Iterator[tuple[list[str], Entry | None]]:
+    """Each word or set phrase with its entry; the end of a clause has none."""
+    start = 0
+    while start < len(words):
+        end, entry = _longest_phrase(words, start)
+        if entry is None and words[start].isalnum():
+            entry = _entry(words[start])
+        yield words[start:end], entry
+        start = end
+
+
+def word_terms(text: str) -> list[Term]:
+    """The terms of `text`. What it denies ("not angry") still has weight, but matches nothing."""
+    words = [word for token in tokens(text) for word in (_split_han(token) if is_han(token) else [token])]
+    terms: list[Term] = []
+    fillers: list[Term] = []
+    negation: Term | None = None
+    for chunk, entry in _chunks(words):
+        if entry is None:
+            terms += filter(None, [negation])
+            negation = None
+            continue
+        term = Term(*entry, tuple(map(stem, chunk)))
+        if len(chunk) == 1 and chunk[0] in _NEGATIONS:
+            negation = term
+        elif len(chunk) == 1 and _FILLER.fullmatch(chunk[0]):
+            fillers.append(term)
+        elif term.importance > 0.1:
+            # "no way José" agrees with its negation; "no flowers" does not.
+            denied = negation and not term.emoji.keys() & negation.emoji.keys()
+            terms.append(Term(term.importance, {}, {}, ()) if denied else term)
+            negation = None
+    return [*terms, *filter(None, [negation])] or fillers
+
+
+def query_terms(query: str) -> list[Term]:
+    """Only the start of a query counts, so a long one costs what a short one does."""
+    query = query[:QUERY_CHARACTERS]
+    distinct = list({term.stems: term for term in word_terms(query)}.values())[:QUERY_WORDS]
+    # Earlier words count a little more: an evil smile is evil first.
+    terms = [term._replace(importance=term.importance * 0.94**rank) for rank, term in enumerate(distinct)]
+    emoji: dict[str, float] = {}
+    glosses: dict[str, float] = {}
+    for rank, symbol in enumerate(list(dict.fromkeys(filter(is_emoji, tokens(query))))[:3]):
+        entry = lookup(symbol) or Entry(1, {symbol: 1}, {})
+        glosses |= entry.glosses
+        for other, weight in entry.emoji.items():
+            emoji[other] = max(emoji.get(other, 0), weight * (1 - 0.05 * rank))
+    return [Term(_EMOJI_IMPORTANCE, emoji, glosses, ()), *terms] if emoji else terms

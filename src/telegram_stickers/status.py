@@ -1,0 +1,61 @@
+"""The report behind `/stickers`. Only the owner sees learned packs by name, other chats, and faults."""
+
+from __future__ import annotations
+
+from . import paces
+from .catalog import Catalog
+from .packs import Pack
+from .profiles import Caller, Profile, no_owner
+
+_LISTED = 40
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more
+
+
+def _pack_line(catalog: Catalog, pack: Pack) -> str:
+    size = len(catalog.of_pack(pack))
+    if not size:
+        return f"• {pack.name} ({pack.origin}): not loaded ({pack.error or 'still loading'})"
+    stale = f"; not refreshed ({pack.error})" if pack.error else ""
+    return f"• {pack.name} ({pack.origin}): {size} stickers{stale}"
+
+
+def _owner_lines(profile: Profile, catalog: Catalog) -> list[str]:
+    settings = profile.host.settings()
+    lines = [f"In groups: {paces.describe(paces.group_rules(profile), False)}."]
+    if muted := profile.chats.muted():
+        lines.append(f"Off in: {_some(muted)}. Undo with /stickers on CHAT_ID.")
+    if banned := [sticker.id for sticker in catalog.stickers if sticker.banned]:
+        lines.append(f"Banned: {_some(banned)}.")
+    if not settings.learn_packs:
+        lines.append("Learning packs is off (learn_packs).")
+    elif profile.packs.is_full(settings):
+        lines.append("No more packs can be learned (max_learned_packs). /stickers forget PACK makes room.")
+    return [*lines, *settings.problems, *profile.import_problems]
+
+
+def report(profile: Profile, caller: Caller, catalog: Catalog) -> str:
+    to_owner = profile.is_owner(caller)
+    described = sum(bool(sticker.description) for sticker in catalog.stickers)
+    lines = [
+        f"Stickers: {len(catalog.stickers)} in {len(catalog.packs)} pack(s), {described} with a description."
+    ]
+    named = [pack for pack in catalog.packs if to_owner or pack.origin != "learned"]
+    lines += [_pack_line(catalog, pack) for pack in named]
+    if hidden := len(catalog.packs) - len(named):
+        lines.append(f"• {hidden} learned pack(s)")
+    if not catalog.packs:
+        lines.append(
+            "No sticker packs yet. The owner can send the bot a sticker in a direct chat, or set packs."
+        )
+    if caller.chat_id:
+        rules = profile.chats.rules(profile.chats.get(caller.chat_id), profile.host.settings())
+        lines.append(f"Here ({caller.chat_id}): {paces.describe(rules, caller.in_direct_chat)}.")
+    if to_owner:
+        lines += _owner_lines(profile, catalog)
+    if (caller.in_direct_chat or caller.at_terminal) and not profile.owners():
+        lines.append(no_owner(caller))
+    return "\n".join(lines)

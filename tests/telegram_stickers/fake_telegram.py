@@ -1,0 +1,260 @@
+"""A Bot API server on loopback that refuses what Telegram refuses."""
+
+import io
+import itertools
+import json
+import re
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, unquote
+
+from PIL import Image
+
+TOKEN = "1001:first-secret-abcdefghijklmnopqrstuvwxyz"
+OTHER_TOKEN = "2002:other-secret-abcdefghijklmnopqrstuvwxyz"
+USERNAME = "test_bot"
+OWNER, GUEST, GROUP, FORUM = 11, 22, -1000000000033, -1000000000044
+TOPICS = {7}
+
+DROP = "accept the request, then hang up"
+
+PACKS = {
+    "TheFoods": ("The Foods", "🍕😋👍"),
+    "MelieTheCavy": ("Melie the Cavy", "😂😘👍😱👋"),
+    "OfficeTurkey": ("Office Turkey", "🙄😴😡😂"),
+    "Animals": ("Animals", "😭🥳🤔"),
+    "HotCherry": ("Hot Cherry", "😂😍😭"),
+    "SecretCats": ("Whiskers Club", "😼😂😴"),
+    "MovingDucks": ("Moving Ducks", "🤗🎉"),
+    "FilmFrogs": ("Film Frogs", "😎🤯"),
+}
+KINDS = {"MovingDucks": "tgs", "FilmFrogs": "webm"}
+_HARMLESS = "deleteWebhook setMyCommands deleteMyCommands setMyShortDescription sendChatAction deleteMessage"
+
+
+class Refusal(Exception):
+    def __init__(self, code, description, **parameters):
+        self.body = {"ok": False, "error_code": code, "description": description, "parameters": parameters}
+
+
+@dataclass
+class Call:
+    bot: int
+    method: str
+    parameters: dict
+    accepted: bool = False
+
+
+@dataclass
+class Pack:
+    title: str
+    # Each sticker as (uid, emoji).
+    stickers: list
+    kind: str = "webp"
+    type: str = "regular"
+
+
+@dataclass
+class Bot:
+    id: int
+    updates: list = field(default_factory=list)
+    # Private chats share one sequence of message ids, and each supergroup has its own.
+    sequences: dict = field(default_factory=lambda: defaultdict(lambda: itertools.count(1)))
+    messages: set = field(default_factory=set)
+
+    def next_id(self, chat_id):
+        message_id = next(self.sequences[min(chat_id, 0)])
+        self.messages.add((chat_id, message_id))
+        return message_id
+
+
+def _picture():
+    webp = io.BytesIO()
+    Image.new("RGBA", (16, 16), (255, 0, 0, 128)).save(webp, "WEBP")
+    return webp.getvalue()
+
+
+def _chat(chat_id):
+    if chat_id > 0:
+        return {"id": chat_id, "type": "private", "first_name": "Tester"}
+    return {"id": chat_id, "type": "supergroup", "title": "Group", "is_forum": chat_id == FORUM}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        found = re.fullmatch(r"/file/bot([^/]+)/(.+)", unquote(self.path))
+        known = found and found[1] in self.server.bots
+        self._answer(200 if known else 404, _picture() if self.path.endswith(".webp") else b"not a picture")
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        is_json = "json" in self.headers.get("Content-Type", "")
+        token, _, method = unquote(self.path).removeprefix("/bot").partition("/")
+        try:
+            result = self.server.handle_call(
+                token, method, json.loads(body) if is_json else dict(parse_qsl(body))
+            )
+        except Refusal as refusal:
+            self._answer(refusal.body["error_code"], json.dumps(refusal.body).encode())
+        else:
+            if result is not DROP:
+                self._answer(200, json.dumps({"ok": True, "result": result}).encode())
+
+    def _answer(self, status, data):
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
+
+
+class FakeTelegram(ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.bots = {token: Bot(int(token.partition(":")[0])) for token in (TOKEN, OTHER_TOKEN)}
+        self.packs = {
+            name: Pack(title, [(f"{name}-{n}", e) for n, e in enumerate(emojis, 1)], KINDS.get(name, "webp"))
+            for name, (title, emojis) in PACKS.items()
+        }
+        self.calls = []
+        # For each method, what its next calls meet: a Refusal, DROP, or an Event to wait for.
+        self.mishaps = defaultdict(list)
+        self._arrived = threading.Condition()
+        self._update_ids = itertools.count(1)
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def accepted(self, method, since=0):
+        return [call.parameters for call in self.calls[since:] if call.method == method and call.accepted]
+
+    def sent_uids(self):
+        return [call["sticker"].partition("/")[2] for call in self.accepted("sendSticker")]
+
+    def sticker(self, name, number, token=TOKEN):
+        pack, bot = self.packs[name], self.bots[token]
+        uid, emoji = pack.stickers[number - 1]
+        size = {"width": 512, "height": 512}
+        return size | {
+            "file_id": f"{bot.id}.{pack.kind}/{uid}",
+            "file_unique_id": uid,
+            "type": pack.type,
+            "is_animated": pack.kind == "tgs",
+            "is_video": pack.kind == "webm",
+            "emoji": emoji,
+            "set_name": name,
+            "thumbnail": size | {"file_id": f"{bot.id}.webp/thumb-{uid}", "file_unique_id": f"thumb-{uid}"},
+        }
+
+    def receive(self, chat_id, *contents, user=OWNER, topic=None, token=TOKEN):
+        """Messages that arrive together, each a text or a dict of fields. Returns the last id."""
+        bot = self.bots[token]
+        with self._arrived:
+            for content in contents:
+                message = {
+                    "message_id": bot.next_id(chat_id),
+                    "date": int(time.time()),
+                    "chat": _chat(chat_id),
+                }
+                message["from"] = {
+                    "id": chat_id if chat_id > 0 else user,
+                    "is_bot": False,
+                    "first_name": "Tester",
+                }
+                message |= {"text": content} if isinstance(content, str) else content
+                if command := re.match(r"/\S+", message.get("text", "")):
+                    message["entities"] = [{"type": "bot_command", "offset": 0, "length": command.end()}]
+                if topic:
+                    message |= {"message_thread_id": topic, "is_topic_message": True}
+                bot.updates.append({"update_id": next(self._update_ids), "message": message})
+            self._arrived.notify_all()
+        return message["message_id"]
+
+    def handle_call(self, token, method, parameters):
+        if token not in self.bots:
+            raise Refusal(401, "Unauthorized")
+        call = Call(self.bots[token].id, method, parameters)
+        self.calls.append(call)
+        mishap = self.mishaps[method].pop(0) if self.mishaps[method] else None
+        if isinstance(mishap, Refusal):
+            raise mishap
+        if isinstance(mishap, threading.Event):
+            mishap.wait(60)
+        if method not in _HARMLESS.split() and not hasattr(self, f"api_{method}"):
+            raise Refusal(404, "Not Found")
+        result = getattr(self, f"api_{method}", lambda token, **_: True)(token, **parameters)
+        call.accepted = True
+        return DROP if mishap is DROP else result
+
+    def api_getMe(self, token):
+        return {"id": self.bots[token].id, "is_bot": True, "first_name": "Bot", "username": USERNAME}
+
+    def api_getUpdates(self, token, offset=0, timeout=0, **_):
+        def waiting():
+            return [update for update in self.bots[token].updates if update["update_id"] >= int(offset)]
+
+        with self._arrived:
+            return self._arrived.wait_for(waiting, min(float(timeout), 0.5))
+
+    def api_getStickerSet(self, token, name):
+        name = next((known for known in self.packs if known.lower() == name.lower()), None)
+        if not name:
+            raise Refusal(400, "Bad Request: STICKERSET_INVALID")
+        pack = self.packs[name]
+        stickers = [self.sticker(name, number + 1, token) for number in range(len(pack.stickers))]
+        return {"name": name, "title": pack.title, "sticker_type": pack.type, "stickers": stickers}
+
+    def _file(self, token, file_id):
+        found = re.fullmatch(rf"{self.bots[token].id}\.(\w+)/(.+)", file_id)
+        if not found:
+            raise Refusal(400, "Bad Request: wrong file identifier/HTTP URL specified")
+        return found[2], found[1]
+
+    def api_getFile(self, token, file_id):
+        uid, kind = self._file(token, file_id)
+        return {"file_id": file_id, "file_unique_id": uid, "file_path": f"stickers/{uid}.{kind}"}
+
+    def _post(self, token, chat_id, message_thread_id=None, reply_parameters=None, **_):
+        bot, chat_id = self.bots[token], int(chat_id)
+        if message_thread_id is not None and (int(message_thread_id) not in TOPICS or chat_id == GROUP):
+            raise Refusal(400, "Bad Request: message thread not found")
+        reply = json.loads(reply_parameters) if isinstance(reply_parameters, str) else reply_parameters
+        if (
+            reply
+            and (chat_id, reply["message_id"]) not in bot.messages
+            and not reply.get("allow_sending_without_reply")
+        ):
+            raise Refusal(400, "Bad Request: message to be replied not found")
+        return {"message_id": bot.next_id(chat_id), "date": int(time.time()), "chat": _chat(chat_id)}
+
+    def api_sendSticker(self, token, sticker, **parameters):
+        if self._file(token, sticker)[0].startswith("thumb-"):
+            raise Refusal(400, "Bad Request: can't use file of type Thumbnail as Sticker")
+        return self._post(token, **parameters)
+
+    def api_sendMessage(self, token, text, **parameters):
+        if not text.strip() or len(text) > 4096:
+            raise Refusal(400, "Bad Request: message text is empty or too long")
+        return self._post(token, **parameters) | {"text": text}
+
+    def api_editMessageText(self, token, chat_id, message_id, text, **_):
+        if (int(chat_id), int(message_id)) not in self.bots[token].messages:
+            raise Refusal(400, "Bad Request: message to edit not found")
+        return {"message_id": int(message_id), "date": 1, "chat": _chat(int(chat_id)), "text": text}

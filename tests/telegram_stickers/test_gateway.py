@@ -1,0 +1,152 @@
+"""The plugin in one real gateway with default display settings. The tests share it."""
+
+import json
+import threading
+
+import pytest
+
+from retinue.demo.model import Reply
+from tests.support.hermes import wait_for
+
+from .fake_telegram import FORUM, GROUP, GUEST, OWNER, USERNAME
+from .gateway import DESCRIPTION, UNPACED, prepared_gateway, tool
+
+pytestmark = [pytest.mark.hermes, pytest.mark.timeout(400)]
+
+
+@pytest.fixture(scope="module")
+def gateway(tmp_path_factory):
+    settings = UNPACED | {"packs": "melietheCAVY, https://t.me/addstickers/OfficeTurkey?x=1"}
+    with prepared_gateway(tmp_path_factory.mktemp("gateway"), settings) as prepared, prepared.running():
+        yield prepared
+
+
+def test_stickers_sent_together_teach_their_packs_and_are_described_by_preview(gateway):
+    telegram, packs = gateway.telegram, ["MovingDucks", "FilmFrogs", "SecretCats"]
+    forwarded = {"forward_origin": {"type": "hidden_user", "date": 1, "sender_user_name": "Someone"}}
+    gateway.script()
+    stickers = [{"sticker": telegram.sticker(name, 1)} for name in packs]
+    telegram.receive(OWNER, *stickers, forwarded | {"sticker": telegram.sticker("Animals", 1)})
+    gateway.wait_for_text("Noted.")
+    gateway.settle(OWNER)
+    gateway.ask(GUEST, {"sticker": telegram.sticker("HotCherry", 1)}, "Nice.")
+
+    status = gateway.command(OWNER, "/stickers")
+    assert "Stickers: 16 in 5 pack(s), 1 with a description." in status
+    assert all(f"{name} (learned)" in status for name in packs)
+
+    assert "Describing 6" in gateway.command(OWNER, "/stickers describe 6")
+    gateway.wait_for_text("Described 6 of 6 stickers.\n9 to go")
+    fetched = {call["file_id"].partition("/")[2] for call in telegram.accepted("getFile", gateway.mark)}
+    previews = {f"thumb-{name}-{number}" for name in packs[:2] for number in (1, 2)}
+    assert fetched == previews | {"SecretCats-2", "SecretCats-3"}
+
+    gateway.ask(GROUP, "find one", tool("find", query="umbrella"), "Found.")
+    found = gateway.requests[-1].tool_result
+    assert DESCRIPTION in found
+    assert not any(name in found + gateway.command(GROUP, "/stickers") for name in [*packs, "Whiskers"])
+    for name in packs:
+        assert "Removed" in gateway.command(OWNER, f"/stickers forget {name}")
+
+
+@pytest.mark.parametrize(
+    ("chat", "topic"),
+    [(OWNER, None), (OWNER, 7), (FORUM, 7), (FORUM, None)],
+    ids=["dm", "dm-topic", "topic", "general"],
+)
+def test_the_tool_replies_with_one_sticker_in_the_same_topic(gateway, chat, topic):
+    message_id = gateway.ask(
+        chat, "a sticker please", tool("send", sticker="facepalm"), "There.", topic=topic
+    )
+    [sent] = gateway.stickers
+    assert sent["sticker"].endswith("OfficeTurkey-1")
+    assert (sent["chat_id"], sent.get("message_thread_id")) == (str(chat), topic)
+    assert sent["reply_parameters"]["message_id"] == message_id
+    assert "telegram_sticker_settings" in gateway.requests[0].prompt
+
+
+def test_an_unprompted_sticker_costs_one_model_call_and_shows_no_marker(gateway):
+    gateway.ask(OWNER, "I got the job!", "Well done! [[sticker: laughing 😂]]")
+    assert "[[sticker:" in gateway.requests[0].prompt
+    assert (len(gateway.requests), len(gateway.stickers), gateway.replies) == (1, 1, ["Well done!"])
+
+
+@pytest.mark.parametrize(
+    "steps", [["[[sticker: hello 👋]]"], [tool("send", sticker="👋"), "NO_REPLY"]], ids=["marker", "tool"]
+)
+def test_a_sticker_can_be_the_whole_reply(gateway, steps):
+    gateway.ask(OWNER, "hi", *steps)
+    assert (len(gateway.stickers), gateway.replies) == (1, [])
+
+
+def test_a_lone_marker_that_nothing_fits_becomes_its_emoji(gateway):
+    gateway.ask(OWNER, "look", "[[sticker: zebra 🦓]]")
+    assert (gateway.stickers, gateway.replies) == ([], ["🦓"])
+
+
+def test_a_marker_beside_a_tool_call_does_not_show(gateway):
+    gateway.ask(OWNER, "check", tool("find", "Let me see. [[sticker: hello 👋]]"), "Done.")
+    assert (len(gateway.stickers), gateway.replies) == (1, ["Let me see.", "Done."])
+
+
+def test_a_follow_up_turn_answers_its_own_message_without_an_error_notice(gateway):
+    release = threading.Event()
+    gateway.script(lambda request: release.wait(60) and "First.", "[[sticker: hello 👋]]")
+    gateway.telegram.receive(GUEST, "one")
+    wait_for(lambda: gateway.requests)
+    second = gateway.telegram.receive(GUEST, "/queue two")
+    gateway.wait_for_text("ueued")
+    release.set()
+    wait_for(lambda: gateway.stickers)
+    gateway.settle(GUEST)
+    assert gateway.stickers[0]["reply_parameters"]["message_id"] == second
+    assert gateway.replies[1:] in (["First."], ["First.", "👋"])
+
+
+def test_the_off_switch_works_in_groups_and_no_tool_undoes_it(gateway):
+    assert "are off" in gateway.command(GROUP, f"/stickers@{USERNAME} off", user=GUEST)
+    gateway.ask(
+        GROUP,
+        "go on",
+        tool("settings", action="pace", every="on"),
+        tool("send", sticker="😂"),
+        "Hm. [[sticker: 😂]]",
+    )
+    assert all("/stickers on" in json.loads(request.tool_result)["error"] for request in gateway.requests[1:])
+    assert (gateway.stickers, gateway.replies) == ([], ["Hm."])
+    assert "owner" in gateway.command(GUEST, f"/stickers on {GROUP}")
+    assert str(GROUP) in gateway.command(OWNER, "/stickers")
+    assert "are on" in gateway.command(GROUP, f"/stickers@{USERNAME} on", user=GUEST)
+
+
+def test_a_mute_follows_a_group_that_is_upgraded(gateway):
+    gateway.command(OWNER, "/stickers off -55")
+    gateway.telegram.receive(-55, {"migrate_to_chat_id": -1000000000055})
+    assert "Off in: -1000000000055." in gateway.command(OWNER, "/stickers")
+    gateway.command(OWNER, "/stickers on -1000000000055")
+
+
+def test_the_skill_loads(gateway):
+    gateway.ask(
+        OWNER,
+        "skill",
+        Reply(calls=[("skill_view", {"name": "telegram-stickers:sticker-etiquette"})]),
+        "Read.",
+    )
+    assert "A sticker is a reaction" in gateway.requests[-1].tool_result
+
+
+def test_the_terminal_shares_the_store_with_the_running_gateway(gateway):
+    assert "Saved" in gateway.command(OWNER, "/stickers about officeturkey:2 dozing on a trampoline")
+    found = gateway.hermes("stickers", "find", "trampoline")
+    assert found.stdout.splitlines()[0] == "* OfficeTurkey:2 😴 dozing on a trampoline"
+    assert "Described 2 of 2" in gateway.hermes("stickers", "describe", "2").stdout
+    assert "3 with a description" in gateway.command(OWNER, "/stickers")
+    failed = gateway.hermes("stickers", "find", "zebra")
+    assert (failed.returncode, "No sticker fits" in failed.stderr) == (1, True)
+
+
+def test_the_token_and_tracebacks_stay_out_of_the_logs(gateway):
+    logs = "".join(path.read_text() for path in (gateway.home / "logs").glob("*.log"))
+    assert "first-secret" not in logs
+    assert "telegram_stickers/" not in logs and "telegram-stickers/" not in logs

@@ -1,0 +1,94 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from telegram_stickers.picking import table
+from telegram_stickers.picking.index import Index, Picture, members
+from telegram_stickers.picking.terms import query_terms
+
+PICTURES = {
+    "laugh": Picture("😂", "", "Bears"),
+    "fox laugh": Picture("😂", "A fox rolls about.", "Woodland"),
+    "cry": Picture("😭", "", "Bears"),
+    "eye roll": Picture("🙄", "", "Bears"),
+    "shrug": Picture("🤷\u200d♀️", "", "Bears"),
+    "thumb": Picture("👍", "", "Bears"),
+    "heart": Picture("❤️", "", "Bears"),
+    "sweat": Picture("😅", "", "Bears"),
+    "angry": Picture("😡", "", "Bears"),
+    "guitar": Picture("🐻", "A bear plays the guitar. Reactions: not impressed.", "Bears"),
+    "cherry": Picture("🛸", "", "Hot Cherry"),
+    "pancakes": Picture("🐻", "медведь печёт блины", "Bears"),
+}
+INDEX, EVERY = Index(list(PICTURES.values())), (1 << len(PICTURES)) - 1
+
+
+def pick(query, recent=()):
+    place = INDEX.pick(query, EVERY, recent)
+    return None if place is None else list(PICTURES)[place]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("LAUGHING!!!", "laugh"),
+        ("jajajajaja", "laugh"),
+        ("laughing fox", "fox laugh"),
+        ("лиса смеётся", "fox laugh"),
+        ("facepalm", "eye roll"),
+        ("🤦🏽\u200d♂️", "eye roll"),
+        ("🙃", "sweat"),
+        ("🤷🏿\u200d♂️", "shrug"),
+        ("yesssss", "thumb"),
+        ("❤", "heart"),
+        ("a sticker of someone very furious", "angry"),
+        ("gibberishword 😭", "cry"),
+        ("ридаю", "cry"),
+        ("wütend", "angry"),
+        ("我好生气啊", "angry"),
+        ("Gitarre", "guitar"),
+        ("блины", "pancakes"),
+        ("cherries", "cherry"),
+        ("🍒", "cherry"),
+    ],
+)
+def test_picks(query, expected):
+    assert pick(query) == expected
+
+
+@pytest.mark.parametrize(
+    "query", ["", "the of", "bulldozer", "🚜", "not angry", "don't cry", "не злюсь", "12345", "?!"]
+)
+def test_declines(query):
+    assert pick(query) is None
+
+
+def test_a_worse_match_does_not_replace_a_recent_one():
+    assert pick("😂", recent=[0]) == "fox laugh"
+    assert pick("😂", recent=[1, 0]) == "fox laugh"
+
+
+def test_only_the_start_of_a_query_is_read():
+    assert query_terms("angry " * 40 + "crying " * 3000) == query_terms("angry")
+
+
+@given(
+    st.text()
+    | st.lists(st.sampled_from(["fox", "not", "cry", "bear", "😂", "hot", ",", "guitar"])).map(" ".join),
+    st.integers(0, EVERY),
+)
+def test_tiers_are_best_first_and_split_the_allowed_stickers(query, among):
+    tiers = list(INDEX.tiers(query, among, 0))
+    scores = [round(score, 6) for score, _ in tiers]
+    assert scores == sorted(scores, reverse=True)
+    if tiers:
+        assert sorted(place for _, bits in tiers for place in members(bits)) == list(members(among))
+
+
+@pytest.mark.parametrize("path", sorted(table.DATA.glob("*.tsv")), ids=lambda path: path.name)
+def test_every_part_of_the_word_table_can_be_searched(path):
+    lines = path.read_bytes().splitlines()
+    assert lines == sorted(lines)
+    for line in [*lines[::500], lines[-1]]:
+        key, _, rest = line.decode().partition("\t")
+        assert table.lookup(key).dump() == rest
