@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+from .attention.items import Items
+from .attention.notices import Notices
 from .bots.roster import Roster
 from .bots.workshop import Workshop
 from .channels.service import Channels
@@ -15,9 +17,13 @@ from .messaging.direct import Direct
 from .messaging.directory import Directory
 from .messaging.person import Person
 from .messaging.uploads import Uploads
+from .rooms.discussion import Discussion
+from .rooms.keeper import Keeper
+from .rooms.room import Rooms
 from .routines.service import Routines
 from .turns.core import Core
 from .turns.dispatcher import Dispatcher
+from .turns.limits import release_each_day
 
 
 class Team:
@@ -31,6 +37,11 @@ class Team:
         self.uploads = Uploads(root)
         self.person = Person(core, self.directory, self.uploads)
         self.direct = Direct(core, self.directory)
+        self.rooms = Rooms(core)
+        self.discussion = Discussion(core, self.rooms, self.directory, self.dispatcher, self.uploads)
+        self.keeper = Keeper(core, self.rooms, self.directory, self.discussion)
+        self.items = Items(core, self.dispatcher)
+        self.notices = Notices(core)
         self.routines = Routines(core, self.roster)
         self.channels = Channels(core, self.roster)
 
@@ -41,8 +52,9 @@ class Team:
         self.dispatcher.start()
         try:
             async with asyncio.TaskGroup() as group:
-                jobs = (self.roster.watch, self.routines.run, self.channels.run)
+                jobs = (self.roster.run, self.notices.run, self.routines.run, self.channels.run)
                 tasks = [group.create_task(job()) for job in jobs]
+                tasks.append(group.create_task(release_each_day(self.core)))
                 yield
                 for task in tasks:
                     task.cancel()

@@ -1,6 +1,7 @@
 """A real `retinue up` on real Hermes, with a scripted model."""
 
 import json
+import os
 import re
 import subprocess
 from contextlib import contextmanager
@@ -56,7 +57,9 @@ def quiet_config(model_url):
 class Server:
     def __init__(self, home, model):
         self.home, self.model = home, model
-        self.environment = scratch_environment(home)
+        self.environment = scratch_environment(home) | {
+            "RETINUE_WORKERS": os.environ.get("RETINUE_WORKERS", "")
+        }
         self.command = [BIN / "retinue", "up"]
         self.process = None
 

@@ -66,7 +66,7 @@ class Access:
         self._tries = [at for at in self._tries if at != now]
 
     def link(self, url: str) -> str:
-        """A one-use sign-in link. The code is in the fragment, which browsers keep out of requests and logs."""
+        """A one-use sign-in link. The code is in the fragment, which stays out of requests and logs."""
         code = secrets.token_urlsafe(24)
         self._codes[_digest(code)] = time.time() + _CODE_SECONDS if self.has_password else float("inf")
         return f"{url.rstrip('/')}/signin#{code}"

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ..errors import RetinueError
 from ..hermes.profiles import digest
 from ..team import Team
-from . import bots, channels, chats, events, routines, signin, status
+from . import attention, bots, channels, chats, events, rooms, routines, signin, status
 from .access import Access
 from .guard import Guard, refusal
 
@@ -33,7 +33,7 @@ def create_app(team: Team, access: Access, host: str) -> FastAPI:
     # Browsers share cookies between the ports of a host, so each home has its own.
     cookie = f"retinue_{digest(team.core.root)[:8]}"
     app.state.team, app.state.access, app.state.cookie = team, access, cookie
-    for module in (signin, status, events, bots, chats, routines, channels):
+    for module in (signin, status, events, bots, chats, rooms, attention, routines, channels):
         app.include_router(module.router, prefix="/api")
     app.add_exception_handler(RetinueError, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse_invalid)

@@ -45,14 +45,14 @@ async def read(
         await core.mirror.catch_up(core.profile(chat["bot"]), chat["id"])
     entries, more = core.chats.page(chat["id"], before, limit)
     turns = core.queue.related({entry["turn"] for entry in entries})
-    turns += core.queue.in_states(OPEN, "chat = ?", chat["id"])
+    turns += core.queue.in_states(OPEN, "? IN (chat, json_extract(data, '$.room'))", chat["id"])
     return {
         "id": chat["id"],
         "bot": chat["bot"],
         "entries": entries,
         "more": more,
         "turns": [vars(turn) for _, turn in sorted({turn.seq: turn for turn in turns}.items())],
-        "asks": core.asks.open("chat = ?", chat["id"]),
+        "asks": [ask for ask in core.asks.open() if any(ask["turn"] == turn.id for turn in turns)],
         "seq": core.events.seq,
     }
 
@@ -61,7 +61,11 @@ async def read(
 async def send(id: str, message: Message, team: TheTeam) -> Row:
     """`seq` is where to follow the event log from, to see all that happens to the turn."""
     chat, seq = find_chat(team, id)["id"], team.core.events.seq
-    return {"turn": vars(team.person.send(chat, message.text, message.attachments, message.key)), "seq": seq}
+    if room := team.rooms.get(chat):
+        turn = await team.discussion.post(room, message.text, message.attachments, message.key)
+    else:
+        turn = team.person.send(chat, message.text, message.attachments, message.key)
+    return {"turn": vars(turn), "seq": seq}
 
 
 @router.post("/chats/{id}/read")
@@ -72,7 +76,10 @@ async def mark_read(id: str, team: TheTeam) -> Row:
 
 @router.post("/chats/{id}/stop")
 async def stop_chat(id: str, team: TheTeam) -> Row:
-    requests = team.dispatcher.requests_in(find_chat(team, id)["id"])
+    chat = find_chat(team, id)["id"]
+    requests = team.dispatcher.requests_in(chat)
+    if room := team.rooms.get(chat):
+        await team.discussion.stop(room)
     await team.dispatcher.stop(requests)
     return {"stopped": sorted(requests)}
 
@@ -109,16 +116,24 @@ async def retry(id: str, team: TheTeam) -> Row:
 
 
 @router.post("/turns/{id}/continue")
-async def carry_on(id: str, team: TheTeam) -> Row:
-    queue, seq = team.core.queue, team.core.events.seq
-    return {"turns": [vars(turn) for turn in queue.carry_on(queue.get(id).request)], "seq": seq}
+async def carry_on(id: str, request: Request, team: TheTeam) -> Row:
+    """Past the limit on bot messages or, for the owner, past a budget."""
+    if (turn := team.core.queue.get(id)).reason == "budget":
+        await require_owner(request)
+    team.items.carry_on(turn)
+    return {}
 
 
 @router.post("/asks/{id}")
 async def answer(id: str, form: Answer, request: Request, team: TheTeam) -> Row:
-    if team.core.asks.get(id)["kind"] != "question" and form.choice != "deny":
+    ask = team.core.asks.get(id)
+    team.core.asks.checked(ask, form.choice, form.answers)
+    if ask["kind"] != "question" and form.choice != "deny":
         await require_owner(request)
-    team.core.asks.answer(id, form.choice, form.answers)
+    if ask["kind"] == "budget" and ask["state"] == "open":
+        team.items.carry_on(team.core.queue.get(ask["turn"]))
+    else:
+        team.core.asks.answer(id, form.choice, form.answers)
     return {}
 
 

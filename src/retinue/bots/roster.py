@@ -125,7 +125,7 @@ class Roster:
         self._core.db.run("UPDATE turns SET text = '', reply = '' WHERE bot = ?", name)
         self._core.events.emit("bot.removed", {"name": name})
 
-    async def watch(self) -> None:
+    async def run(self) -> None:
         """Follow what other Hermes programs do to the profiles and their Bot Chats."""
         while True:
             for name in list(self._rows):

@@ -18,17 +18,23 @@ def write_now(text: str) -> None:
     print(text, end="", flush=True)
 
 
-def answer_with(client: Client, ask: Json, typed: list[str]) -> None:
-    """A number picks one of a question's choices."""
-    if ask["kind"] != "question":
-        word = typed[0].strip().lower()
-        client.post("asks", ask["id"], choice=_CHOICES.get(word, word))
-        return
+def answers_to(questions: list[Json], typed: list[str]) -> dict[str, str]:
+    """A number picks one of a question's choices. A lone question takes all the words."""
     answers = {}
-    for question, text in zip(ask["data"]["questions"], typed, strict=False):
+    for question, text in zip(
+        questions, [" ".join(typed)] if typed and len(questions) == 1 else typed, strict=False
+    ):
         numbered = {str(number): choice for number, choice in enumerate(question["choices"], 1)}
         answers[question["id"]] = numbered.get(text.strip(), text)
-    client.post("asks", ask["id"], answers=answers)
+    return answers
+
+
+def answer_with(client: Client, ask: Json, typed: list[str]) -> None:
+    if ask["kind"] == "question":
+        client.post("asks", ask["id"], answers=answers_to(ask["data"]["questions"], typed))
+    else:
+        word = typed[0].strip().lower()
+        client.post("asks", ask["id"], choice=_CHOICES.get(word, word))
 
 
 def prompts(ask: Json) -> list[str]:

@@ -8,7 +8,7 @@ import sys
 from typing import NoReturn
 
 from ..errors import RetinueError
-from . import access, bots, channels, chats, routines, serving, status, turns
+from . import access, attention, bots, channels, chats, rooms, routines, serving, status, turns
 
 DESCRIPTION = "An always-on team of Hermes bots"
 
@@ -21,7 +21,7 @@ class Parser(argparse.ArgumentParser):
 def add_commands(parser: argparse.ArgumentParser) -> None:
     commands = parser.add_subparsers(metavar="COMMAND", parser_class=Parser)
     parser.set_defaults(retinue=lambda _: parser.print_help())
-    for module in (serving, bots, chats, turns, routines, channels, status, access):
+    for module in (serving, bots, chats, turns, rooms, attention, routines, channels, status, access):
         module.add_commands(commands)
 
 

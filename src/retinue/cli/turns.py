@@ -26,7 +26,7 @@ def retry(arguments: Arguments) -> None:
 
 
 def carry_on(arguments: Arguments) -> None:
-    """Let a request that reached its limit go on."""
+    """Let a request that reached its limit or its budget go on."""
     Client().post("turns", arguments.id, "continue")
     say("Continuing.")
 
@@ -53,9 +53,7 @@ def deny(arguments: Arguments) -> None:
 def answer(arguments: Arguments) -> None:
     """Answer a bot's question; give one TEXT for each if it asked several."""
     client = Client()
-    ask = _open_ask(client, arguments.id)
-    single = len(ask["data"].get("questions", [])) == 1
-    answer_with(client, ask, [" ".join(arguments.text)] if single else arguments.text)
+    answer_with(client, _open_ask(client, arguments.id), arguments.text)
 
 
 def add_commands(commands: Any) -> None:

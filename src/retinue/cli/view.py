@@ -34,6 +34,8 @@ def ask_text(ask: Json) -> str:
             lines.append(f"  {question['question']}")
             lines += [f"    {number}. {choice}" for number, choice in enumerate(question["choices"], 1)]
         return "\n".join(lines)
+    if ask["kind"] == "budget":
+        return f"{ask['bot']}: {data['description']} [retinue continue {ask['turn']}]"
     command = "\n".join(f"    {line}" for line in data["command"].splitlines())
     return f"{ask['bot']} wants to run this ({data['description']}):\n{command}"
 
@@ -44,6 +46,7 @@ class View:
     def __init__(self, chat: str, write: Callable[[str], object] | None) -> None:
         """With no `write`, only what keeps a turn waiting is shown, on standard error."""
         self._chat, self._write, self._quiet = chat, write or (lambda _: None), write is None
+        self.seq = 0
         self.turns: dict[str, Json] = {}
         self.asks: dict[str, Json] = {}
         self.typed: set[str] = set()  # Ids or keys of the messages that the terminal already shows.
@@ -73,7 +76,8 @@ class View:
 
     def event(self, event: Json) -> None:
         data = event["data"]
-        here = data.get("chat") == self._chat
+        here = self._chat in (data.get("chat"), data.get("room"))
+        self.seq = event.get("seq", self.seq)
         if event["type"] == "turn":
             self.turn(data)
         elif event["type"] == "ask" and data["turn"] in self.turns:
@@ -87,7 +91,9 @@ class View:
 
     def turn(self, turn: Json) -> None:
         before = self.turns.get(turn["id"])
-        if not (before or turn["chat"] == self._chat or turn["parent"] in self.turns):
+        if not (
+            before or self._chat in (turn["chat"], turn["data"].get("room")) or turn["parent"] in self.turns
+        ):
             return
         self.turns[turn["id"]] = turn
         if turn["state"] in ("queued", "held") and turn["detail"] not in ("", before and before["detail"]):
@@ -100,7 +106,7 @@ class View:
 
     def ask(self, ask: Json) -> None:
         if ask["state"] == "open":
-            self.asks[ask["id"]] = ask
+            self.asks |= {} if ask["kind"] == "budget" else {ask["id"]: ask}
             self.alert(ask_text(ask))
         else:
             self.asks.pop(ask["id"], None)

@@ -59,6 +59,7 @@ class Session:
     id: str
     chat: str
     exchange: Exchange | None = None
+    payer: Listener | None = None  # The newest turn, to which model calls are put down even after its end.
     # Events that arrive before we know whether our prompt, or one of Hermes' own, caused them.
     undecided: list[Params] | None = None
     decided: asyncio.Event = field(default_factory=asyncio.Event)
@@ -127,7 +128,7 @@ class Backend:
         session.decided.clear()
         try:
             await self.call("retinue.submit", session_id=session.id, text=prompt.text, **extras)
-            session.exchange = exchange
+            session.exchange, session.payer = exchange, exchange.listener
         except Refused as refusal:
             if refusal.code in (_BUSY, _OWNED_ELSEWHERE):
                 raise Busy(elsewhere=refusal.code == _OWNED_ELSEWHERE) from None
@@ -140,8 +141,9 @@ class Backend:
         if self.connection.closed.done():
             self._end(session, Outcome("gone"))
 
-    async def compact(self, chat: str, focus: str) -> Params:
+    async def compact(self, chat: str, focus: str, payer: Listener) -> Params:
         session = self._sessions[chat]
+        session.payer = payer
         await self.call("retinue.settle", session_id=session.id)
         return await self.call("session.compress", session_id=session.id, focus_topic=focus)
 
@@ -190,8 +192,13 @@ class Backend:
         type, payload = event["type"], event.get("payload") or {}
         if type == "message.start" and not session.exchange:
             session.exchange = self._adopt(session.chat)
-        if not (exchange := session.exchange):
-            return
+            session.payer = session.exchange.listener
+        if type == "retinue.spent" and session.payer:
+            session.payer.event(type, payload)
+        elif session.exchange:
+            self._on_turn_event(session, session.exchange, type, payload)
+
+    def _on_turn_event(self, session: Session, exchange: Exchange, type: str, payload: Params) -> None:
         if type == "message.complete":
             text = payload.get("error") or payload.get("text") or ""
             self._end(session, Outcome(payload.get("status", "complete"), str(text), exchange.cause))
@@ -208,6 +215,8 @@ class Backend:
         session = self._by_id.get(params.pop("session_id", ""))
         if session and session.undecided is not None:
             await session.decided.wait()
+        if session and session.payer and method == "retinue.admit":
+            return await session.payer.request(method, params)
         if not session or not session.exchange:
             raise Refused(4404, "No turn is running in this chat, so nobody can answer.")
         return await session.exchange.listener.request(method, params)

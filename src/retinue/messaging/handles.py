@@ -55,22 +55,22 @@ class Handles:
         if MAIN in self.teammates:
             self._forms["hermes"] = [MAIN]
 
-    def _lookup(self, typed: str) -> str | None:
+    def _lookup(self, typed: str, strict: bool = True) -> str | None:
         if typed.casefold() in self.teammates:
             return typed.casefold()
         names = self._forms.get(fold(typed) or "@", [])
-        if len(names) > 1:
+        if len(names) > 1 and strict:
             choices = ", ".join(f"@{name}" for name in sorted(names))
             raise Conflict(f"@{typed} could be several bots. Use one of: {choices}.")
-        return names[0] if names else None
+        return names[0] if len(names) == 1 else None
 
     def resolve(self, typed: str) -> str:
         if name := self._lookup(typed.strip().removeprefix("@")):
             return name
         raise NotFound(f"There is no bot {typed[:100]!r}. Use one of: {', '.join(sorted(self.teammates))}.")
 
-    def mentions(self, text: str) -> list[Mention]:
-        """The longest title that fits wins. What names no bot is left alone."""
+    def mentions(self, text: str, *, strict: bool = True) -> list[Mention]:
+        """The longest title wins. What names no bot is left alone; what names several, unless `strict`."""
         found = []
         for at in _AT.finditer(without_code(text)):
             rest = at[1].partition("\0")[0]
@@ -81,7 +81,7 @@ class Handles:
             # In these scripts the sentence goes on with no space after the name.
             ends.update(match.start() for match in _UNSPACED.finditer(rest, 1, words[0].end()))
             for end in sorted(ends, reverse=True):
-                if name := self._lookup(rest[:end]):
+                if name := self._lookup(rest[:end], strict):
                     found.append(Mention(name, at.start(), at.start() + 1 + end))
                     break
         return found

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ..errors import RetinueError
 from ..hermes.backend import Prompt
 from ..turns.core import Core
 from ..turns.turn import USER, Turn
@@ -21,26 +20,17 @@ class Person:
     def send(self, chat: str, text: str, attachments: list[str], key: str | None) -> Turn:
         bot = self._core.chats.get(chat)["bot"]
         text = text.replace("\r\n", "\n").strip()
-        if not text and not attachments:
-            raise RetinueError("The message is empty. Type something to send.")
+        files = self._uploads.checked(text, attachments)
         key = key and f"person/{chat}/{key}"
         if text.partition(" ")[0].lower() in _COMPACT:
             return self._core.queue.add(bot, chat, "compact", USER, text, key=key)
         mentioned = {mention.name for mention in self._directory.handles.mentions(text)} - {bot}
-        data = {
-            "mentions": sorted(mentioned),
-            "attachments": [self._uploads.describe(id) for id in attachments],
-        }
+        data = {"mentions": sorted(mentioned), "attachments": files}
         return self._core.queue.add(bot, chat, "message", USER, text, key=key, data=data)
 
     def _prompt(self, turn: Turn) -> Prompt:
         prompt = Prompt(turn.text or "(See what is attached.)", trusted=True)
-        for attachment in turn.data.get("attachments", []):
-            path = self._uploads.path(attachment["id"])
-            if attachment["image"]:
-                prompt.images.append(path)
-            else:
-                prompt.text += f"\n\n[Attached file: {path}]"
+        self._uploads.attach(prompt, turn.data.get("attachments", []))
         if names := ", ".join(turn.data.get("mentions", [])):
             advice = (
                 "To involve a teammate, write your own message to it with message_agent."

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 import secrets
 from pathlib import Path
+from typing import Any
 
 from ..errors import NotFound, RetinueError
+from ..hermes.backend import Prompt
 from ..paths import data_dir
 
 MAX_BYTES = 20 << 20
@@ -35,3 +37,17 @@ class Uploads:
     def describe(self, id: str) -> dict[str, object]:
         path = self.path(id)
         return {"id": id, "name": path.name, "image": path.suffix.lower() in _IMAGES}
+
+    def checked(self, text: str, ids: list[str]) -> list[dict[str, object]]:
+        """The attachments of a message, which must have some text or some of them."""
+        if not text.strip() and not ids:
+            raise RetinueError("The message is empty. Type something to send.")
+        return [self.describe(id) for id in ids]
+
+    def attach(self, prompt: Prompt, attachments: list[dict[str, Any]]) -> None:
+        for attachment in attachments:
+            path = self.path(attachment["id"])
+            if attachment["image"]:
+                prompt.images.append(path)
+            else:
+                prompt.text += f"\n\n[Attached file: {path}]"

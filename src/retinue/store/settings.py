@@ -22,6 +22,25 @@ class Values(BaseModel):
     )
     max_hops: int = Field(12, ge=1, description="Longest chain of bot messages that one message may cause")
     max_turns: int = Field(40, ge=1, description="Turns that one message may cause")
+    request_tokens: int | None = Field(
+        None, ge=1, description="Budget of tokens for all that one message causes"
+    )
+    request_usd: float | None = Field(None, gt=0, description="The same in dollars, where prices are known")
+    daily_tokens: int | None = Field(None, ge=1, description="Budget of tokens for each bot and day")
+    daily_usd: float | None = Field(None, gt=0, description="The same in dollars, where prices are known")
+    unwatched_request_tokens: int = Field(
+        5_000_000, ge=1, description="Without request_tokens: the budget for a request's bot-to-bot work"
+    )
+    unwatched_daily_tokens: int = Field(
+        25_000_000,
+        ge=1,
+        description="Without daily_tokens: a bot's daily budget for work you did not ask it for",
+    )
+    notices: str | None = Field(
+        None,
+        pattern=r"^[a-z_]+(:\S+)?$",
+        description="Where `hermes send` tells you of new inbox items, such as telegram",
+    )
     public_url: str | None = Field(
         None,
         pattern=r"^https?://[^/\s@?#]+/?$",

@@ -66,17 +66,20 @@ class Asks:
         ask = self.get(id)
         if ask["state"] != "open" or self._answers[id].done():
             raise Conflict("That no longer waits for an answer. `retinue status` lists what does.")
+        answer = self.checked(ask, choice, answers)
+        self._close(ask, "answered", answer)
+        self._answers[id].set_result(answer)
+
+    @staticmethod
+    def checked(ask: Row, choice: str | None, answers: dict[str, str] | None) -> Params:
         if ask["kind"] == "question":
             expected = [question["id"] for question in ask["data"]["questions"]]
             if sorted(answers or {}) != sorted(expected):
                 raise RetinueError(f"Give one answer to each question ({', '.join(expected)}).")
-            answer: Params = {"answers": answers}
-        elif choice in ask["data"]["choices"]:
-            answer = {"choice": choice}
-        else:
+            return {"answers": answers}
+        if choice not in ask["data"]["choices"]:
             raise RetinueError(f"Choose one of: {', '.join(ask['data']['choices'])}.")
-        self._close(ask, "answered", answer)
-        self._answers[id].set_result(answer)
+        return {"choice": choice}
 
     def withdraw_for(self, turn: Turn) -> None:
         self._withdraw("turn = ?", turn.id)

@@ -14,8 +14,10 @@ from ..store.events import Events
 from ..store.settings import Settings
 from ..workers.pool import Pool
 from .asks import Asks
+from .budgets import Budgets
 from .chats import Chats
 from .hooks import Hooks
+from .inbox import Inbox
 from .mirror import Mirror
 from .queue import Queue
 from .turn import HERMES, RETINUE, Turn
@@ -33,6 +35,8 @@ class Core:
         self.chats = Chats(self.db, self.events)
         self.mirror = Mirror(self.db, self.chats)
         self.asks = Asks(self.db, self.events)
+        self.budgets = Budgets(self.db, self.events, self.settings)
+        self.inbox = Inbox(self.db, self.events)
         self.pool = Pool(self.db, self.events, self.settings, hermes)
         self._profiles: dict[str, Profile] = {}
         self.hooks.finished += [self.asks.withdraw_for, self._show_ending]

@@ -5,11 +5,14 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
 
 from ..errors import RetinueError
 from ..hermes.backend import Exchange
 from ..workers.worker import Worker
 from .core import Core
+from .limits import release_affordable, spender
 from .opening import open_early
 from .run import INTERRUPTED, Run
 from .turn import HERMES, OPEN, STARTED, Turn
@@ -30,6 +33,7 @@ class Dispatcher:
             self.poke()
 
         core.pool.adopt, core.pool.on_change = self._adopt, on_change
+        core.budgets.on_change(partial(release_affordable, core))
         for type in ("turn", "settings"):
             core.events.on(type, lambda _: core.db.after_commit(self.poke))
 
@@ -63,6 +67,9 @@ class Dispatcher:
         line: list[str] = []
         with core.db.transaction():
             for turn in heads:
+                if over := core.budgets.exceeded(spender(turn)):
+                    core.queue.update(turn.id, state="held", reason="budget", detail=over)
+                    continue
                 try:
                     worker = core.pool.wake(core.profile(turn.bot), spare=wanted)
                 except RetinueError as error:
@@ -111,12 +118,18 @@ class Dispatcher:
         with self._core.db.transaction():
             for request in requests:
                 self._core.queue.cancel(request)
-        runs = [run for run in self.runs if run.turn.request in requests]
+        await self._end([run for run in self.runs if run.turn.request in requests])
+
+    async def stop_turns(self, turns: Collection[Turn]) -> None:
+        """End these turns, and leave the rest of their requests alone."""
+        self._core.queue.skip(turns)
+        await self._end([run for run in self.runs if any(run.turn.id == turn.id for turn in turns)])
+
+    async def _end(self, runs: list[Run]) -> None:
         for run in runs:
             run.stop()
         # One that has not reached Hermes never will.
-        started = [self.runs[run] for run in runs if run.started]
-        await asyncio.gather(*map(asyncio.shield, started))
+        await asyncio.gather(*(asyncio.shield(self.runs[run]) for run in runs if run.started))
 
     def requests_in(self, chat: str) -> set[str]:
         """The unfinished requests that have had a turn in the chat."""
@@ -126,8 +139,12 @@ class Dispatcher:
     def wake(self, bot: str, chat: str) -> bool:
         """Have a chat ready ahead of its turn, if that keeps no queued turn from a place."""
         core = self._core
-        wanted = {turn.bot for turn in core.queue.heads()}
-        worker = core.pool.wake(core.profile(bot)) if wanted <= core.pool.workers.keys() else None
+        wanted = {turn.bot for turn in core.queue.heads()} - {bot}
+        if not self._open or wanted - core.pool.workers.keys():
+            return False
+        worker = None
+        with suppress(RetinueError):  # The turn will meet the same, and report it.
+            worker = core.pool.wake(core.profile(bot))
         if worker:
             self._openings.add(task := asyncio.create_task(open_early(core, worker, chat)))
             task.add_done_callback(self._openings.remove)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..hermes.backend import Prompt
@@ -18,7 +18,5 @@ class Hooks:
     dressers: list[Callable[[Turn, Prompt], None]] = field(default_factory=list)
     # By tool name: given the calling turn, the arguments and an id of the call.
     tools: dict[str, Callable[[Turn, Params, str], Params]] = field(default_factory=dict)
-    # By method: answers to a worker's other requests.
-    requests: dict[str, Callable[[Turn, Params], Awaitable[Params]]] = field(default_factory=dict)
     # Called inside the transaction that ends a turn, so what they queue commits with its result.
     finished: list[Callable[[Turn], None]] = field(default_factory=list)

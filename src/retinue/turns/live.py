@@ -14,7 +14,7 @@ class Live:
 
     def __init__(self, events: Events, turn: Turn, secrets: Secrets) -> None:
         self._events, self._secrets = events, secrets
-        self._place = {"turn": turn.id, "chat": turn.chat, "bot": turn.bot}
+        self._place = {"turn": turn.id, "chat": turn.chat, "bot": turn.bot, "room": turn.data.get("room")}
         self._parts: list[Params] = []
         self._withheld = ""
 

@@ -14,9 +14,10 @@ from ..store.database import Database
 from ..store.events import Events
 from ..store.settings import Settings
 from .hooks import Hooks
-from .turn import MAX_TEXT, OPEN, RETRYABLE, Turn
+from .turn import MAX_TEXT, OPEN, RETRYABLE, STARTED, Turn
 
 _LIMIT = "This request has reached its limit on bot messages. Continue lets it go on."
+_OF_ONE_RUN = ("retried", "retry", "answered", "approved", "late_answers", "position")
 
 
 class Queue:
@@ -61,6 +62,7 @@ class Queue:
         cause: Turn | None = None,
         key: str | None = None,
         data: dict[str, Any] | None = None,
+        limited: bool = True,
     ) -> Turn:
         """Queue a turn, as part of the request of its `cause`. A `key` seen before returns its turn."""
         if len(text) > MAX_TEXT:
@@ -87,18 +89,18 @@ class Queue:
                 "data": data or {},
                 "created": now,
             }
-            self._db.insert("turns", row | self._admission(request, hops))
+            self._db.insert("turns", row | self._admission(request, hops, limited))
             turn = self.get(id)
             self._events.emit("turn", vars(turn))
             return turn
 
-    def _admission(self, request: str, hops: int) -> dict[str, Any]:
+    def _admission(self, request: str, hops: int, limited: bool) -> dict[str, Any]:
         if self.is_stopped(request):
             return {"state": "stopped", "reason": "stopped", "detail": "Stopped.", "finished": time.time()}
         allowances = self._db.scalar("SELECT allowances FROM requests WHERE id = ?", request)
         turns = self._db.scalar("SELECT count(*) FROM turns WHERE request = ?", request)
         limits = self._settings.now
-        if hops > limits.max_hops * allowances or turns >= limits.max_turns * allowances:
+        if limited and (hops > limits.max_hops * allowances or turns >= limits.max_turns * allowances):
             return {"state": "held", "reason": "limit", "detail": _LIMIT}
         return {"state": "queued"}
 
@@ -125,17 +127,14 @@ class Queue:
                 for hook in self._hooks.finished:
                     hook(turn)
 
-    def retry(self, id: str) -> Turn:
+    def retry(self, id: str, **notes: Any) -> Turn:
         """Run an ended turn again, as a request of its own. Asking twice runs it once."""
         turn = self.get(id)
         if turn.state not in RETRYABLE or turn.kind not in (*self._hooks.prompts, "compact"):
             raise Conflict(f"That turn is {turn.state} and cannot be retried. Send a new message.")
         with self._db.transaction():
-            data = {
-                name: value
-                for name, value in turn.data.items()
-                if name not in ("retried", "retry", "answered")
-            }
+            data = {name: value for name, value in turn.data.items() if name not in _OF_ONE_RUN}
+            data |= notes | {"retry_of": id}
             again = self.add(
                 turn.bot, turn.chat, turn.kind, turn.author, turn.text, key=f"retry/{id}", data=data
             )
@@ -154,5 +153,11 @@ class Queue:
         """Nothing more of this request will start. The dispatcher ends what has."""
         with self._db.transaction():
             self._db.update("requests", request, {"stopped": 1})
-            for turn in self.in_states(["queued", "held"], "request = ?", request):
-                self.finish(turn.id, "stopped", "stopped", "Stopped.")
+            self.skip(self.in_states(OPEN, "request = ?", request))
+
+    def skip(self, turns: Collection[Turn]) -> None:
+        """Stop those of the turns that have not started."""
+        with self._db.transaction():
+            for turn in turns:
+                if turn.state not in STARTED:
+                    self.finish(turn.id, "stopped", "stopped", "Stopped.")

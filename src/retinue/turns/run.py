@@ -15,6 +15,7 @@ from ..workers.worker import Worker
 from .asks import describe
 from .core import Core
 from .failures import MENDED_BY_RETRY, explain
+from .limits import spender
 from .live import Live
 from .opening import open_chat
 from .turn import STARTED, USER, Turn, is_silence
@@ -38,14 +39,21 @@ class Run:
         self._asking = 0
 
     def event(self, type: str, payload: Params) -> None:
-        self.live.event(type, payload)
+        if type == "retinue.spent":
+            self._core.budgets.record(spender(self.turn), payload["tokens"], payload["cost"])
+        else:
+            self.live.event(type, payload)
 
     async def request(self, method: str, params: Params) -> Params:
         hooks = self._core.hooks
+        if method == "retinue.admit":
+            return await self._admit()
         if method in ("approval", "clarify"):
-            return await self.ask(*describe(method, params, self.worker.profile.secrets))
-        if method in hooks.requests:
-            return await hooks.requests[method](self.turn, params)
+            kind, data = describe(method, params, self.worker.profile.secrets)
+            if kind == "approval" and data["command"] == self.turn.data.get("approved"):
+                self._update(note={"approved": None})
+                return {"choice": "once"}
+            return await self.ask(kind, data)
         if method != "retinue.tool":
             raise Refused(4404, "Retinue does not show this kind of request.")
         try:
@@ -53,20 +61,30 @@ class Run:
         except RetinueError as error:
             return {"status": "refused", "error": str(error)}
 
-    async def ask(self, kind: str, data: Params) -> Params:
-        self._count_asks(+1, kind)
+    async def _admit(self) -> Params:
+        """Before each model call, also one that Hermes makes after the turn, to review its memory."""
+        while not (self._stopping.is_set() or self._core.queue.is_stopped(self.turn.request)):
+            if not (over := self._core.budgets.exceeded(spender(self.turn))):
+                return {}
+            if not self.started:
+                break
+            await self.ask("budget", {"description": over, "choices": ["continue"]}, over)
+        raise Refused(4030, "The request is stopped or over its budget.")
+
+    async def ask(self, kind: str, data: Params, detail: str = "Waiting for you.") -> Params:
+        self._count_asks(+1, kind, detail)
         try:
             return await self._core.asks.ask(self.turn, kind, data)
         finally:
-            self._count_asks(-1, kind)
+            self._count_asks(-1, kind, detail)
 
-    def _count_asks(self, change: int, kind: str) -> None:
+    def _count_asks(self, change: int, kind: str, detail: str) -> None:
         self._asking += change
         if not self.started:
             return
         if self._asking:
             self.worker.waiting.add(self.turn.chat)
-            self._update(state="waiting", reason=kind, detail="Waiting for you.")
+            self._update(state="waiting", reason=kind, detail=detail)
         else:
             self.worker.waiting.discard(self.turn.chat)
             self._update(state="running", reason="", detail="")
@@ -113,7 +131,7 @@ class Run:
         await open_chat(self._core, self.worker, self.turn.chat)
         if self.turn.data.get("retried") == "context":
             with suppress(Refused):
-                await backend.compact(self.turn.chat, "")
+                await backend.compact(self.turn.chat, "", self)
             await self._core.mirror.catch_up(self.worker.profile, self.turn.chat)
         if self._state != "queued":
             return
@@ -144,7 +162,7 @@ class Run:
             self._conclude(outcome)
 
     async def _compact(self, backend: Backend) -> Outcome:
-        result = await backend.compact(self.turn.chat, self.turn.text.partition(" ")[2])
+        result = await backend.compact(self.turn.chat, self.turn.text.partition(" ")[2], self)
         if result.get("status") != "compressed":
             return Outcome("error", "Hermes could not summarise the chat, so it is unchanged.")
         if result.get("removed", 1) <= 0:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from typing import Any
 
@@ -129,3 +130,15 @@ def try_model() -> dict[str, Any]:
     agent._api_max_retries = 1
     result = agent.run_conversation("Reply with the one word: ready")
     return {"reply": result.get("final_response") or "", "error": result.get("error") or ""}
+
+
+def send_message(target: str, text: str) -> None:
+    """What `hermes send` does."""
+    from hermes_cli.send_cmd import _load_hermes_env
+
+    _load_hermes_env()
+    from tools.send_message_tool import send_message_tool
+
+    result = json.loads(send_message_tool({"action": "send", "target": target, "message": text}))
+    if result.get("error"):
+        raise RuntimeError(result["error"])

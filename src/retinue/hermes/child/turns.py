@@ -8,7 +8,7 @@ from typing import Any
 
 from tui_gateway import server
 
-from . import chats, link
+from . import chats, link, spending
 from .link import Params, Refused
 
 _BUSY = 4009
@@ -103,6 +103,7 @@ def _no_slash_worker(*_: Any, **__: Any) -> None:
 
 def install() -> None:
     _expand_only_trusted_text()
+    spending.install()
     make_agent = server._make_agent
 
     def make(*arguments: Any, **options: Any) -> Any:

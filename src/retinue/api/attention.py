@@ -1,0 +1,68 @@
+"""The inbox, traces, usage and budgets."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..store.database import Row
+from ..turns import traces
+from .callers import OWNER, TheTeam, require_owner
+
+router = APIRouter()
+
+
+class Act(BaseModel):
+    action: str
+    answers: dict[str, str] | None = None
+
+
+class DailyBudget(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    tokens: int | None = Field(None, ge=1, le=10**15)
+    usd: float | None = Field(None, gt=0)
+
+
+@router.get("/inbox")
+async def inbox(team: TheTeam) -> Row:
+    return {"items": team.core.inbox.items(), "seq": team.core.events.seq}
+
+
+@router.post("/inbox/{id}")
+async def act(id: str, form: Act, request: Request, team: TheTeam) -> Row:
+    if team.core.inbox.find(id, form.action)[1].owner:
+        await require_owner(request)
+    await team.core.inbox.act(id, form.action, form.model_dump())
+    return {}
+
+
+@router.post("/notices/test")
+async def try_notices(team: TheTeam) -> Row:
+    await team.notices.send("Retinue: notices reach you here.")
+    return {}
+
+
+@router.get("/traces")
+async def recent_traces(team: TheTeam, limit: Annotated[int, Query(ge=1, le=200)] = 20) -> Row:
+    return {"traces": traces.recent(team.core, limit)}
+
+
+@router.get("/traces/{id}")
+async def trace(id: str, team: TheTeam) -> Row:
+    """`id` is that of any turn in the request."""
+    return traces.trace(team.core, id)
+
+
+@router.get("/usage")
+async def usage(team: TheTeam, days: Annotated[int, Query(ge=1, le=3660)] = 30) -> Row:
+    """A `cost` of null is unknown. `budgets` are the bots' own; the others are settings."""
+    return {"usage": traces.usage(team.core, days), "budgets": team.core.budgets.own()}
+
+
+@router.put("/bots/{name}/budget", dependencies=OWNER)
+async def set_budget(name: str, form: DailyBudget, team: TheTeam) -> Row:
+    team.core.budgets.set_daily(name := team.roster.find(name), form.tokens, form.usd)
+    return team.core.budgets.daily(name)

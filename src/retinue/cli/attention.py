@@ -1,0 +1,111 @@
+"""Commands for the inbox, traces, usage and budgets."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..errors import NotFound, RetinueError
+from .client import Client, route
+from .common import Arguments, Json, brief, command, offer_json, print_json, print_table, say, when
+from .following import answers_to
+from .view import speaker
+
+
+def _spent(row: Json) -> list[str]:
+    if not row["calls"]:
+        return ["", ""]
+    return [f"{row['tokens']:,}", "unknown" if row["cost"] is None else f"${row['cost']:.4f}"]
+
+
+def _item_text(item: Json) -> str:
+    lines = [f"[{item['id']}] {when(item['created'])}  {item['title']}"]
+    lines += [f"    {line}" for line in item["text"].splitlines()]
+    return "\n".join([*lines, f"  retinue inbox {item['id']} {' | '.join(item['actions'])}"])
+
+
+def inbox(arguments: Arguments) -> None:
+    """List what needs you, or act on one item."""
+    client = Client()
+    items = [item for item in client.get("inbox")["items"] if arguments.id in (None, item["id"])]
+    if arguments.id and not items:
+        raise NotFound(f"The inbox has no open item {arguments.id!r}. `retinue inbox` lists them.")
+    if arguments.action:
+        say(_item_text(items[0]).rpartition("\n")[0])
+        answers = answers_to(items[0]["data"].get("questions", []), arguments.text)
+        client.post("inbox", arguments.id, action=arguments.action, answers=answers)
+    elif arguments.json:
+        print_json(items)
+    else:
+        say("\n".join(map(_item_text, items)) or "Nothing needs you.")
+
+
+def trace(arguments: Arguments) -> None:
+    """List the recent requests, or show all that one caused, with time, tokens and cost."""
+    found = Client().get("traces", arguments.id) if arguments.id else Client().get("traces")["traces"]
+    if arguments.json:
+        return print_json(found)
+    if not arguments.id:
+        rows = [
+            [
+                row["id"],
+                when(row["created"]),
+                row["chat"],
+                row["state"],
+                row["turn_count"],
+                *_spent(row),
+                brief(row["text"], 40),
+            ]
+            for row in found
+        ]
+        return print_table([["ID", "WHEN", "CHAT", "STATE", "TURNS", "TOKENS", "COST", "TEXT"], *rows])
+
+    def line(turn: Json) -> list[object]:
+        who = f"{'  ' * turn['depth']}{speaker(turn['author'])} → {turn['bot'] or 'room'} ({turn['kind']})"
+        seconds = "" if turn["seconds"] is None else f"{turn['seconds']:.1f} s"
+        text = brief(turn["detail"] or turn["text"] or turn["reply"], 50)
+        return [turn["id"], who, turn["state"], seconds, *_spent(turn), text]
+
+    total = ["", "total", found["state"], f"{found['seconds']:.1f} s", *_spent(found), ""]
+    return print_table(
+        [["TURN", "", "STATE", "TIME", "TOKENS", "COST", ""], *map(line, found["turns"]), total]
+    )
+
+
+def usage(arguments: Arguments) -> None:
+    """Show tokens and cost for each bot and day."""
+    rows = Client().get("usage", days=arguments.days)["usage"]
+    if arguments.json:
+        return print_json(rows)
+    return print_table(
+        [["DAY", "BOT", "TOKENS", "COST"], *([row["day"], row["bot"], *_spent(row)] for row in rows)]
+    )
+
+
+def budget(arguments: Arguments) -> None:
+    """List the bots' own daily budgets, or set one. `retinue config` holds the budgets for all."""
+    client, form = Client(), {"tokens": arguments.tokens, "usd": arguments.usd}
+    if arguments.clear or any(value is not None for value in form.values()):
+        if not arguments.bot:
+            raise RetinueError("Name the bot, or set a budget for all with `retinue config daily_tokens N`.")
+        client.call("PUT", route("bots", arguments.bot, "budget"), form)
+    rows = [
+        [row["bot"], row["tokens"] or "", row["usd"] or ""] for row in client.get("usage", days=1)["budgets"]
+    ]
+    print_table([["BOT", "TOKENS A DAY", "DOLLARS A DAY"], *rows])
+
+
+def add_commands(commands: Any) -> None:
+    parsers = {
+        handler: command(commands, handler.__name__, handler) for handler in (inbox, trace, usage, budget)
+    }
+    for handler in (inbox, trace, usage):
+        offer_json(parsers[handler])
+    for handler in (inbox, trace):
+        parsers[handler].add_argument("id", metavar="ID", nargs="?")
+    parsers[inbox].add_argument("action", metavar="ACTION", nargs="?")
+    parsers[inbox].add_argument("text", metavar="TEXT", nargs="*", help="the answer to a question")
+    parsers[usage].add_argument("--days", type=int, default=7, help="default: %(default)s")
+    parsers[budget].add_argument("bot", metavar="BOT", nargs="?")
+    parsers[budget].add_argument("--tokens", type=int, metavar="N", help="tokens a day")
+    parsers[budget].add_argument("--usd", type=float, metavar="AMOUNT", help="dollars a day")
+    parsers[budget].add_argument("--clear", action="store_true", help="go back to the budget for all")

@@ -1,0 +1,1 @@
+"""Group chats of two to six bots."""
