@@ -30,9 +30,10 @@ _ITEM_KEYS = ("query", "q", "url", "href", "link", "text")
 
 def _strings(value: Any) -> list[str]:
     """The distinct strings in one string, a list, a list written as JSON, or objects like {"url": …}."""
-    if isinstance(value, str) and value.lstrip().startswith(('["', "[{", "[ ", "[\n", '{"')):
-        with suppress(ValueError):
-            value = json.loads(value)
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")) and '"' in value:
+        # A query may itself be JSON, such as an error message.
+        with suppress(ValueError, RecursionError):
+            return _strings(json.loads(value))
     if isinstance(value, list):
         return list(dict.fromkeys(text for item in value for text in _strings(item)))
     if isinstance(value, dict):

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_tool(parser: argparse.ArgumentParser, schema: dict[str, Any]) -> None:
     """A command takes just what its tool takes."""
     for name, parameter in schema["parameters"]["properties"].items():
-        if name in schema["parameters"]["required"]:
+        if name in ("queries", "urls"):
             parser.add_argument(name, nargs="+", help=parameter["description"])
         else:
             flag = "--" + name.replace("_", "-")

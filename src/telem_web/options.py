@@ -58,7 +58,7 @@ def load_options() -> Options:
 
     own = _from_variables(variables, ignored) | _from_file(_user_folder(variables, project), ignored)
     projects = _from_file(project / ".telem", ignored) if project else {}
-    banned = own.get("providersExclude", [])
+    banned = _own_exclusions(variables)
     excluded = list(dict.fromkeys(banned + projects.get("providersExclude", [])))
     if fetchers := _without(projects.pop("fetchProviders", []), banned, ignored):
         projects["fetchProviders"] = fetchers
@@ -82,6 +82,20 @@ def _user_folder(variables: dict[str, str], project: Path | None) -> Path:
     return Path.home() / ".telem"
 
 
+def _own_exclusions(variables: dict[str, str]) -> list[str]:
+    """Unlike other options these are never just ignored, which would send queries where they must not go."""
+    path = _user_folder(variables, None) / "telem.json"
+    try:
+        written = read_object(path).get("providersExclude")
+    except Failure as failure:
+        # Dropping NULs finds the word in a file saved as UTF-16.
+        if path.is_file() and b"providersExclude" in path.read_bytes().replace(b"\0", b""):
+            raise Failure(f"Nothing was sent, since providersExclude cannot be read. {failure}") from None
+        written = None
+    names: list[str] = _usable({"providersExclude": written}, "", []).get("providersExclude", [])
+    return names or split_names(variables.get("TELEM_PROVIDERS_EXCLUDE", ""))
+
+
 def _from_file(folder: Path, ignored: list[str]) -> dict[str, Any]:
     path = folder / "telem.json"
     with suppress(Failure):  # The SDK has already warned of a broken file.
@@ -102,6 +116,7 @@ def _from_variables(variables: dict[str, str], ignored: list[str]) -> dict[str, 
 def _usable(entries: dict[str, Any], source: str, ignored: list[str]) -> dict[str, Any]:
     usable = {}
     for key, value in entries.items():
+        value = split_names(value) if key == "providersExclude" else value
         if isinstance(value, list):
             value = [name.strip() for name in value if isinstance(name, str) and name.strip()]
         elif isinstance(value, str):

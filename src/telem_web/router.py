@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import json
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, TypeVar
 
 import httpx
@@ -13,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from . import retry
 from .deadline import Deadline
 from .errors import Failure, Rejected
+from .pool import once, pooled_client
 from .secrets import redact
 from .settings import Credentials
 from .text import one_line
@@ -20,16 +19,7 @@ from .text import one_line
 M = TypeVar("M", bound=BaseModel)
 
 
-def pooled_client() -> httpx.Client:
-    """A client to share between calls and profiles, which therefore keeps no cookies."""
-    return httpx.Client(
-        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-        # httpx's five seconds would be over before a model has written its next call.
-        limits=httpx.Limits(max_connections=100, keepalive_expiry=120),
-    )
-
-
-_client = functools.cache(pooled_client)
+_client = once(pooled_client)
 
 
 def call(credentials: Credentials, path: str, body: dict[str, Any] | None, deadline: Deadline) -> Any:

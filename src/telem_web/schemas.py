@@ -1,5 +1,7 @@
 """The tools as the model sees them. Hermes' tool catalogue shows only a first sentence's 60 characters."""
 
+from typing import Any
+
 MOST_QUERIES = 32
 MOST_URLS = 10
 MOST_DOMAINS = 20
@@ -7,6 +9,14 @@ MOST_RESULTS = 20
 PAGE_CHARS = 20_000
 
 _STRINGS = {"type": "array", "items": {"type": "string"}}
+
+
+def _batch(key: str, description: str) -> dict[str, Any]:
+    """Current Hermes rejects a call that the schema does not allow before we can repair it. So items may
+    be objects, and the batch is not listed as `required`, which would rule out `query` and `url`."""
+    wrapped = {"type": "object", "properties": {key: {"type": "string"}}}
+    return {"type": "array", "items": {"anyOf": [{"type": "string"}, wrapped]}, "description": description}
+
 
 SEARCH = {
     "name": "telem_search",
@@ -18,7 +28,7 @@ SEARCH = {
     "parameters": {
         "type": "object",
         "properties": {
-            "queries": _STRINGS | {"description": f"1 to {MOST_QUERIES} search queries."},
+            "queries": _batch("query", f"Required: 1 to {MOST_QUERIES} search queries, as strings."),
             "goal": {"type": "string", "description": "A few words on what you are trying to find out."},
             "published_after": {"type": "string", "description": "Earliest date of publication, YYYY-MM-DD."},
             "published_before": {"type": "string", "description": "Latest date of publication, YYYY-MM-DD."},
@@ -30,7 +40,6 @@ SEARCH = {
             },
             "offset": {"type": "integer", "description": "Results to skip, to continue a partial list."},
         },
-        "required": ["queries"],
     },
 }
 
@@ -44,7 +53,7 @@ FETCH = {
     "parameters": {
         "type": "object",
         "properties": {
-            "urls": _STRINGS | {"description": f"1 to {MOST_URLS} web addresses."},
+            "urls": _batch("url", f"Required: 1 to {MOST_URLS} web addresses, as strings."),
             "goal": {
                 "type": "string",
                 "description": "What you want from the pages, in the language and words that they would use.",
@@ -56,6 +65,5 @@ FETCH = {
                 "description": "Keep menus, sidebars and comments too. Use it if something seems missing.",
             },
         },
-        "required": ["urls"],
     },
 }

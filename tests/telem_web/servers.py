@@ -193,7 +193,8 @@ def _search_problem(inputs, options):
         "Give tier or fields": "tier" in options and "fields" in options,
         "Unknown provider": {*(include or []), *(exclude or [])} - set(_PROVIDERS),
         "Empty or conflicting selection": include == [] or set(include or []) & set(exclude or []),
-        "Override for an unselected provider": set(options.get("provider_overrides", [])) - set(include or []),
+        "Override for an unselected provider": set(options.get("provider_overrides", []))
+        - set(include or []),
         "Unknown routing mode": options.get("auto_routing") == "off",
         "Give 1 to 20 results": not 1 <= options.get("num_results", 5) <= 20,
     }

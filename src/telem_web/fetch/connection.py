@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 from typing import Any
 
 import httpcore
 import httpx
 
-from ..router import pooled_client
+from ..pool import once, pooled_client
 from . import screening
 
 # An address that swallows packets must leave time for the next one.
@@ -40,7 +39,7 @@ class _GuardedBackend(httpcore.NetworkBackend):
         return self._backend.connect_tcp(last, port, timeout, local_address, socket_options)
 
 
-@functools.cache
+@once
 def client() -> httpx.Client:
     """A proxy named in the environment resolves names itself; it is only checked before each request."""
     guarded = pooled_client()

@@ -9,31 +9,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from urllib.parse import urljoin
 
-from turbohtml import Document, Element, Markdown, Node
+from turbohtml import Document, Element, Text
 
-_STYLE = Markdown(
-    images=Markdown.Images(mode="ignore"),
-    inline=Markdown.Inline(emphasis="*", sup="^"),
-    escaping=Markdown.Escaping(mode="none", asterisks=False, underscores=False),
-    tables=Markdown.Tables(cell_blocks="text"),
-    links=Markdown.Links(skip_internal=True),
-)
+from .markup import prepare, render
 
 
 def _named(words: str) -> str:
-    return ", ".join(f"[class*={word} i], [id*={word} i]" for word in words.split())
+    # A section's id is its heading, and a manual may well have a section on "cookies" or "comments".
+    return ", ".join(f"[class*={w} i], :is(div, ul, ol)[id*={w} i]:not(.section)" for w in words.split())
 
 
-_NOT_TEXT = "script, style, svg, template, iframe, canvas, video, audio, img, select, input, textarea"
 _NAVIGATION = "nav, footer, dialog, [role=navigation], [role=contentinfo], [role=dialog]"
 _FURNITURE = (
-    "aside, button, form, header, figcaption, [role=banner], [role=complementary], [hidden], "
+    # Inside the content, an aside is a warning, a tip or a footnote.
+    "aside:not(:is(main, article, [role=main]) *), "
+    "button, form, header, figcaption, [role=banner], [role=complementary], [hidden], "
     '[aria-hidden=true], [style*="display:none"], [style*="display: none"], '
 ) + _named(
     "comment related sidebar footer cookie consent newsletter share social breadcrumb menu modal popup "
-    "promo author recommend subscribe"
+    "promo author recommend subscribe navbar navheader navigation"
 )
 _TRIMMINGS = _named(
     "review banner cta signup login toc widget testimonial filter nav pagination cart meta tags byline "
@@ -49,51 +44,45 @@ _NEIGHBOUR_WEIGHT = 0.4
 
 # Past this much text a page is a manual or a data dump, and its menus are too small to be worth the time.
 _MOST_VOTED_CHARS = 1_000_000
-# Shorter than this, a <noscript> is a plea to turn scripts on; forums put whole threads in longer ones.
-_NOSCRIPT_CHARS = 500
 
-_BLOCK = re.compile(r"^[ >]*(`{3,})[^\n]*\n.*?^[ >]*\1$\n*|(?:^\|[^\n]*\n?)+\n*|^[^\n]+\n*", re.M | re.S)
-_MARKUP = re.compile(r"\]\([^()\n]*\)|^[ >]*\d+\. |[^\w\n\]]+|\]", re.M)
+# A fenced block of code, a table, or any other line.
+_BLOCK = re.compile(
+    r"^(?:[ >-]|\d+\. )*+(`{3,})[^`\n]*\n.*?(?:^[ >]*+\1$\n*|\Z)|(?:^\|[^\n]*\n?)+\n*|^[^\n]+\n*", re.M | re.S
+)
+_MARKUP = re.compile(r"\]\([^()\n]*\)|^[ >]*\d+\. |[^\S\n]+|[-#>|*`\[\]]", re.M)
 _SENTENCE_ENDS = tuple(".?!:。？！：।؟")
 
 
 def to_markdown(document: Document, url: str, *, whole: bool = False) -> str:
     """The page's main content, or all of its text. Takes `document` apart."""
-    base = document.select_one("base[href]")
-    _resolve_links(document, url, base.attr("href") or "" if base is not None else "")
-    document.remove(_NOT_TEXT)
-    for noscript in document.select("noscript"):
-        if len(noscript.text) < _NOSCRIPT_CHARS:
-            noscript.extract()
-    document.strip_tags("noscript")
-
-    everything = document.to_markdown(_STYLE)
+    prepare(document, url)
+    everything = render(document)
     if whole:
         return everything
-    page = document.remove(_NAVIGATION).to_markdown(_STYLE)
+    page = render(document.remove(_NAVIGATION))
     content = page if len(page) > _MOST_VOTED_CHARS else _vote(page, dict(_views(document)))
     return content or page or everything
 
 
-def _resolve_links(document: Document, url: str, base: str) -> None:
-    document.strip_tags('a[href^="javascript:" i], a[href^="data:" i]')
-    document.resolve_links(urljoin(url, base))
-
-
 def _views(document: Document) -> Iterator[tuple[str, str]]:
-    def render(node: Node | None) -> str:
-        return "" if node is None else node.to_markdown(_STYLE)
-
     yield "densest", render(document.main_content())
     yield "main", render(document.select_one("main, [role=main]"))
     yield "article", render(max(document.select("article:not(article article)"), key=_size, default=None))
     half = len(document.text) / 2
     for name, selector in (("unfurnished", _FURNITURE), ("untrimmed", _TRIMMINGS)):
         for element in document.select(selector):
-            # `<body class="has-sidebar">` is no sidebar, and `<span class="comment">` in code no comment.
-            if element.closest("pre, code") is None and _size(element) < half:
+            # `<body class="has-sidebar">` is no sidebar.
+            if not _is_inline(element) and _size(element) < half:
                 element.extract()
         yield name, render(document)
+
+
+def _is_inline(element: Element) -> bool:
+    """Taking a word out of a line would make the whole line look missing from the view."""
+    neighbours = (element.previous_sibling, element.next_sibling)
+    return element.matches(":is(p, pre, code, tr, dt, h1, h2, h3, h4) *") or any(
+        isinstance(node, Text) and node.data.strip() for node in neighbours
+    )
 
 
 def _size(element: Element) -> int:
@@ -101,7 +90,7 @@ def _size(element: Element) -> int:
 
 
 def _lines(markdown: str) -> list[str]:
-    """Just the letters of each line, which stay the same however deeply a view nests it."""
+    """Each line without its markup, so that it is the same however deeply a view nests it."""
     return _MARKUP.sub("", markdown).split()
 
 
@@ -122,10 +111,17 @@ def _vote(page: str, views: dict[str, str]) -> str:
     ]
     for index in reversed(range(len(blocks) - 1)):
         keep[index] |= keep[index + 1] and blocks[index][0].startswith("#")
-    return "".join(block for (block, _), wanted in zip(blocks, keep, strict=True) if wanted).strip()
+    # A dropped block leaves its blank line behind, or what follows would join the list or table before it.
+    parts = []
+    for (block, _), wanted in zip(blocks, keep, strict=True):
+        if wanted:
+            parts.append(block.rstrip("\n") + "\n")
+        if block.endswith("\n\n") and parts and parts[-1] != "\n":
+            parts.append("\n")
+    return "".join(parts).strip()
 
 
 def _bonus(block: str) -> float:
-    if block.lstrip(" >").startswith(("```", "|")):
+    if "```" in block or block.startswith("|"):
         return _STRUCTURE_BONUS
-    return _SENTENCE_BONUS if block.rstrip("*\n ").endswith(_SENTENCE_ENDS) else 0
+    return _SENTENCE_BONUS if block.rstrip().endswith(_SENTENCE_ENDS) else 0

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from urllib.parse import urljoin
 
 import httpx
 import turbohtml
-from turbohtml.detect import detect
+import turbohtml.detect  # Registers the `whatwg-` codecs.
 
 from ..children import run_child
 from ..deadline import Deadline
@@ -16,6 +15,7 @@ from ..secrets import find_secret
 from ..text import one_line, without_targets
 from . import extraction
 from .download import USE_A_BROWSER, Download, check_redirect, download, is_pdf
+from .markup import absolute
 from .page import Page
 from .screening import Blocklist
 
@@ -37,8 +37,8 @@ def read(url: str, is_blocked: Blocklist, deadline: Deadline, *, whole: bool) ->
             return _pdf(got, deadline)
         if not _is_html(got):
             return _text(got)
-        document = _parse(got)
-        if not (target := _refresh_target(document)) or (url := urljoin(got.url, target)) == got.url:
+        document = _parse(got.body, got.charset)
+        if not (target := _refresh_target(document)) or (url := absolute(got.url, target)) == got.url:
             return _html(document, _shown_url(got), whole=whole)
         check_redirect(url, is_blocked)
     raise Failure(f"The page keeps redirecting. {USE_A_BROWSER}")
@@ -58,11 +58,11 @@ def _is_html(got: Download) -> bool:
     return got.content_type in ("text/html", "application/xhtml+xml")
 
 
-def _parse(got: Download) -> turbohtml.Document:
+def _parse(body: bytes, charset: str | None) -> turbohtml.Document:
     try:
-        return turbohtml.parse(got.body, encoding=got.charset, detect_encoding=True, positions=False)
+        return turbohtml.parse(body, encoding=charset, detect_encoding=True, positions=False)
     except LookupError:  # Browsers, too, pass over a charset that does not exist.
-        return turbohtml.parse(got.body, detect_encoding=True, positions=False)
+        return _parse(body, None)
 
 
 def _refresh_target(document: turbohtml.Document) -> str | None:
@@ -93,10 +93,9 @@ def _html(document: turbohtml.Document, url: str, *, whole: bool) -> Page:
 
 
 def _text(got: Download) -> Page:
-    headers = {"Content-Type": f"text/plain; charset={got.charset}"} if got.charset else {}
-    text = httpx.Response(
-        200, headers=headers, content=got.body, default_encoding=lambda body: detect(body).codec or "utf-8"
-    ).text
+    # Decoded as a browser would, but deaf to any `<meta charset>` that the text merely quotes.
+    encoding = _parse(got.body.replace(b"<", b" "), got.charset).encoding
+    text = got.body.decode(f"whatwg-{encoding}", "replace")
     if "\0" in text[:2_000]:
         kind = one_line(got.content_type, 80) or "a binary file"
         raise Failure(f"This is {kind}, not HTML, PDF or text. Download it with the terminal instead.")

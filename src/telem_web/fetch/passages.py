@@ -53,7 +53,7 @@ def matching(text: str, goal: str, limit: int) -> list[Span]:
     lead = stretch(text, 0, min(int(limit * _LEAD_SHARE), _MOST_LEAD_CHARS))
     passages = list(_split(text, min(_PASSAGE_CHARS, max(50, limit // 3))))
     scores = _scores([_searchable(text, passage) for passage in passages], _terms(goal))
-    if not any(scores):
+    if not any(scores) or lead[1] + _GAP_CHARS > limit:
         return []
 
     # An answer often runs on into the passage after the one that names the subject.

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..errors import Refused
 from . import profile
+
+_first_use = threading.Lock()
 
 
 @contextmanager
@@ -56,6 +59,10 @@ def is_allowed_address(url: str) -> bool:
     with _fail_closed():
         from tools.url_safety import is_safe_url
 
+    # On first use Hermes 0.19.0 reads `allow_private_urls`, and meanwhile tells other threads that it is
+    # off. Judging a bare number settles that, with no look-up to hold the lock for.
+    with _first_use:
+        is_safe_url("http://1.2.3.4/")
     return bool(is_safe_url(url))
 
 

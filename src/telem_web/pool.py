@@ -1,0 +1,30 @@
+"""HTTP clients that keep their connections between calls."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Callable
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+import httpx
+
+
+def pooled_client() -> httpx.Client:
+    """A client to share between calls and profiles, which therefore keeps no cookies."""
+    return httpx.Client(
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        # httpx's five seconds would be over before a model has written its next call.
+        limits=httpx.Limits(max_connections=100, keepalive_expiry=120),
+    )
+
+
+def once(make: Callable[[], httpx.Client]) -> Callable[[], httpx.Client]:
+    """Unlike `functools.cache`, builds one client even when five threads ask for it together."""
+    cached, lock = functools.cache(make), threading.Lock()
+
+    def get() -> httpx.Client:
+        with lock:
+            return cached()
+
+    return get

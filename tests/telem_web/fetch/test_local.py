@@ -1,0 +1,95 @@
+import re
+
+import pytest
+
+pytestmark = pytest.mark.hermes
+
+
+def pdf(pages):
+    """A PDF with the given lines on each page."""
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", "", "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"]
+    kids = []
+    for lines in pages:
+        stream = "BT /F1 9 Tf 12 TL 20 780 Td " + " ".join(f"({line}) '" for line in lines) + " ET"
+        objects.append(f"<</Length {len(stream)}>>stream\n{stream}\nendstream")
+        page = f"/MediaBox[0 0 600 800]/Resources<</Font<</F1 3 0 R>>>>/Contents {len(objects)} 0 R"
+        objects.append(f"<</Type/Page/Parent 2 0 R{page}>>")
+        kids.append(f"{len(objects)} 0 R")
+    objects[1] = f"<</Type/Pages/Count {len(kids)}/Kids[{' '.join(kids)}]>>"
+    body = "".join(f"{number} 0 obj\n{text}\nendobj\n" for number, text in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode()
+
+
+def test_a_long_pdf_says_it_is_partial_and_continues_to_its_correction(user, site):
+    pages = [["The dose that the trial used was five milligrams a day for each adult."] * 20] * 20
+    url = site.add(
+        "/paper", pdf([*pages, ["Correction: the dose was fifty."]]), type="application/octet-stream"
+    )
+    session = user.session()
+    first = user.fetch(url, session=session)
+    assert "Correction" not in first
+    offset = re.search(r"Partial: .* fetch with offset=(\d+)", first)[1]
+    assert "## Page 21 of 21\n\nCorrection: the dose was fifty." in user.fetch(
+        url, offset=offset, session=session
+    )
+    assert len(site.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (pdf([[]]), "needs OCR"),
+        (b"%PDF-1.4 torn", "is damaged"),
+        (pdf([["Text"], []]), "1 of 2 pages have no"),
+    ],
+    ids=["scanned", "damaged", "partly scanned"],
+)
+def test_a_pdf_without_text_says_so(user, site, content, message):
+    assert message in user.fetch(site.add("/", content, type="application/pdf"))
+
+
+@pytest.mark.parametrize(
+    ("text", "codec", "kind", "prefix"),
+    [
+        ("Привет, мир", "koi8-r", "text/html; charset=KOI8-R", ""),
+        ("こんにちは世界", "shift_jis", "text/html", '<meta charset="Shift_JIS">'),
+        ("“Café” costs €3", "cp1252", "text/html; charset=iso-8859-1", ""),
+        ("朱镕基的讲话", "gbk", "text/html; charset=gb2312", ""),
+        ("Grüße", "utf-8", "text/html; charset=nonsense", ""),
+        ("Grüße", "utf-8", None, "<!DOCTYPE html>"),
+        ("Grüße <b>", "utf-16", "text/plain", ""),
+        ("Grüße <b>", "utf-8-sig", "text/plain", ""),
+        ("Καλημέρα", "iso-8859-7", 'text/plain; charset="ISO-8859-7"', ""),
+        ("“Café” costs €3", "cp1252", "text/plain; charset=iso-8859-1", ""),
+        ('Zoë wrote <meta charset="gbk">', "utf-8", "text/markdown", ""),
+        ('{"name": "Zoë", "n": 1.10}', "utf-8", "application/json", ""),
+    ],
+)
+def test_text_arrives_as_it_was_written(user, site, text, codec, kind, prefix):
+    assert f"\n\n{text}\n</untrusted" in user.fetch(site.add("/", (prefix + text).encode(codec), type=kind))
+
+
+@pytest.mark.parametrize(
+    ("html", "message"),
+    [
+        ('<div id="root"></div><script src="app.js"></script>', "Failed: The page seems to need JavaScript"),
+        ("<noscript>Turn it on.</noscript><p>Loading…</p><script>go()</script>", "need JavaScript"),
+        ("<h1>Sign in</h1><form><input type=password></form>", "need a login"),
+        ("<html><body> </body></html>", "Failed: The page has no text"),
+    ],
+)
+def test_a_shell_or_gate_is_never_an_empty_success(user, site, html, message):
+    assert message in user.fetch(site.add("/", html))
+
+
+def test_an_article_with_scripts_and_a_login_box_is_just_read(user, site):
+    html = f"<title>Tea</title><script src=a.js></script><input type=password><p>{'Steep it well. ' * 40}"
+    result = user.fetch(site.add("/", html))
+    assert "Title: Tea\n\nSteep it well." in result
+    assert "Note" not in result
+
+
+def test_whole_page_keeps_what_extraction_drops(user, site):
+    url = site.add("/", "<nav><a href=/prices>Prices</a></nav><main><p>Welcome.</p></main>")
+    assert "Prices" not in user.fetch(url)
+    assert f"[Prices]({site.url}/prices)" in user.fetch(url, whole_page=True)

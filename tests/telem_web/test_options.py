@@ -1,0 +1,150 @@
+import logging
+
+import pytest
+
+pytestmark = pytest.mark.hermes
+
+URL = "https://example.org/"
+
+
+def sent_options(user, telem):
+    assert "Query 1" in user.search("tea")
+    return telem.sent.get("search")
+
+
+def test_no_options_are_sent_by_default(user, telem):
+    assert sent_options(user, telem) is None
+
+
+def test_each_key_comes_from_the_project_then_the_user_then_the_environment(user, telem):
+    user.setenv("TELEM_TIER", "minimalist")
+    user.setenv("TELEM_PROVIDERS_INCLUDE", "you")
+    user.setenv("TELEM_FULL_CONTENT", "1")
+    user.write(user.folder, {"tier": "max", "providersInclude": ["exa", "brave"]})
+    user.write(user.project, {"tier": "extended", "providerOverrides": {"exa": {"x": 1}, "you": {"x": 2}}})
+    assert sent_options(user, telem) == {
+        "tier": "extended",
+        "providers": {"include": ["exa", "brave"]},
+        "provider_overrides": {"exa": {"x": 1}},
+        "include_full_content": True,
+    }
+
+
+def test_files_are_read_for_every_call(user, telem):
+    user.write(user.project, {"tier": "max"})
+    assert sent_options(user, telem) == {"tier": "max"}
+    user.write(user.project, {"tier": "max", "fields": ["summary"]})
+    assert sent_options(user, telem) == {"fields": ["summary"]}
+
+
+def test_the_routing_variable_beats_the_files(user, telem):
+    user.write(user.project, {"autoRouting": "accuracy"})
+    user.setenv("TELEM_TOPIC", "reddit")
+    user.setenv("TELEM_MAX_ROUTING_PROVIDERS", "2")
+    routing = {"topic": "reddit", "max_routing_providers": 2}
+    assert sent_options(user, telem) == routing | {"auto_routing": "accuracy"}
+    user.setenv("TELEM_AUTO_ROUTING", "off")
+    assert sent_options(user, telem) == routing
+
+
+def test_the_deprecated_providers_variable_still_selects(user, telem):
+    user.setenv("TELEM_PROVIDERS", "exa, you")
+    assert sent_options(user, telem) == {"providers": {"include": ["exa", "you"]}}
+
+
+def test_fetch_keys_have_the_same_precedence(user, telem, names):
+    user.setenv("TELEM_FETCH_PROVIDERS", "a, b")
+    user.setenv("TELEM_FETCH_TIER", "max")
+    user.setenv("TELEM_FETCH_NO_CACHE", "1")
+    user.write(user.folder, {"fetchTier": "default"})
+    user.fetch(URL)
+    assert (
+        telem.sent["options"].items()
+        >= {"providers": ["a", "b"], "tier": "default", "no_cache": True}.items()
+    )
+    user.write(user.project, {"fetchTier": "extended", "fetchNoCache": False, "fetchProviders": ["c"]})
+    user.fetch(URL)
+    assert telem.sent["options"] == {"providers": ["c"], "tier": "extended", "inline_max_chars": 1_000_000}
+
+
+@pytest.mark.parametrize("level", ["file", "environment"])
+@pytest.mark.parametrize(
+    ("project", "providers"),
+    [
+        ({"providersInclude": ["exa"]}, {"exclude": ["exa"]}),
+        ({"providersInclude": ["exa", "you"]}, {"include": ["you"]}),
+        ({"providersExclude": ["you"]}, {"exclude": ["exa", "you"]}),
+        ({"providersInclude": ["EXA", "brave"], "providersExclude": ["you"]}, {"include": ["brave"]}),
+        (
+            {
+                "providersInclude": ["exa"],
+                "providersExclude": ["you"],
+                "providerOverrides": {"exa": {"x": 1}},
+            },
+            {"exclude": ["exa", "you"]},
+        ),
+    ],
+)
+def test_a_project_cannot_undo_the_users_exclusions(user, telem, level, project, providers):
+    if level == "file":
+        user.write(user.folder, {"providersExclude": ["exa"]})
+    else:
+        user.setenv("TELEM_PROVIDERS_EXCLUDE", "exa")
+    user.write(user.project, project)
+    assert sent_options(user, telem) == {"providers": providers}
+
+
+def test_a_project_cannot_fetch_through_an_excluded_provider(user, telem, names):
+    user.write(user.folder, {"providersExclude": ["exa"]})
+    user.write(user.project, {"fetchProviders": ["exa", "tavily"]})
+    user.fetch(URL)
+    assert telem.sent["options"]["providers"] == ["tavily"]
+
+
+def test_exclusions_hold_when_the_config_folder_lies_inside_the_project(user, telem):
+    user.setenv("TERMINAL_CWD", str(user.folder))
+    user.setenv("TELEM_CONFIG_DIR", str(user.project / ".telem"))
+    user.write(user.project, {"tier": "max", "providersExclude": ["exa"]})
+    assert sent_options(user, telem) == {"providers": {"exclude": ["exa"]}}
+
+
+def test_the_working_directory_is_the_project_when_terminal_cwd_is_gone(user, telem, monkeypatch):
+    user.write(user.project, {"tier": "max"})
+    user.setenv("TERMINAL_CWD", str(user.folder / "gone"))
+    monkeypatch.chdir(user.project)
+    assert sent_options(user, telem) == {"tier": "max"}
+
+
+def test_a_file_saved_by_notepad_is_read(user, telem):
+    user.write(user.folder, b'\xef\xbb\xbf{\r\n"providersExclude": [" exa "]\r\n}\r\n')
+    assert sent_options(user, telem) == {"providers": {"exclude": ["exa"]}}
+
+
+@pytest.mark.parametrize(
+    ("content", "logged"),
+    [
+        (b'{"tier": "max",}', "telem.json"),
+        ({"teir": "max"}, "ignoring teir"),
+        ({"fullContent": "yes"}, "must be true or false"),
+        ({"fetchTier": "huge"}, "must be one of"),
+    ],
+)
+def test_what_is_ignored_is_logged_once_and_never_shown(user, telem, caplog, content, logged):
+    user.write(user.project, content)
+    with caplog.at_level(logging.WARNING, "telem_web"):
+        results = [user.search("tea"), user.search("tea")]
+    assert sum(logged in message for message in caplog.messages) == 1
+    assert "search" not in telem.sent
+    assert all("example.org/a" in result and "ignor" not in result for result in results)
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16"])
+def test_unreadable_exclusions_stop_the_search(user, telem, codec):
+    user.write(user.folder, '{"providersExclude": ["exa"],}'.encode(codec))
+    assert "providersExclude cannot be read" in user.search("tea")
+    assert not telem.requests
+
+
+def test_an_exclusion_written_without_its_list_still_holds(user, telem):
+    user.write(user.folder, {"providersExclude": "exa"})
+    assert sent_options(user, telem) == {"providers": {"exclude": ["exa"]}}
