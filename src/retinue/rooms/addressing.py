@@ -15,6 +15,7 @@ _QUOTED = re.compile(
     re.MULTILINE,
 )
 # In these patterns each mention is one \x01, padded to its length with \x02.
+_PLAIN = str.maketrans("\x01\x02\r\t\xa0", "\0\0   ")
 _NAMES = r"\x01\x02*+(?:(?:[ ,&]|\band\b)++\x01\x02*+){0,9}"
 _STOP = r"(?:please )?(?:stop|halt|pause|hold|стоп)"
 # A stop is a whole sentence or its first clause, with nothing else in it.
@@ -38,7 +39,7 @@ def room_handles(teammates: Iterable[Teammate]) -> Handles:
 
 def read(text: str, handles: Handles, *, strict: bool = True) -> Addressing:
     """Quoted words are someone else's: they neither call nor stop."""
-    plain = _QUOTED.sub(lambda match: "\0" * len(match[0]), without_code(re.sub("[\x01\x02]", "\0", text)))
+    plain = _QUOTED.sub(lambda match: "\0" * len(match[0]), without_code(text.translate(_PLAIN)))
     mentions = handles.mentions(plain, strict=strict)
     shape = list(plain)
     for mention in mentions:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import RetinueError
-from ..hermes.profiles import Profile
-from ..paths import data_dir
+from ..hermes.profiles import SOUL, Profile
+from ..paths import data_dir, write_private
 from ..store.database import Database
 from ..store.events import Events
 from ..store.settings import Settings
 from ..workers.pool import Pool
+from ..workers.worker import Worker
 from .asks import Asks
 from .budgets import Budgets
 from .chats import Chats
@@ -46,6 +48,13 @@ class Core:
         known = self._profiles.get(name)
         self._profiles[name] = known.fresh() if known else Profile(self.root, name)
         return self._profiles[name]
+
+    def wake(self, bot: str, spare: Collection[str] = ()) -> Worker | None:
+        soul = self.profile(bot).home / SOUL
+        if soul.parent.is_dir() and not soul.exists():
+            # Hermes would write this as it starts, which would look like an edit and restart it.
+            write_private(soul, self.hermes["default_soul"])
+        return self.pool.wake(self.profile(bot), spare)
 
     def show_prompt(self, turn: Turn) -> None:
         """Put a turn's message in its chat, once. Hermes' copy lacks its author and has our additions."""

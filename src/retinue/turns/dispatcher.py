@@ -71,7 +71,7 @@ class Dispatcher:
                     core.queue.update(turn.id, state="held", reason="budget", detail=over)
                     continue
                 try:
-                    worker = core.pool.wake(core.profile(turn.bot), spare=wanted)
+                    worker = core.wake(turn.bot, spare=wanted)
                 except RetinueError as error:
                     core.queue.finish(turn.id, "failed", "profile", str(error))
                     continue
@@ -144,7 +144,7 @@ class Dispatcher:
             return False
         worker = None
         with suppress(RetinueError):  # The turn will meet the same, and report it.
-            worker = core.pool.wake(core.profile(bot))
+            worker = core.wake(bot)
         if worker:
             self._openings.add(task := asyncio.create_task(open_early(core, worker, chat)))
             task.add_done_callback(self._openings.remove)

@@ -33,6 +33,7 @@ def _providers() -> list[dict[str, Any]]:
 def about() -> dict[str, Any]:
     from hermes_cli import __version__
     from hermes_cli.config import DEFAULT_CONFIG, OPTIONAL_ENV_VARS
+    from hermes_cli.default_soul import DEFAULT_SOUL_MD
     from hermes_cli.platforms import PLATFORMS
 
     try:
@@ -49,6 +50,7 @@ def about() -> dict[str, Any]:
         "version": __version__,
         "schema_version": SCHEMA_VERSION,
         "config_version": DEFAULT_CONFIG["_config_version"],
+        "default_soul": DEFAULT_SOUL_MD,
         "providers": providers,
         "platforms": sorted(set(PLATFORMS) - {"cli", "cron"}),
         "api_keys": sorted(keys - _LOGINS),

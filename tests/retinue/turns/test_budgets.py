@@ -1,0 +1,101 @@
+import json
+
+import pytest
+
+from retinue.store.database import Database
+from retinue.store.events import Events
+from retinue.store.settings import Settings
+from retinue.turns.budgets import TOTALS, Budgets, Spender
+from tests.support.server import PASSWORD, bot_of, dm
+
+CALL = 110  # What the scripted model reports for each call.
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    db = Database(tmp_path / "retinue.db")
+    settings = Settings(db, events := Events(db))
+    return db, settings, Budgets(db, events, settings)
+
+
+def test_only_unwatched_work_has_a_budget_by_default(ledger):
+    _, _, budgets = ledger
+    person, teammate = Spender("a", "r", watched=True), Spender("a", "r")
+    budgets.record(person, 30_000_000, None)
+    assert (budgets.exceeded(person), budgets.exceeded(teammate)) == (None, None)
+    budgets.record(teammate, 5_000_000, None)
+    assert "5,000,000 tokens for this request" in budgets.exceeded(teammate)
+    assert (budgets.exceeded(person), budgets.exceeded(Spender("a", "another"))) == (None, None)
+
+
+def test_a_grant_allows_as_much_again_however_far_the_last_call_overshot(ledger):
+    _, settings, budgets = ledger
+    settings.change({"daily_usd": 1})
+    budgets.record(spender := Spender("a", watched=True), 10, 7.5)
+    assert "$1 for a today" in budgets.exceeded(spender)
+    budgets.grant(spender)
+    assert budgets.exceeded(spender) is None
+    budgets.record(spender, 10, 1.0)
+    assert budgets.exceeded(spender)
+
+
+def test_a_sum_with_an_unknown_price_is_unknown(ledger):
+    db, _, budgets = ledger
+    budgets.record(Spender("a"), 1, 0.5)
+    assert db.row(f"SELECT {TOTALS} FROM spending")["cost"] == 0.5
+    budgets.record(Spender("a"), 1, None)
+    assert db.row(f"SELECT {TOTALS} FROM spending")["cost"] is None
+
+
+@pytest.mark.hermes
+def test_work_past_a_daily_budget_waits_across_restarts_while_others_go_on(own):
+    assert "owner's password" in own.cli("budget", "alice", "--tokens", "1").stderr
+    own.cli("budget", "alice", "--tokens", str(2 * CALL), RETINUE_PASSWORD=PASSWORD)
+    own.ask("alice", "one")
+    own.ask("alice", "two")
+    own.stop()
+    third = own.until(own.restart().send("alice", "three"), "held")
+    assert (third["reason"], own.ask("bob", "hi"), len(own.model.requests)) == ("budget", "echo: hi", 3)
+    [item] = own.get("/inbox")["items"]
+    assert own.http.post(f"/inbox/{item['id']}", json={"action": "continue"}).status_code == 428
+    own.post(f"/inbox/{item['id']}", owner=True, action="continue")
+    assert own.until(third)["reply"] == "echo: three"
+    assert [(row["bot"], row["tokens"]) for row in own.get("/usage")["usage"]] == [
+        ("alice", 330),
+        ("bob", 110),
+    ]
+
+
+@pytest.fixture
+def one_call_a_request(team):
+    team.configure(request_tokens=CALL)
+    yield
+    team.configure(request_tokens=None)
+
+
+@pytest.mark.hermes
+@pytest.mark.parametrize(("action", "state", "calls"), [("continue", "done", 2), ("stop", "stopped", 1)])
+def test_a_budget_is_checked_between_the_calls_of_a_turn(team, one_call_a_request, action, state, calls):
+    turn = team.until(team.send("alice", "run true"), "waiting")
+    assert (turn["reason"], len(team.model.requests)) == ("budget", 1)
+    team.post(f"/turns/{turn['id']}/{action}", owner=True)
+    assert (team.until(turn)["state"], len(team.model.requests)) == (state, calls)
+    assert all(item["kind"] != "budget" for item in team.get("/inbox")["items"])
+
+
+@pytest.mark.hermes
+def test_a_trace_is_the_tree_of_a_request_with_its_tokens(team):
+    team.model.script = lambda request: (
+        dm("bob", "?") if request.prompt == "go" and not request.tool_result else "ok"
+    )
+    turn = team.send("alice", "go")
+    team.settle()
+    trace = json.loads(team.cli("trace", turn["id"], "--json").stdout)
+    assert [(row["depth"], row["bot"], row["kind"], row["tokens"]) for row in trace["turns"]] == [
+        (0, "alice", "message", 2 * CALL),
+        (1, "bob", "dm", CALL),
+        (2, "alice", "reply", CALL),
+    ]
+    assert [bot_of(request) for request in team.model.requests].count("alice") == 3
+    assert team.cli("trace", turn["id"]).stdout.splitlines()[-1].split()[-2:] == ["440", "unknown"]
+    assert turn["id"] in team.cli("trace").stdout

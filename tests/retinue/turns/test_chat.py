@@ -1,0 +1,154 @@
+"""One Bot Chat for ever, shared with Hermes' own programs."""
+
+import base64
+import json
+import threading
+
+import pytest
+
+from retinue.demo.model import Reply
+from tests.support.hermes import wait_for
+from tests.support.server import call, echo
+
+pytestmark = pytest.mark.hermes
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+
+
+def events(team, after):
+    with team.http.stream("GET", f"/events?after={after}") as response:
+        yield from (json.loads(line[6:]) for line in response.iter_lines() if line.startswith("data: "))
+
+
+def test_text_streams_before_the_model_is_done_and_a_late_client_catches_up(team):
+    seen = threading.Event()
+
+    def pieces():
+        yield "first part "
+        seen.wait(60)
+        yield "second part"
+
+    team.model.script = lambda _: Reply(pieces())
+    turn = team.send("alice", "go")
+    for _ in range(2):
+        live = next(event for event in events(team, team.get("/bots")["seq"]) if event["data"].get("parts"))
+        assert live["data"]["parts"] == [{"type": "text", "text": "first part "}]
+    seen.set()
+    assert team.until(turn)["reply"] == "first part second part"
+
+
+def test_old_state_plus_events_equals_a_fresh_fetch(team):
+    page = team.get("/chats/alice?limit=1000")
+    bots = {bot["name"]: bot for bot in team.get("/bots")["bots"]}
+    entries = {entry["id"]: entry for entry in page["entries"]}
+    team.ask("alice", "run echo hello")
+    team.settle()
+    for event in events(team, page["seq"]):
+        if event["type"] == "ready":
+            break
+        if event["type"] == "entry":
+            entries[event["data"]["id"]] = event["data"]
+        elif event["type"] == "bot":
+            bots[event["data"]["name"]] = event["data"]
+    assert list(entries.values()) == team.entries("alice")
+    assert bots["alice"] == team.get("/bots")["bots"][1]
+    tool = team.entries("alice")[-2]
+    assert (tool["data"]["name"], json.loads(tool["text"])["output"]) == ("terminal", "hello")
+
+
+def test_a_message_sent_twice_with_one_key_runs_once(team):
+    replies = [team.cli("send", "alice", "once", "--key", "k1").stdout for _ in range(2)]
+    assert (replies, len(team.model.requests)) == (["echo: once\n"] * 2, 1)
+
+
+def test_an_image_reaches_the_model(team, tmp_path):
+    (image := tmp_path / "my pixel.PNG").write_bytes(PIXEL)
+    assert team.cli("send", "carol", "look", "--image", image).returncode == 0
+    assert "data:image/png;base64," in json.dumps(team.model.requests[-1].messages[-1])
+    entry = team.entries("carol")[-2]
+    assert entry["text"] == "look"
+    assert team.http.get(f"/uploads/{entry['data']['attachments'][0]['id']}").content == PIXEL
+
+
+def test_a_stopped_prompt_is_not_merged_into_the_next(team):
+    release = threading.Event()
+    team.model.script = lambda _: release.wait(60) and "late"
+    turn = team.send("alice", "write an essay")
+    wait_for(lambda: team.model.requests)
+    team.post("/chats/alice/stop")
+    release.set()
+    team.model.script = echo
+    team.ask("alice", "hello")
+    assert (team.until(turn)["state"], team.model.requests[-1].prompt) == ("stopped", "hello")
+    assert [text for _, text in team.said("alice")[-4:]] == [
+        "write an essay",
+        "Stopped.",
+        "hello",
+        "echo: hello",
+    ]
+
+
+def test_a_turn_that_hermes_starts_by_itself_shows_in_the_chat(team):
+    job = call("terminal", command="sleep 1; echo JOB-DONE", background=True, notify_on_complete=True)
+
+    def script(request):
+        if "JOB-DONE" in request.prompt:
+            return "the job is done"
+        return "started" if request.tool_result else job
+
+    team.model.script = script
+    team.ask("carol", "start a job")
+    wait_for(lambda: team.said("carol")[-1] == ("@carol", "the job is done"))
+    assert team.said("carol")[-2][0] == "hermes"
+
+
+def test_hermes_own_cli_shares_the_chat_once_the_worker_lets_go(own):
+    own.configure(release_seconds=0.1)
+    own.ask("alice", "from retinue")
+    done = own.hermes("-p", "alice", "chat", "-c", "Bot Chat", "-Q", "-q", "from the terminal")
+    assert "echo: from the terminal" in done.stdout, done.stderr
+    assert "from retinue" in str(own.model.requests[-1].messages)
+    own.ask("alice", "again")
+    assert "from the terminal" in str(own.model.requests[-1].messages)
+    assert [text for author, text in own.said("alice") if author == "user"] == [
+        "from retinue",
+        "from the terminal",
+        "again",
+    ]
+
+    own.hermes("-p", "alice", "chat", "-Q", "-q", "another session")
+    [session] = own.get("/bots/alice/sessions")["sessions"]
+    chat = own.post("/bots/alice/sessions", session=session["id"])["chat"]
+    own.ask(chat, "go on")
+    assert "message_agent" not in own.model.requests[-1].tools
+    assert [text for author, text in own.said(chat) if author == "user"] == ["another session", "go on"]
+    assert own.ask(own.post("/bots/alice/sessions")["chat"], "brand new") == "echo: brand new"
+    assert len(own.model.requests[-1].messages) == 2
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_new_compacts_and_the_whole_chat_stays_once_through_a_rename_and_a_restart(own, in_place):
+    small = {"in_place": in_place, "protect_last_n": 2, "protect_first_n": 1, "threshold": 0.9}
+    own.add_profile("alice", {"compression": small})
+    own.model.script = lambda request: echo(request) if request.tools else "## Summary\nTHE-SUMMARY"
+    texts = ["ok", *(f"note {n}\n" + "word " * 9000 for n in range(8)), "ok", "run true", "ok"]
+    for text in texts:
+        own.ask("alice", text)
+    before = own.entries("alice")
+    assert "Compacted" in own.ask("alice", "/new")
+    own.request("PATCH", "/bots/alice", title="Alicia")
+    own.stop()
+    own.restart().ask("alice", "ok")
+    context = str(own.model.requests[-1].messages)
+    assert ("THE-SUMMARY" in context, "note 2" in context) == (True, False)
+    after = own.entries("alice")
+    assert after[: len(before)] == before
+    assert [entry["text"][:9] for entry in after[len(before) :]] == ["/new", "Compacted", "ok", "echo: ok"]
+
+    # A Retinue that never saw the chat finds the same in Hermes' database.
+    own.stop()
+    for file in own.home.glob("retinue/retinue.db*"):
+        file.unlink()
+    said = [text for author, text in own.restart().said("alice") if author == "user"]
+    assert said == [text.strip() for text in texts] + ["ok"]
