@@ -1,1 +1,1 @@
-"""Channels."""
+"""A bot outside Retinue: answering in Telegram, and its sticker and web research plugins."""

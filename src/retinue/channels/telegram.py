@@ -1,0 +1,57 @@
+"""A Telegram bot's token and its users, as people paste them."""
+
+from __future__ import annotations
+
+import re
+
+import httpx
+
+from ..errors import HermesError, RetinueError
+from ..hermes.gateway import bot_api
+from ..hermes.profiles import Profile
+
+_TOKEN = re.compile(r"(?<![0-9])[0-9]{3,20}:[A-Za-z0-9_-]{30,100}")
+_HOW_TO_FIND_AN_ID = "Send any message to @userinfobot in Telegram, and give the number that it answers with."
+
+
+def read_token(pasted: str) -> str:
+    """Finds it in BotFather's whole message, a URL or a line of settings too. Errors never repeat it."""
+    found = set(_TOKEN.findall(pasted))
+    if len(found) > 1:
+        raise RetinueError("That text holds several bot tokens. Paste one.")
+    if not found:
+        raise RetinueError(
+            "That is no Telegram bot token. Paste the one from @BotFather: digits, a colon, then letters."
+        )
+    return str(found.pop())
+
+
+def read_users(typed: list[str]) -> list[str]:
+    words = re.split(r"[\s,;]+", re.sub(r"(?i)\bid\b:?", " ", " ".join(typed)))
+    users = [word for word in words if word]
+    if not users:
+        raise RetinueError(f"Say who may write to the bot, by Telegram user id. {_HOW_TO_FIND_AN_ID}")
+    if not all(user.isdecimal() and 0 < len(user) < 20 and int(user) for user in users):
+        raise RetinueError(
+            f"A Telegram user id is a number, not a @name, phone or group. {_HOW_TO_FIND_AN_ID}"
+        )
+    return list(dict.fromkeys(str(int(user)) for user in users))
+
+
+async def username(profile: Profile, token: str) -> str:
+    """Asks Telegram whose token it is."""
+    base, proxy = bot_api(profile)
+    try:
+        async with httpx.AsyncClient(proxy=proxy, timeout=15) as client:
+            response = await client.post(f"{base}{token}/getMe")
+        if response.status_code in (401, 404):
+            raise RetinueError(
+                "Telegram does not know that token. Get the current one from @BotFather, with /token."
+            )
+        return str(response.raise_for_status().json()["result"]["username"])
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError) as error:
+        # The error's own text holds the URL, and so the token.
+        raise HermesError(
+            f"Cannot reach Telegram to check the token ({type(error).__name__}). "
+            "Check the network, then try again."
+        ) from None
