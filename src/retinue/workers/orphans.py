@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import secrets
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -10,6 +11,10 @@ import psutil
 
 # Set in each worker's environment, and so inherited by whatever the worker starts.
 MARK = "RETINUE_WORKER"
+
+
+def new_mark() -> str:
+    return secrets.token_hex(8)
 
 
 def sweep(marks: Collection[str]) -> None:

@@ -14,10 +14,12 @@ from ..hermes.admin import refuse_newer
 from ..hermes.backend import Exchange
 from ..hermes.profiles import Profile
 from ..hermes.rpc import Gone
+from ..paths import hermes_root
 from ..store.database import Database
 from ..store.events import Events
 from ..store.settings import Settings
 from .orphans import sweep
+from .starter import Starter
 from .worker import Worker
 
 _BYTES_PER_WORKER = 250 << 20
@@ -44,6 +46,7 @@ class Pool:
         if marks := {row["mark"] for row in db.rows("SELECT mark FROM workers")}:
             sweep(marks)
             db.run("DELETE FROM workers")
+        self._starter = Starter(hermes_root())
 
     @property
     def places(self) -> int:
@@ -54,12 +57,13 @@ class Pool:
             {
                 "bot": worker.bot,
                 "pid": worker.pid,
+                "kind": worker.kind,
                 "busy": bool(worker.chats),
                 "background": worker.background,
             }
             for worker in self.workers.values()
         ]
-        return {"places": self.places, "workers": workers, "worker_kind": "stock"}
+        return {"places": self.places, "workers": workers, "worker_kind": self._starter.describe()}
 
     def wake(self, profile: Profile, spare: Collection[str] = ()) -> Worker | None:
         """The bot's worker, or None if it must wait. Bots in `spare` are the last to be put to sleep."""
@@ -112,11 +116,12 @@ class Pool:
 
     async def close(self) -> None:
         await self.put_to_sleep(list(self._lives))
+        await self._starter.close()
 
     async def _live(self, worker: Worker, previous: asyncio.Task[None] | None) -> None:
         self._db.insert("workers", {"mark": worker.mark})
         # The bot's last process may still hold its chats.
-        await worker.run(after=previous or asyncio.sleep(0))
+        await worker.run(self._starter, after=previous or asyncio.sleep(0))
         self.retire(worker)
         self._db.run("DELETE FROM workers WHERE mark = ?", worker.mark)
 

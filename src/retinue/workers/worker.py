@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import secrets
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from ..hermes import launch
 from ..hermes.backend import Backend, Exchange
 from ..hermes.profiles import Profile
-from ..hermes.rpc import LINE_LIMIT, Gone
-from .orphans import MARK, sweep
+from ..hermes.rpc import Gone
+from .orphans import new_mark, sweep
+from .starter import Process, Starter
 
 log = logging.getLogger(__name__)
 _SECONDS_TO_EXIT = 3
@@ -24,13 +23,14 @@ class Worker:
         self.profile = profile
         self.bot = profile.name
         self.stamp = profile.stamp
-        self.mark = secrets.token_hex(8)
+        self.mark = new_mark()
         self.chats: set[str] = set()  # Those with a turn in hand.
         self.waiting: set[str] = set()  # Of those, the ones that wait for the person.
         self.background = False
         self.idle_since = time.monotonic()
         self.last_words = ""
         self.pid: int | None = None
+        self.kind: str | None = None  # Forked or stock, once that is known.
         self._adopt = adopt
         self._backend: Backend | None = None
         self.opening = asyncio.Lock()
@@ -64,31 +64,28 @@ class Worker:
             self._killed = True
             self._leaving.set()
 
-    async def run(self, after: Awaitable[object]) -> None:
+    async def run(self, starter: Starter, after: Awaitable[object]) -> None:
         """Start once `after` is done, and return when the process and its leftovers are gone."""
         try:
             await after
+            await self._unless_leaving(starter.ready(self.profile))
             if not self._leaving.is_set():
-                await self._live()
+                await self._live(starter)
         except OSError as error:
             self.last_words = str(error)
             self._crashed()
         finally:
             self._started.set()
 
-    async def _live(self) -> None:
+    async def _unless_leaving(self, work: Awaitable[object]) -> None:
+        waits = [asyncio.ensure_future(work), asyncio.ensure_future(self._leaving.wait())]
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        for wait in waits:
+            wait.cancel()
+
+    async def _live(self, starter: Starter) -> None:
         self.profile.workspace.mkdir(exist_ok=True)
-        pipe = asyncio.subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
-            *launch.command("worker"),
-            env=launch.environment(self.profile.home) | {MARK: self.mark},
-            cwd=self.profile.workspace,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            limit=LINE_LIMIT,
-            start_new_session=True,  # Ctrl+C is for the server, which ends its workers in order.
-        )
+        process = await starter.start(self.profile, self.mark)
         assert process.stdin and process.stdout and process.stderr
         self.pid = process.pid
         self._backend = Backend(process.stdout, process.stdin, lambda chat: self._adopt(self, chat))
@@ -97,6 +94,7 @@ class Worker:
         closed.add_done_callback(self._crashed)
         logging_errors = asyncio.create_task(self._log(process.stderr))
 
+        await self._unless_leaving(self._note_kind(starter, process))
         await self._leaving.wait()
         with suppress(ProcessLookupError):
             if not self._killed:
@@ -107,6 +105,9 @@ class Worker:
         if self._killed or not closed.done():
             await asyncio.to_thread(sweep, [self.mark])
         await asyncio.wait([closed, logging_errors], timeout=1)
+
+    async def _note_kind(self, starter: Starter, process: Process) -> None:
+        self.kind = await starter.kind(self.profile, process)
 
     async def _log(self, errors: asyncio.StreamReader) -> None:
         async for line in errors:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import psutil
 
 
-def main() -> None:
+def main(before_serving: Callable[[], None] = lambda: None, **methods: Callable[..., Any]) -> None:
     # Nothing that Hermes starts may read our requests or write among our answers.
     sys.stdin = os.fdopen(os.dup(0), encoding="utf-8")
     sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
@@ -18,9 +20,11 @@ def main() -> None:
 
     from tui_gateway import entry
 
+    before_serving()
+
     from . import asking, chats, link, turns
 
-    link.install(entry, chats.METHODS | turns.METHODS)
+    link.install(entry, chats.METHODS | turns.METHODS | methods)
     asking.install()
     turns.install()
     try:

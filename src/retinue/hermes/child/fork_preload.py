@@ -1,0 +1,144 @@
+"""What the fork server holds for its workers: libraries imported, and Hermes compiled but not run.
+
+Hermes' modules read the profile as they are imported: its paths, keys, model and command allowlist. Each
+worker therefore runs them itself, in the stock order, and no profile's state is ever in the fork server.
+"""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import importlib.metadata
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.machinery import SourceFileLoader
+from types import CodeType
+from typing import Any
+
+import psutil
+
+from . import tuning_memory
+from .fork_rehearsal import Notes
+
+# The parts of Hermes that only declare data classes, which are slow to build. They count as libraries.
+_DECLARATIONS = ("tui_gateway.contracts",)
+
+
+class _Listed(str):
+    """A name met while the whole environment is copied for a subprocess, which decides nothing."""
+
+
+@contextmanager
+def _noting_variables(read: dict[str, str | None]) -> Iterator[None]:
+    """Note each environment variable that is asked for, with its value."""
+    plain: Any = type(os.environ)
+
+    class Noting(plain):  # type: ignore[misc]
+        def __iter__(self) -> Iterator[str]:
+            return map(_Listed, super().__iter__())
+
+        def __getitem__(self, name: str) -> str:
+            if not isinstance(name, _Listed):
+                value = os.environb.get(os.fsencode(name))
+                read[name] = None if value is None else os.fsdecode(value)
+            return str(super().__getitem__(name))
+
+    os.environ.__class__ = Noting
+    try:
+        yield
+    finally:
+        os.environ.__class__ = plain
+
+
+def _library_names() -> set[str]:
+    """Python's own packages, and those of every distribution but Hermes and its plugins."""
+    owners = importlib.metadata.packages_distributions()
+    plugins = importlib.metadata.entry_points(group="hermes_agent.plugins")
+    hermes = {*owners.get("hermes_cli", ()), *(plugin.dist.name for plugin in plugins if plugin.dist)}
+    others = {name for name, distributions in owners.items() if hermes.isdisjoint(distributions)}
+    return others | sys.stdlib_module_names
+
+
+def _stamp(path: str) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116 - a thousand of these precede each wake
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+class Preload:
+    def __init__(self) -> None:
+        self.loaded = False
+        self._libraries = _library_names()
+        self._code: dict[str, CodeType] = {}
+        self._stamps: dict[str, object] = {}
+        self._variables: dict[str, str | None] = {}
+        self._search_path: set[str] = set()
+        # Hermes' own installer has bootstrapped this process. Each worker does that again, for its profile.
+        self._forgotten: list[object] = []
+        self._forget_hermes()
+
+    def _is_library(self, module: str) -> bool:
+        return module.partition(".")[0] in self._libraries
+
+    def _forget_hermes(self) -> None:
+        """The modules stay alive, since one may hold the lease on Hermes' installed packages."""
+        for name in list(sys.modules):
+            if not self._is_library(name) and not name.startswith(("__", "retinue_child", "sitecustomize")):
+                self._forgotten.append(sys.modules.pop(name))
+
+    def load(self, notes: Notes) -> str | None:
+        """Load what the rehearsal used. Returns what makes this process unfit to fork, if anything."""
+        gc.disable()
+        process = psutil.Process()
+        environment, descriptors = dict(os.environ), process.num_fds()
+        self._search_path = set(notes.search_path)
+        own = {name: file for name, file in notes.modules.items() if file and not self._is_library(name)}
+        # Installing or removing a package changes its folder on the search path.
+        self._stamps = {path: _stamp(path) for path in (*notes.search_path, *own.values())}
+        tuning_memory.restore(notes.memory)
+        with _noting_variables(self._variables):
+            for name in filter(self._is_library, notes.modules):
+                with suppress(ImportError):  # Some entries are aliases, made by another module's import.
+                    importlib.import_module(name)
+            for name in own.keys() & _DECLARATIONS:
+                importlib.import_module(name)
+        if "hermes_constants" in sys.modules:  # It knows the home, so what has imported it may too.
+            self._forget_hermes()
+        for name, file in own.items():
+            if file.endswith(".py") and (code := SourceFileLoader(name, file).get_code(name)):
+                self._code[file] = code
+        gc.freeze()  # Collections would write to, and so copy, every shared page.
+        gc.enable()
+        self.loaded = True
+        problems = {
+            "a library starts a thread when it is imported": process.num_threads() > 1,
+            "a library keeps a file open when it is imported": process.num_fds() > descriptors,
+            "a library changes the environment when it is imported": dict(os.environ) != environment,
+            "a library reads the Hermes home when it is imported": "HERMES_HOME" in self._variables,
+        }
+        return next((problem for problem, found in problems.items() if found), None)
+
+    def outdated(self) -> bool:
+        return any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+
+    def use(self) -> None:
+        """In a worker: import from the code that is already in memory."""
+        read = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            return self._code.get(loader.path) or read(loader, name)
+
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+
+    def doubt(self) -> dict[str, object] | None:
+        """In a worker that has loaded its profile: why its libraries may differ from a stock backend's."""
+        if self.loaded and not self._search_path.issubset(sys.path):
+            return {"doubt": "Hermes has moved to other packages", "outdated": True}
+        for name, value in self._variables.items():
+            if os.environ.get(name) != value:
+                return {"doubt": f"it sets {name}, which a shared library reads at import"}
+        return None

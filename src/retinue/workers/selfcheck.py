@@ -1,0 +1,67 @@
+"""Readying a fork server, and checking that its workers send the model what a stock backend sends."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import re
+import tempfile
+from pathlib import Path
+
+from ..hermes.backend import Backend, Exchange, Prompt
+from ..hermes.rpc import Gone, Params, Refused
+from .forkserver import ForkServer
+
+log = logging.getLogger(__name__)
+_CHAT = "Rehearsal"
+
+
+class Unfit(Exception):
+    """Why the fork server must not be used."""
+
+
+class _Audience:
+    def event(self, type: str, payload: Params) -> None:
+        pass
+
+    async def request(self, method: str, params: Params) -> Params:
+        return {}
+
+
+async def prepare(server: ForkServer, environment: dict[str, str]) -> None:
+    """Until it has loaded anything, the fork server's workers are stock backends. The first is the model."""
+    # Not in the Hermes home, where a rehearsal would share the person's logins.
+    scratch = environment.get("TMPDIR", "/tmp")
+    with tempfile.TemporaryDirectory(prefix="retinue-", dir=scratch, ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        stock = await _rehearse(server, environment, folder)
+        if problem := await server.load(folder):
+            raise Unfit(problem)
+        if await _rehearse(server, environment, folder) != stock:
+            raise Unfit("a forked worker asks the model something else than a stock one")
+
+
+async def _rehearse(server: ForkServer, environment: dict[str, str], folder: Path) -> bytes:
+    """Run one turn in an empty home. Returns its model request, less the date and time."""
+    fork = await server.fork(environment, folder, rehearsal=str(folder))
+    errors = asyncio.create_task(fork.stderr.read())
+    backend = Backend(fork.stdout, fork.stdin, lambda _: Exchange(_Audience()))
+    try:
+        if doubt := (await fork.verdict()).get("doubt"):
+            raise Unfit(f"even for an empty profile, {doubt}")
+        await backend.open(_CHAT, _CHAT, None, refresh=False, unanswered=False)
+        exchange = Exchange(_Audience())
+        await backend.submit(_CHAT, Prompt("Hello", trusted=True), exchange)
+        outcome = await exchange.outcome
+        if outcome.status != "complete":
+            raise Refused(0, outcome.text)
+        await backend.ends_unanswered(_CHAT)
+        await backend.call("retinue.notes")
+    except (Gone, Refused) as error:
+        fork.kill()
+        log.warning("The rehearsal failed: %r\n%s", error, (await errors).decode(errors="replace"))
+        raise Unfit("Hermes did not complete a trial turn") from None
+    finally:
+        fork.kill()
+        await asyncio.wait([errors, backend.connection.closed], timeout=1)
+    return re.sub(rb"Conversation started:.*?\\n", b"", (folder / "request").read_bytes())
