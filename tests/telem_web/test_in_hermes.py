@@ -2,9 +2,10 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -136,10 +137,10 @@ def test_lineage_survives_compaction_and_reaches_subagents(tmp_path, in_place):
     def script(request):
         if not request.tools:
             return "A summary."
-        if request.tool_result is None and request.prompt.rstrip().endswith("Search."):
+        if request.tool_result is None and request.prompt.startswith("Search."):
             return call(request, "telem_search", queries=["tea"])
-        if request.tool_result is None and request.prompt.rstrip().endswith("Delegate."):
-            return call(request, "delegate_task", tasks=[{"goal": "Find out about tea for me. Search."}])
+        if request.tool_result is None and request.prompt.startswith("Delegate."):
+            return call(request, "delegate_task", tasks=[{"goal": "Search. Find out all about tea."}])
         return "Chatter. " * 1_000
 
     with ScriptedModel(script) as model, Telem() as telem:
@@ -147,7 +148,7 @@ def test_lineage_survives_compaction_and_reaches_subagents(tmp_path, in_place):
         compression = {"in_place": in_place, "protect_last_n": 2, "protect_first_n": 1}
         with backend(install(tmp_path, model.url, variables, compression=compression)) as running:
             session = running.ask("session.create")["session_id"]
-            for text in ["Search.", "One.", "Two.", "Three.", "Four.", "Search."]:
+            for text in ["Search.", *(f"Chat {n}." for n in range(8)), "Search."]:
                 running.say(session, text)
             running.wait_until_idle(session)
             running.ask("session.compress", session_id=session)
@@ -155,6 +156,9 @@ def test_lineage_survives_compaction_and_reaches_subagents(tmp_path, in_place):
                 running.say(session, text)
             wait_for(lambda: len(telem.requests) == 4)
 
+    with closing(sqlite3.connect(tmp_path / "hermes" / "state.db")) as store:
+        [(ended,)] = store.execute("SELECT count(*) FROM sessions WHERE end_reason = 'compression'")
+    assert ended == (0 if in_place else 1)
     first, before, after, child = (request.body["metadata"] for request in telem.requests)
     assert first["fingerprint"] == before["fingerprint"] == after["fingerprint"] != child["fingerprint"]
     assert first["session_key"] == before["session_key"] != after["session_key"]

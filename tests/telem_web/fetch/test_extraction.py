@@ -24,7 +24,8 @@ def test_the_site_around_the_page_is_dropped():
     [
         ("<h2>Pots<a href='#pots'>¶</a></h2>", "## Pots"),
         (
-            '<pre><code class="language-py">if hot:\n\n    <span class="comment"># wait</span>\n    a_b *= 2</code></pre>',
+            '<pre><code class="language-py">if hot:\n\n'
+            '    <span class="comment"># wait</span>\n    a_b *= 2</code></pre>',
             "```py\nif hot:\n\n    # wait\n    a_b *= 2\n```",
         ),
         (
@@ -36,11 +37,13 @@ def test_the_site_around_the_page_is_dropped():
             "| Tea | Iced |\n| --- | --- |\n| a\\|b | yes |",
         ),
         (
-            "<table><caption>Heat</caption><tr><th colspan=2>All<tr><td rowspan=2>70<td>a<tr><td><a href=b>b</a></table>",
+            "<table><caption>Heat</caption><tr><th colspan=2>All"
+            "<tr><td rowspan=2>70<td>a<tr><td><a href=b>b</a></table>",
             "Heat\n\n| All |  |\n| --- | --- |\n| 70 | a |\n| 70 | [b](https://example.org/guides/b) |",
         ),
         (
-            "<p><a href='http://[bad'>a</a>, <a href='../pots' title='x'>b</a>, <a href='javascript:go()'>c</a>.",
+            "<p><a href='http://[bad'>a</a>, <a href='../pots' title='x'>b</a>, "
+            "<a href='javascript:go()'>c</a>.",
             "[a](http://[bad), [b](https://example.org/pots), c.",
         ),
         ("<ol><li>Warm<li>Pour<ul><li>slowly</ul></ol>", "1. Warm\n2. Pour\n   - slowly"),

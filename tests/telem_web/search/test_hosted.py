@@ -20,7 +20,8 @@ def test_a_batch_is_one_request_and_comes_back_per_query(user, telem):
     }
     assert user.search("tea", "milk", goal="drinks").split("\n", 3)[3] == (
         "## Query 1: tea\n\n1.1 Tea\n   https://example.org/tea (exa)\n   On tea.\n\n"
-        "## Query 2: milk\n\n2.1 Milk\n   https://example.org/milk (exa)\n   On milk.\n</untrusted_tool_result>"
+        "## Query 2: milk\n\n2.1 Milk\n   https://example.org/milk (exa)\n   On milk.\n"
+        "</untrusted_tool_result>"
     )
     [request] = telem.requests
     assert request.body["user_input"] == [{"query": "tea"}, {"query": "milk"}]

@@ -4,7 +4,6 @@ import threading
 
 import pytest
 
-
 pytestmark = pytest.mark.hermes
 
 ROWS = [
