@@ -29,7 +29,14 @@ def measure(home):
     os.environ.update(HERMES_HOME=str(home), TELEGRAM_BOT_TOKEN="1:benchmark", TELEGRAM_ALLOWED_USERS="11")
 
     # What a gateway has loaded before it comes to plugins. Hermes reads its home at import.
-    for module in ("hermes_cli.config", "agent.secret_scope", "tools.registry", "gateway.config", "httpx"):
+    for module in (
+        "hermes_cli.commands",
+        "hermes_cli.config",
+        "agent.secret_scope",
+        "tools.registry",
+        "gateway.config",
+        "httpx",
+    ):
         importlib.import_module(module)
     from gateway.session_context import set_session_vars
     from hermes_cli.plugins import PluginContext, PluginManager, PluginManifest

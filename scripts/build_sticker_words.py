@@ -24,12 +24,12 @@ from sentence_transformers import SentenceTransformer
 from wordfreq import top_n_list, zipf_frequency
 
 from telegram_stickers.picking.table import DATA, Entry, phrase_key, shard_of, stem_key
-from telegram_stickers.picking.text import emojis, is_han, stem, tokens
+from telegram_stickers.picking.text import emojis, has_han, stem, tokens
 
 MODEL = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
 VOCABULARY = {"en": 22_000, "es": 14_000, "de": 14_000, "ru": 18_000, "uk": 16_000, "zh": 16_000}
 GLOSS_VOCABULARY = 12_000
-ALSO_MEANS, STANDS_IN, COMES_CLOSE = 0.92, 0.85, 0.64
+ALSO_MEANS, STANDS_IN, COMES_CLOSE = 0.92, 0.85, 0.72
 
 Weights = dict[str, float]
 
@@ -56,7 +56,7 @@ def reaction_groups() -> Iterator[tuple[Weights, dict[str, list[str]]]]:
         for block in path.read_text(encoding="utf-8").split("\n= ")[1:]:
             head, *lines = block.strip().splitlines()
             means, close = (emojis(part) for part in head.split("|"))
-            weights = {emoji: COMES_CLOSE - 0.015 * rank for rank, emoji in enumerate(close)}
+            weights = {emoji: COMES_CLOSE - 0.012 * rank for rank, emoji in enumerate(close)}
             weights |= dict.fromkeys(means, ALSO_MEANS) | {means[0]: 1.0}
             yield weights, {line[:2]: line[4:].split(", ") for line in lines}
 
@@ -245,7 +245,7 @@ def table(work: Path) -> dict[str, Entry]:
         word = key[1]
         if " " in word:
             rows[phrase_key(word.split())] = entries[key]
-        elif len(stem(word)) > 3 - anchors[key].reaction and not is_han(word) and entries[key].emoji:
+        elif len(stem(word)) > 3 - anchors[key].reaction and not has_han(word) and entries[key].emoji:
             rows[stem_key(stem(word))] = entries[key]
     near = neighbours(work)
     for emoji, name in english_names(work).items():

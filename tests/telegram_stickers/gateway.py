@@ -137,7 +137,11 @@ class Gateway:
     @property
     def replies(self):
         """Hermes notes an interruption when a message comes just as the last command's answer leaves."""
-        return [text for text in self.texts if not re.search("In any chat|[Ii]nterrupt", text)]
+        return [
+            text
+            for text in self.texts
+            if not re.search("In any chat|[Ii]nterrupt|[Rr]edirect|busy.ack", text)
+        ]
 
     def command(self, chat, text, **where):
         self.script()

@@ -103,6 +103,18 @@ def test_a_follow_up_turn_answers_its_own_message_without_an_error_notice(gatewa
     assert gateway.replies[1:] in (["First."], ["First.", "👋"])
 
 
+def test_a_sticker_replies_to_the_message_that_interrupted_the_turn(gateway):
+    release = threading.Event()
+    gateway.script(lambda request: release.wait(60) and "Too late.", "Hello. [[sticker: hello 👋]]")
+    gateway.telegram.receive(GUEST, "one")
+    wait_for(lambda: gateway.requests)
+    second = gateway.telegram.receive(GUEST, "two")
+    wait_for(lambda: gateway.stickers)
+    release.set()
+    gateway.settle(GUEST)
+    assert [sent["reply_parameters"]["message_id"] for sent in gateway.stickers] == [second]
+
+
 def test_the_off_switch_works_in_groups_and_no_tool_undoes_it(gateway):
     assert "are off" in gateway.command(GROUP, f"/stickers@{USERNAME} off", user=GUEST)
     gateway.ask(

@@ -43,6 +43,7 @@ def pick(query, recent=()):
         ("❤", "heart"),
         ("a sticker of someone very furious", "angry"),
         ("gibberishword 😭", "cry"),
+        ("zebra wearing a helmet at its desk 😭", "cry"),
         ("ридаю", "cry"),
         ("wütend", "angry"),
         ("我好生气啊", "angry"),
@@ -57,7 +58,8 @@ def test_picks(query, expected):
 
 
 @pytest.mark.parametrize(
-    "query", ["", "the of", "bulldozer", "🚜", "not angry", "don't cry", "не злюсь", "12345", "?!"]
+    "query",
+    ["", "the of", "bulldozer", "🚜", "heart surgeon", "not angry", "don't cry", "не злюсь", "12345", "?!"],
 )
 def test_declines(query):
     assert pick(query) is None

@@ -129,9 +129,19 @@ def may_be_silent(current: Dispatch) -> bool:
     return current.turns == 1 or not hasattr(current.event, "reply_expected")
 
 
+def _running_turn() -> Any:
+    """Only current Hermes keeps such a record."""
+    peek = getattr(running_gateway(), "_peek_session_state", lambda key: None)
+    return getattr(peek(session_value("KEY")), "turn", None)
+
+
+def answered_message() -> int | None:
+    """Current Hermes can redirect a running turn to a newer message."""
+    return _number(getattr(getattr(_running_turn(), "ctx", None), "inbound_message_id", None))
+
+
 def expect_no_reply(current: Dispatch) -> None:
-    peek = getattr(current.runner, "_peek_session_state", lambda key: None)
-    running = getattr(peek(session_value("KEY")), "turn", None)
+    running = _running_turn()
     # The running turn holds copies, which decide when the event was rewritten or a follow-up is queued.
     for holder in (current.event, getattr(running, "event", None), getattr(running, "ctx", None)):
         if hasattr(holder, "reply_expected"):

@@ -31,6 +31,8 @@ _STARTUP_SECONDS = 180
 
 def _is_busy(adapter: Any, message: Any) -> bool:
     """Whether this message's session is in a turn. Its key ends with the chat, then any topic and user."""
+    if not hasattr(adapter, "_handle_command"):
+        return False
     own = {str(message.message_thread_id or 1), str(getattr(message.from_user, "id", ""))}
     tails = (f"{key}:".partition(f":{message.chat.id}:") for key in getattr(adapter, "_active_sessions", ()))
     return any(found and set(tail.split(":")[:-1]) <= own for _, found, tail in tails)

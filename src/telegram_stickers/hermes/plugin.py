@@ -75,7 +75,11 @@ class Plugin:
             return None
         turn = self._turns.get(self._turn_key())
         # Where no session is set, the key can come from the process's environment, and be another chat's.
-        return turn if turn and turn.caller.chat_id == gateway.session_caller().chat_id else None
+        if not turn or turn.caller.chat_id != gateway.session_caller().chat_id:
+            return None
+        if (newer := gateway.answered_message() or 0) > (turn.caller.message_id or 0):
+            turn.caller = replace(turn.caller, message_id=newer)
+        return turn
 
     def _new_turn(self, profile: Profile, session_id: str, prompt: str) -> Turn:
         turn = Turn(gateway.session_caller())

@@ -18,17 +18,18 @@ from .terms import Term, query_terms, word_terms
 from .text import emojis
 
 # A score is about 1 when the sticker is exactly what one word asks for.
-SURE = 0.56
+SURE = 0.63
 WORTH_LISTING = 0.15
 
 # What each kind of evidence is worth, where the sticker's own emoji is 1.
 _DESCRIBED = 0.85
 _IMPLIED = 0.6
-_TITLED = 0.6
+_TITLED = 0.66
 # When the emoji and the description both match, the weaker adds this share of itself.
-_AGREEMENT = 0.35
-# How much unmatched words count against a sticker: 0 not at all, 1 in full.
-_STRICTNESS = 0.7
+_AGREEMENT = 0.2
+# How much a further word counts against a sticker that misses it. An "evil smile" can do without the smile,
+# but a "fire truck" needs the truck.
+_MISSED_REACTION, _MISSED_THING = 0.4, 0.9
 # A query of nothing but weak words ("on the") is measured as if it weighed this much.
 _LEAST_QUERY = 0.4
 # To avoid a repeat, a sticker may score this share of the best.
@@ -96,10 +97,19 @@ def _reading(text: str) -> tuple[set[str], set[str]]:
     implied: set[str] = set()
     for term in word_terms(text):
         stems.update(term.stems)
-        best = next(iter(term.emoji), "")
-        if term.importance > 0.6 and term.emoji.get(best, 0) > 0.9:
+        if term.importance > 0.6 and term.emoji and term.emoji[best := next(iter(term.emoji))] > 0.9:
             implied.add(best)
     return stems, implied
+
+
+def _demand(terms: list[Term]) -> float:
+    """How much of a query a sticker must meet to score 1."""
+    first, *rest = sorted(terms, key=lambda term: -term.importance)
+    others = sum(term.importance * (_MISSED_REACTION if term.is_reaction else _MISSED_THING) for term in rest)
+    if not first.stems and first.emoji:
+        # However many words come with it, the very emoji that was asked for is enough.
+        others = min(others, first.importance / 2)
+    return max(first.importance + others, _LEAST_QUERY)
 
 
 class Index:
@@ -133,8 +143,7 @@ class Index:
         terms = query_terms(query)
         if not terms or not among:
             return
-        weights = [term.importance for term in terms]
-        scale = max(max(weights) ** (1 - _STRICTNESS) * sum(weights) ** _STRICTNESS, _LEAST_QUERY)
+        scale = _demand(terms)
         levels = sorted((self._levels(term, among) for term in terms), key=lambda found: -max(found)[0])
         # The most that the terms from each depth on can still add.
         headroom = [*accumulate((max(found)[0] for found in reversed(levels)), initial=0.0)][::-1]

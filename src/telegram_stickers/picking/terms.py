@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 from .table import Entry, begins_phrase, lookup, phrase_key, stem_key
-from .text import is_emoji, is_han, stem, tokens
+from .text import has_han, is_emoji, stem, tokens
 
 QUERY_CHARACTERS = 200
 QUERY_WORDS = 8
@@ -36,6 +37,11 @@ class Term(NamedTuple):
     glosses: dict[str, float]
     stems: tuple[str, ...]
 
+    @property
+    def is_reaction(self) -> bool:
+        """Many emoji can show a reaction, and only one or two a thing."""
+        return sum(weight > 0.55 for weight in self.emoji.values()) > 2
+
 
 def _entry(word: str) -> Entry:
     if found := lookup(_STUTTER.sub(r"\1\1", word)):  # jajajaja
@@ -56,51 +62,61 @@ def _split_han(run: str) -> Iterator[str]:
         run = run[size:]
 
 
-def _longest_phrase(words: list[str], start: int) -> tuple[int, Entry | None]:
-    best: tuple[int, Entry | None] = (start + 1, None)
-    key = stem(words[start])
-    for end in range(start + 2, len(words) + 1):
-        if not begins_phrase(key):
-            break
-        key = phrase_key(words[start:end])
-        if entry := lookup(key):
-            best = (end, entry)
-    return best
+class _Word(NamedTuple):
+    term: Term | None
+    may_begin_phrase: bool = False
+    role: Literal["content", "negation", "filler"] = "content"
 
 
-def _chunks(words: list[str]) -> Iterator[tuple[list[str], Entry | None]]:
-    """Each word or set phrase with its entry; the end of a clause has none."""
+@lru_cache(maxsize=8192)
+def _word(token: str) -> _Word:
+    """An emoji or a mark has no term, and ends the clause."""
+    if not token.isalnum():
+        return _Word(None)
+    word = _Word(Term(*_entry(token), (stem(token),)), begins_phrase(stem(token)))
+    if token in _NEGATIONS:
+        return word._replace(role="negation")
+    return word._replace(role="filler") if _FILLER.fullmatch(token) else word
+
+
+def _words_and_phrases(parts: list[str]) -> Iterator[_Word]:
+    """Where a set phrase begins, the longest one takes the place of its words."""
     start = 0
-    while start < len(words):
-        end, entry = _longest_phrase(words, start)
-        if entry is None and words[start].isalnum():
-            entry = _entry(words[start])
-        yield words[start:end], entry
-        start = end
+    while start < len(parts):
+        word, following = _word(parts[start]), start + 1
+        for end in range(start + 2, len(parts) + 1) if word.may_begin_phrase else ():
+            key = phrase_key(parts[start:end])
+            if entry := lookup(key):
+                word, following = _Word(Term(*entry, tuple(key.split()))), end
+            if not begins_phrase(key):
+                break
+        yield word
+        start = following
 
 
 def word_terms(text: str) -> list[Term]:
     """The terms of `text`. What it denies ("not angry") still has weight, but matches nothing."""
-    words = [word for token in tokens(text) for word in (_split_han(token) if is_han(token) else [token])]
+    parts = tokens(text)
+    if has_han(text):
+        parts = [word for part in parts for word in (_split_han(part) if has_han(part) else [part])]
     terms: list[Term] = []
     fillers: list[Term] = []
     negation: Term | None = None
-    for chunk, entry in _chunks(words):
-        if entry is None:
-            terms += filter(None, [negation])
+    for term, _, role in _words_and_phrases([*parts, "."]):
+        if term is None:
+            # A negation with nothing to deny is a plain "no".
+            terms += [negation] if negation else []
             negation = None
-            continue
-        term = Term(*entry, tuple(map(stem, chunk)))
-        if len(chunk) == 1 and chunk[0] in _NEGATIONS:
+        elif role == "negation":
             negation = term
-        elif len(chunk) == 1 and _FILLER.fullmatch(chunk[0]):
+        elif role == "filler":
             fillers.append(term)
         elif term.importance > 0.1:
-            # "no way José" agrees with its negation; "no flowers" does not.
+            # "no, never" agrees with its negation even without the comma; "no flowers" does not.
             denied = negation and not term.emoji.keys() & negation.emoji.keys()
             terms.append(Term(term.importance, {}, {}, ()) if denied else term)
             negation = None
-    return [*terms, *filter(None, [negation])] or fillers
+    return terms or fillers
 
 
 def query_terms(query: str) -> list[Term]:

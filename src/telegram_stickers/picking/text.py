@@ -15,7 +15,7 @@ _FLAG = "[\U0001f1e6-\U0001f1ff]{2}"
 _KEYCAP = "[0-9#*]\u20e3"
 _EMOJI = re.compile(f"{_FLAG}|{_KEYCAP}|{_PICTURE}(?:\u200d{_PICTURE})*")
 _TOKEN = re.compile(f"{_EMOJI.pattern}|[{_HAN}]+|[^\\W_{_HAN}]+|[,.;:!?，。；！？、]")
-_IS_HAN = re.compile(f"[{_HAN}]")
+_HAN_CHARACTER = re.compile(f"[{_HAN}]")
 # Skin tones, gender signs, presentation selectors and apostrophes change no meaning.
 _IGNORED = re.compile("[\U0001f3fb-\U0001f3ff\ufe0e\ufe0f'’ʼ`]|\u200d[\u2640\u2642]")
 _GENDERED = re.compile("^[👨👩](?=\u200d)")
@@ -48,8 +48,8 @@ def is_emoji(token: str) -> bool:
     return _EMOJI.fullmatch(token) is not None
 
 
-def is_han(token: str) -> bool:
-    return _IS_HAN.match(token) is not None
+def has_han(text: str) -> bool:
+    return _HAN_CHARACTER.search(text) is not None
 
 
 def emojis(text: str) -> list[str]:
