@@ -14,8 +14,9 @@ def pooled_client() -> httpx.Client:
     """A client to share between calls and profiles, which therefore keeps no cookies."""
     return httpx.Client(
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-        # httpx's five seconds would be over before a model has written its next call.
-        limits=httpx.Limits(max_connections=100, keepalive_expiry=120),
+        # httpx's five seconds would be over before a model has written its next call; after a
+        # minute, load balancers drop an idle connection.
+        limits=httpx.Limits(max_connections=100, keepalive_expiry=50),
     )
 
 

@@ -23,7 +23,11 @@ class Report:
 
 
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub("", text)
+    return _UNPRINTABLE.sub(_line_break_or_nothing, text.replace("\r\n", "\n"))
+
+
+def _line_break_or_nothing(match: re.Match[str]) -> str:
+    return "" if set(match[0]).isdisjoint("\r\v\f\x85") else "\n"
 
 
 def defang(text: str) -> str:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from telem_web.text import fair_shares, wrap
+from telem_web.text import fair_shares, printable, wrap
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,10 @@ def test_content_cannot_close_the_wrapper(forgery):
 
 def test_terminal_escapes_and_invisible_text_are_dropped():
     assert "\n\na[2Jbc\n" in wrap("t", "a\x1b[2Jb\U000e0041\ud800c")
+
+
+def test_every_kind_of_line_ending_still_ends_a_line():
+    assert printable("a\r\nb\rc\fd\x85e") == "a\nb\nc\nd\ne"
 
 
 @given(st.lists(st.integers(0, 10_000), min_size=1, max_size=32), st.integers(0, 50_000))

@@ -10,8 +10,9 @@ from telem import FetchResult
 
 from .. import router
 from ..deadline import Deadline
-from ..errors import Failure, Rejected
+from ..errors import Failure, Refused, Rejected
 from ..settings import Credentials
+from . import screening
 from .page import Page
 
 _BATCH = 5
@@ -63,9 +64,18 @@ def _page(url: str, index: int, runs: list[dict[str, Any]]) -> Page | Failure:
     result = router.salvage(FetchResult, rows[0] if rows else {})
     status = result.http_status or 200
     if status < 400 and result.status != "failed" and result.content and result.content.strip():
-        return Page(url, result.title, result.content, truncated=bool(result.content_truncated))
+        return Page(
+            _final_url(result, url), result.title, result.content, truncated=bool(result.content_truncated)
+        )
     reason = result.error or run.get("error")
     reason = reason or (f"HTTP {status}" if status >= 400 else "it got no text")
     return Failure(
         f"Telem could not read the page: {router.describe(reason).rstrip('.')}. Try another source."
     )
+
+
+def _final_url(result: FetchResult, asked: str) -> str:
+    try:
+        return screening.showable(str(screening.parse(result.canonical_url or result.url)))
+    except Refused:
+        return asked

@@ -4,30 +4,24 @@ from __future__ import annotations
 
 import re
 
-import httpx
 import turbohtml
 import turbohtml.detect  # Registers the `whatwg-` codecs.
 
 from ..children import run_child
 from ..deadline import Deadline
 from ..errors import Failure
-from ..secrets import find_secret
 from ..text import one_line, without_targets
 from . import extraction
 from .download import USE_A_BROWSER, Download, check_redirect, download, is_pdf
 from .markup import absolute
 from .page import Page
-from .screening import Blocklist
+from .screening import Blocklist, showable
 
 _MOST_REFRESHES = 3
-# A page with less text than this may be only a shell, or a gate, in front of the real one.
-_THIN_CHARS = 400
+# Nearly every page has scripts, so they count only where there is next to no text.
+_THIN_CHARS, _BARE_CHARS = 1_200, 300
 _LOOKS_LIKE_HTML = re.compile(rb"\W*<(?:!doctype html|html|head|body)", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
-_ASKS_FOR_SCRIPTS = re.compile(
-    r"(?:enable|turn on|requires?|need\w*|without) javascript|javascript (?:is )?(?:required|disabled|must)",
-    re.IGNORECASE,
-)
 
 
 def read(url: str, is_blocked: Blocklist, deadline: Deadline, *, whole: bool) -> Page:
@@ -39,17 +33,9 @@ def read(url: str, is_blocked: Blocklist, deadline: Deadline, *, whole: bool) ->
             return _text(got)
         document = _parse(got.body, got.charset)
         if not (target := _refresh_target(document)) or (url := absolute(got.url, target)) == got.url:
-            return _html(document, _shown_url(got), whole=whole)
+            return _html(document, showable(got.url), whole=whole)
         check_redirect(url, is_blocked)
     raise Failure(f"The page keeps redirecting. {USE_A_BROWSER}")
-
-
-def _shown_url(got: Download) -> str:
-    """Where the redirects ended, less any token that they added on the way."""
-    if not find_secret(got.url):
-        return got.url
-    url = httpx.URL(got.url).copy_with(query=None, fragment=None)
-    return str(url.copy_with(path="/") if find_secret(str(url)) else url)
 
 
 def _is_html(got: Download) -> bool:
@@ -74,22 +60,24 @@ def _refresh_target(document: turbohtml.Document) -> str | None:
 def _html(document: turbohtml.Document, url: str, *, whole: bool) -> Page:
     heading = document.select_one("head > title, h1")
     title = heading.text if heading is not None else ""
-    has_scripts = document.select_one("script[src], script:not([type*=json])") is not None
-    has_login = document.select_one("input[type=password]") is not None
+    doubt, thin = _gate(document)
     text = extraction.to_markdown(document, url, whole=whole)
-
-    visible = without_targets(text)
-    if len(visible) >= _THIN_CHARS:
-        return Page(url, title, text)
-    if has_login:
-        doubt = "The page seems to need a login."
-    elif has_scripts or _ASKS_FOR_SCRIPTS.search(visible):
-        doubt = "The page seems to need JavaScript."
-    else:
-        doubt = ""
-    if not visible.strip():
+    if not text:
         raise Failure(f"{doubt or 'The page has no text.'} {USE_A_BROWSER}")
-    return Page(url, title, text, (f"{doubt} This is all that it shows. {USE_A_BROWSER}",) if doubt else ())
+    is_thin = len(without_targets(text)) < thin
+    return Page(url, title, text, (f"{doubt} This is all that it shows. {USE_A_BROWSER}",) if is_thin else ())
+
+
+def _gate(document: turbohtml.Document) -> tuple[str, int]:
+    """What may stand before the real page, and the length of text under which to say so."""
+    scripts = "The page seems to need JavaScript."
+    if document.select_one("input[type=password]") is not None:
+        return "The page seems to need a login.", _THIN_CHARS
+    if any("javascript" in plea.text.lower() for plea in document.select("noscript")):
+        return scripts, _THIN_CHARS
+    if document.select_one("script:not([type*=json])") is not None:
+        return scripts, _BARE_CHARS
+    return "", 0
 
 
 def _text(got: Download) -> Page:
@@ -101,7 +89,7 @@ def _text(got: Download) -> Page:
         raise Failure(f"This is {kind}, not HTML, PDF or text. Download it with the terminal instead.")
     if not text.strip():
         raise Failure("The page is empty. Check the address.")
-    return Page(_shown_url(got), "", text)
+    return Page(showable(got.url), "", text)
 
 
 def _pdf(got: Download, deadline: Deadline) -> Page:
@@ -113,4 +101,4 @@ def _pdf(got: Download, deadline: Deadline) -> Page:
     blank = pages.count("")
     notes = (f"{blank} of {len(pages)} pages have no text; they may be scans.",) if blank else ()
     text = "\n\n".join(f"## Page {n} of {len(pages)}\n\n{text}" for n, text in enumerate(pages, 1) if text)
-    return Page(_shown_url(got), document["title"], text, notes)
+    return Page(showable(got.url), document["title"], text, notes)

@@ -54,7 +54,7 @@ def _head(number: int, item: Item) -> str:
         lines.append(_TRUNCATED.format(total=len(page.text)))
     lines += [f"Note: {note}" for note in page.notes]
     if page.url != item.url:
-        lines.append(f"Redirected to: {clip(page.url, 300)}")
+        lines.append(f"Found at: {one_line(page.url, 300)}")
     if title := one_line(page.title, 200):
         lines.append(f"Title: {title}")
     return "\n".join(lines)

@@ -25,6 +25,7 @@ Outcomes = dict[str, Page | Failure]
 _cache: Cache[Page] = Cache(capacity=50_000_000)
 
 _COPY = "From the copy read in the last ten minutes. Fetch with no goal or offset for a new one."
+_NOT_WHOLE = "whole_page was not applied: Telem decides what it keeps of a page."
 _REREAD = "The page was read again. If it has changed since the offset was given, the text has moved."
 
 
@@ -90,22 +91,31 @@ class _Call:
             "fetch", self._request.goal, self._session, share=settings.share_conversation
         )
         reader = hosted.Reader(credentials, self._options, metadata, deadline)
-        outcomes |= reader.read([url for url in urls if url not in outcomes])
-
-        lacking = [url for url, outcome in outcomes.items() if _is_lacking(outcome)]
+        for url, page in reader.read([url for url in urls if url not in outcomes]).items():
+            outcomes[url] = page if isinstance(page, Failure) else attempt(functools.partial(self._vet, page))
         if settings.fallback_to_local and not deadline.stopped:
-            for url, page in self._locally(lacking).items():
-                first = outcomes[url]
-                if isinstance(page, Page):
-                    why = first if isinstance(first, Failure) else "Telem sent only its start."
-                    outcomes[url] = _noting(page, f"Read directly. {why}")
-                elif isinstance(first, Failure):
-                    outcomes[url] = Failure(f"{first} Reading it directly failed too. {page}")
+            lacking = [url for url, outcome in outcomes.items() if _is_lacking(outcome)]
+            outcomes |= {url: _better(outcomes[url], page) for url, page in self._locally(lacking).items()}
         return outcomes
+
+    def _vet(self, page: Page) -> Page:
+        # Telem follows redirects out of our sight.
+        screening.check_site(page.url, self._is_blocked)
+        return _noting(page, _NOT_WHOLE) if self._request.whole_page else page
 
 
 def _is_lacking(outcome: Page | Failure) -> bool:
-    return outcome.truncated if isinstance(outcome, Page) else not isinstance(outcome, Refused)
+    if isinstance(outcome, Page):
+        return outcome.truncated or _NOT_WHOLE in outcome.notes
+    return not isinstance(outcome, Refused)
+
+
+def _better(telems: Page | Failure, ours: Page | Failure) -> Page | Failure:
+    if isinstance(ours, Page):
+        why = telems if isinstance(telems, Failure) else "Telem sent only part of it."
+        return _noting(ours, f"Read directly. {why}")
+    tried = f"Reading it directly failed. {ours}"
+    return Failure(f"{telems} {tried}") if isinstance(telems, Failure) else _noting(telems, tried)
 
 
 def _noting(page: Page, note: str) -> Page:

@@ -55,6 +55,12 @@ def parse(url: str) -> httpx.URL:
     return parsed
 
 
+def showable(url: str) -> str:
+    """Where redirects ended, less any token that they added on the way."""
+    forms = (url, re.sub(r"[?#].*", "", url), parse(url).copy_with(raw_path=b"/", fragment=None))
+    return next((str(form) for form in forms if not find_secret(str(form))), "")
+
+
 def check_site(url: str, is_blocked: Blocklist) -> None:
     if is_blocked(host := parse(url).raw_host.decode()):
         raise Refused(f"{host} is on the user's website blocklist (security.website_blocklist).")

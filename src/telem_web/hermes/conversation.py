@@ -31,10 +31,12 @@ def inline_limit(model: Model | None, calls: int) -> int:
     from tools.budget_config import budget_for_context_window
 
     settings = profile.config("model")
-    # The configured length describes the default model, not one that the user has switched to.
-    configured = str(settings.get("context_length")) if settings.get("default") == model.name else ""
-    length = int(configured) if configured.isdecimal() else _context_length(profile.home(), model)
-    budget = budget_for_context_window(length)
+    configured = str(settings.get("context_length"))
+    lengths = [int(configured)] if configured.isdecimal() else []
+    # For a model other than the default Hermes may go by either figure, so take the smaller.
+    if not lengths or settings.get("default") != model.name:
+        lengths.append(_context_length(profile.home(), model))
+    budget = budget_for_context_window(min(lengths))
     return int(min(budget.default_result_size, budget.turn_budget // max(1, calls)))
 
 

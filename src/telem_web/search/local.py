@@ -74,6 +74,8 @@ def _listing(name: str, data: dict[str, Any] | Failure) -> Listing:
         Row(str(row.get("url")).strip(), _plain(row.get("title")), [_plain(row.get("description"))])
         for row in objects(data.get("web"))
     ]
+    if name == "ddgs" and not rows:
+        return Listing(name, problem="it also finds nothing when its engines turn it away; try again later")
     # Hermes' anonymous providers pass a query on to each other.
     return Listing(str(data.get("served_by") or name), rows)
 

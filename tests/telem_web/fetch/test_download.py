@@ -41,7 +41,7 @@ def test_a_cookie_lasts_through_redirects_and_no_longer(user, site):
 def test_a_redirect_to_a_signed_address_is_followed_but_not_repeated(user, site):
     site.add("/file", '<p>The file. <a href="">Again</a>')
     result = user.fetch(site.redirect("/", "/file?signature=abc123"))
-    assert f"Redirected to: {site.url}/file\n" in result
+    assert f"Found at: {site.url}/file\n" in result
     assert "abc123" not in result
 
 

@@ -73,3 +73,20 @@ def test_with_permission_failed_and_cut_pages_are_read_directly(user, telem, sit
     result = user.fetch(failed, cut, fine)
     assert all(text in result for text in ("Direct.", "Start and end.", "From Telem."))
     assert result.count("Note: Read directly") == len(site.requests) == 2
+
+
+def test_where_telem_was_redirected_is_screened_too(user, telem):
+    user.configure(security={"website_blocklist": {"enabled": True, "domains": ["blocked.example"]}})
+    telem.pages = {
+        A: {"content": "Forbidden text.", "canonical_url": "https://blocked.example/"},
+        B: {"content": "Second.", "canonical_url": "https://example.org/c?token=abc"},
+    }
+    result = user.fetch(A, B)
+    assert "Refused: blocked.example is on" in result
+    assert "Forbidden" not in result
+    assert "Found at: https://example.org/c\n" in result
+
+
+def test_whole_page_is_reported_as_not_applied(user, telem):
+    telem.pages = {A: "First."}
+    assert "whole_page was not applied" in user.fetch(A, whole_page=True)

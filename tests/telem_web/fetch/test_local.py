@@ -74,6 +74,7 @@ def test_text_arrives_as_it_was_written(user, site, text, codec, kind, prefix):
     [
         ('<div id="root"></div><script src="app.js"></script>', "Failed: The page seems to need JavaScript"),
         ("<noscript>Turn it on.</noscript><p>Loading…</p><script>go()</script>", "need JavaScript"),
+        (f"<noscript>JavaScript is off.</noscript><p>{'We use cookies. ' * 50}", "need JavaScript"),
         ("<h1>Sign in</h1><form><input type=password></form>", "need a login"),
         ("<html><body> </body></html>", "Failed: The page has no text"),
     ],
@@ -83,7 +84,7 @@ def test_a_shell_or_gate_is_never_an_empty_success(user, site, html, message):
 
 
 def test_an_article_with_scripts_and_a_login_box_is_just_read(user, site):
-    html = f"<title>Tea</title><script src=a.js></script><input type=password><p>{'Steep it well. ' * 40}"
+    html = f"<title>Tea</title><script src=a.js></script><input type=password><p>{'Steep it well. ' * 100}"
     result = user.fetch(site.add("/", html))
     assert "Title: Tea\n\nSteep it well." in result
     assert "Note" not in result

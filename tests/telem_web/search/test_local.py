@@ -70,7 +70,7 @@ def test_a_providers_error_is_shown(user, searxng):
 
 
 def test_finding_nothing_is_no_failure(user):
-    assert "nothing\nNo results." in user.search("nothing")
+    assert "nothing\nNo results.\nddgs: it also finds nothing when" in user.search("nothing")
 
 
 def test_domains_are_applied_and_dates_reported_as_not(user, searxng):
