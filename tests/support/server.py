@@ -51,7 +51,7 @@ def echo(request):
 def quiet_config(model_url):
     config = offline_config(model_url)
     config["model"]["supports_vision"] = True
-    return config | {"agent": {"api_max_retries": 1}}
+    return config | {"agent": {"api_max_retries": 1, "image_input_mode": "native"}}
 
 
 class Server:

@@ -73,7 +73,12 @@ def seed_skills() -> None:
 def delete_profile(name: str) -> None:
     from hermes_cli import profiles
 
-    profiles.delete_profile(name, yes=True)
+    try:
+        profiles.delete_profile(name, yes=True)
+    except getattr(profiles, "ProfileIdentitySettlementPending", ()):
+        # Hermes could not open the sessions of a profile that it had marked deleted. Now they are gone.
+        if not profiles._purge_identity(name):
+            raise
 
 
 def abilities(seed: bool = False) -> dict[str, Any]:
