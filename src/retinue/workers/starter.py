@@ -30,7 +30,7 @@ def _ruled_out() -> str:
     choice = os.environ.get(SWITCH, "")
     if choice not in ("", "fork", "stock"):
         raise RetinueError(f"{SWITCH} is {choice!r}. Set it to fork or stock, or unset it.")
-    if choice != "fork":
+    if choice == "stock":
         return f"{SWITCH}=stock is set"
     return "" if sys.platform == "linux" else "the fork server needs Linux"
 

@@ -9,11 +9,13 @@ from __future__ import annotations
 import gc
 import importlib
 import importlib.metadata
+import importlib.util
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
@@ -21,6 +23,7 @@ import psutil
 
 from . import tuning_memory
 from .fork_rehearsal import Notes
+from .tuning_memory import stamp
 
 # The parts of Hermes that only declare data classes, which are slow to build. They count as libraries.
 _DECLARATIONS = ("tui_gateway.contracts",)
@@ -61,19 +64,12 @@ def _library_names() -> set[str]:
     return others | sys.stdlib_module_names
 
 
-def _stamp(path: str) -> tuple[int, int, int] | None:
-    try:
-        status = os.stat(path)  # noqa: PTH116 - a thousand of these precede each wake
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
-
-
 class Preload:
     def __init__(self) -> None:
         self.loaded = False
         self._libraries = _library_names()
         self._code: dict[str, CodeType] = {}
+        self._files: dict[tuple[str, str], str] = {}  # By a module's name and its package's folder.
         self._stamps: dict[str, object] = {}
         self._variables: dict[str, str | None] = {}
         self._search_path: set[str] = set()
@@ -84,11 +80,14 @@ class Preload:
     def _is_library(self, module: str) -> bool:
         return module.partition(".")[0] in self._libraries
 
+    def _is_hermes(self, module: str) -> bool:
+        return not self._is_library(module) and not module.startswith(
+            ("__", "retinue_child", "sitecustomize")
+        )
+
     def _forget_hermes(self) -> None:
         """The modules stay alive, since one may hold the lease on Hermes' installed packages."""
-        for name in list(sys.modules):
-            if not self._is_library(name) and not name.startswith(("__", "retinue_child", "sitecustomize")):
-                self._forgotten.append(sys.modules.pop(name))
+        self._forgotten += map(sys.modules.pop, filter(self._is_hermes, list(sys.modules)))
 
     def load(self, notes: Notes) -> str | None:
         """Load what the rehearsal used. Returns what makes this process unfit to fork, if anything."""
@@ -96,9 +95,9 @@ class Preload:
         process = psutil.Process()
         environment, descriptors = dict(os.environ), process.num_fds()
         self._search_path = set(notes.search_path)
-        own = {name: file for name, file in notes.modules.items() if file and not self._is_library(name)}
+        own = {name: file for name, file in notes.modules.items() if file and self._is_hermes(name)}
         # Installing or removing a package changes its folder on the search path.
-        self._stamps = {path: _stamp(path) for path in (*notes.search_path, *own.values())}
+        self._stamps = {path: stamp(path) for path in (*notes.search_path, *own.values())}
         tuning_memory.restore(notes.memory)
         with _noting_variables(self._variables):
             for name in filter(self._is_library, notes.modules):
@@ -111,6 +110,7 @@ class Preload:
         for name, file in own.items():
             if file.endswith(".py") and (code := SourceFileLoader(name, file).get_code(name)):
                 self._code[file] = code
+                self._files[name, str(Path(file.removesuffix("/__init__.py")).parent)] = file
         gc.freeze()  # Collections would write to, and so copy, every shared page.
         gc.enable()
         self.loaded = True
@@ -123,7 +123,7 @@ class Preload:
         return next((problem for problem, found in problems.items() if found), None)
 
     def outdated(self) -> bool:
-        return any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+        return any(stamp(path) != seen for path, seen in self._stamps.items())
 
     def use(self) -> None:
         """In a worker: import from the code that is already in memory."""
@@ -133,6 +133,13 @@ class Preload:
             return self._code.get(loader.path) or read(loader, name)
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+
+    def find_spec(self, name: str, path: Sequence[str] | None, _: object = None) -> ModuleSpec | None:
+        """Spares the search of a package's folder."""
+        if file := self._files.get((name, next(iter(path or ()), ""))):
+            return importlib.util.spec_from_file_location(name, file)
+        return None
 
     def doubt(self) -> dict[str, object] | None:
         """In a worker that has loaded its profile: why its libraries may differ from a stock backend's."""

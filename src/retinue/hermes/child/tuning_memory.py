@@ -5,6 +5,7 @@ from __future__ import annotations
 import copyreg
 import functools
 import marshal
+import os
 import pickle
 from collections.abc import Callable, Hashable
 from types import CodeType
@@ -15,8 +16,19 @@ _results: dict[str, dict[Hashable, Any]] = {}
 learning = False  # The rehearsal is the reference, so it works everything out.
 
 
+def stamp(path: str) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116 - a thousand of these precede each wake
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
 def remembering(
-    name: str, function: Callable[..., Any], key: Callable[..., Hashable | None]
+    name: str,
+    function: Callable[..., Any],
+    key: Callable[..., Hashable | None],
+    keep: Callable[[Any], bool] = lambda _: True,
 ) -> Callable[..., Any]:
     """`key` takes the function's arguments and names all that its result depends on, or None for unknown."""
     results = _results.setdefault(name, {})
@@ -27,7 +39,7 @@ def remembering(
         if known in results and not learning:
             return results[known]
         result = function(*arguments, **options)
-        if known is not None and len(results) < _MOST:
+        if known is not None and len(results) < _MOST and keep(result):
             results[known] = result
         return result
 

@@ -1,0 +1,42 @@
+"""Reads the public CA bundle into a TLS context when the context is first used.
+
+Hermes makes a dozen contexts for a turn and connects through one. Each stays a context of its own, with
+exactly the authorities that it was given: one shared between clients would spread a private CA to all.
+"""
+
+from __future__ import annotations
+
+import ssl
+import threading
+from typing import Any
+
+import certifi
+
+# Every way to a context's authorities. Sockets and asyncio's transports go through the first two.
+_USES = ("_wrap_socket", "_wrap_bio", "get_ca_certs", "cert_store_stats")
+
+
+def install() -> None:
+    bundle, load, lock = certifi.where(), ssl.SSLContext.load_verify_locations, threading.Lock()
+
+    def load_verify_locations(
+        context: Any, cafile: Any = None, capath: Any = None, cadata: Any = None
+    ) -> None:
+        if (cafile, capath, cadata) == (bundle, None, None):
+            context.bundle_is_due = True
+        else:
+            load(context, cafile, capath, cadata)  # It may be faulty, and must say so now.
+
+    def loading_first(use: Any) -> Any:
+        def method(context: Any, *arguments: Any, **options: Any) -> Any:
+            with lock:
+                if getattr(context, "bundle_is_due", False):
+                    load(context, bundle)
+                    context.bundle_is_due = False
+            return use(context, *arguments, **options)
+
+        return method
+
+    for name in _USES:
+        setattr(ssl.SSLContext, name, loading_first(getattr(ssl.SSLContext, name)))
+    ssl.SSLContext.load_verify_locations = load_verify_locations  # type: ignore[method-assign,assignment]
