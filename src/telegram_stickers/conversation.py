@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import time
 from itertools import chain
 
@@ -18,6 +19,7 @@ from .turn import Turn
 logger = logging.getLogger(__name__)
 
 SILENCE = "NO_REPLY"
+_SAYS_NOTHING = re.compile(r"[\s*`\[]*(?:(?:NO[_ ]REPLY|SILENT)[\s*`\].]*)?")
 # The bot's reply and the answer to it.
 _JUST_AFTER = 2
 
@@ -83,10 +85,13 @@ def begin(profile: Profile, turn: Turn, prompt: str) -> str:
 
 def hide_markers(turn: Turn, text: str, *, final: bool) -> str:
     """Take the markers out of something that the model wrote, and remember what they ask for."""
-    text, wishes = markers.extract(text)
+    thoughts, said = markers.split_thoughts(text)
+    said, wishes = markers.extract(said)
     turn.wishes += wishes
     # Hermes takes an empty reply for a failure, and asks the model again.
-    return text or (SILENCE if wishes and final else "")
+    if final and (turn.wishes or turn.sent is not None) and _SAYS_NOTHING.fullmatch(said):
+        said = SILENCE
+    return thoughts + said
 
 
 def _emoji_for(wish: str) -> str:

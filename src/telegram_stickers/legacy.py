@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,10 @@ def _sequence(value: Any) -> list[Any]:
 
 
 def _number(value: Any) -> float:
-    return value if isinstance(value, int | float) and abs(value) < 1e12 else 0
+    with suppress(TypeError, ValueError, OverflowError):
+        if abs(number := float(value)) < 1e12:
+            return number
+    return 0
 
 
 def _text(value: Any) -> str:

@@ -6,10 +6,17 @@ import re
 
 # Models drop a bracket, wrap the marker in emphasis, or run out of tokens in the middle of it.
 _MARKER = r"\[\[? ?sticker ?[:：](?P<wish>[^\[\]\n]{0,300})(?:\]\]?(?![(\]])|\Z)"
+_END_OF_THOUGHTS = re.compile(r"</(?:think|thinking|thought|reasoning|reasoning_scratchpad)>", re.IGNORECASE)
 _CODE_OR_MARKER = re.compile(
     rf"```.*?```|(?P<tick>`(?=[^`\n]*`\s*\Z))?(?P<wrap>[*_]{{0,2}}){_MARKER}(?P=wrap)(?(tick)`) ?|`[^`\n]*`",
     re.IGNORECASE | re.DOTALL,
 )
+
+
+def split_thoughts(message: str) -> tuple[str, str]:
+    """Some models think aloud before they reply, and a marker that they only consider asks for nothing."""
+    end = max((tag.end() for tag in _END_OF_THOUGHTS.finditer(message)), default=0)
+    return message[:end], message[end:]
 
 
 def extract(reply: str) -> tuple[str, list[str]]:

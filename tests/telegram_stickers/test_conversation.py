@@ -77,6 +77,12 @@ def test_a_turn_sends_one_sticker_however_many_it_asks_for(bot, telegram):
     assert telegram.sent_uids() == ["MelieTheCavy-5"]
 
 
+def test_a_marker_that_the_model_only_thinks_about_sends_nothing(bot, telegram):
+    bot.begin()
+    assert bot.finish("<think>[[sticker: 😭]]? No.</think>I am sorry.").endswith("</think>I am sorry.")
+    assert telegram.sent_uids() == []
+
+
 def test_silence_without_a_sticker_is_left_to_hermes(bot):
     bot.begin()
     assert bot.finish("NO_REPLY") == "NO_REPLY"

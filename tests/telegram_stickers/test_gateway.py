@@ -72,7 +72,15 @@ def test_an_unprompted_sticker_costs_one_model_call_and_shows_no_marker(gateway)
 
 
 @pytest.mark.parametrize(
-    "steps", [["[[sticker: hello 👋]]"], [tool("send", sticker="👋"), "NO_REPLY"]], ids=["marker", "tool"]
+    "steps",
+    [
+        ["[[sticker: hello 👋]]"],
+        ["<think>Or [[sticker: 😱]]?</think>[[sticker: hello 👋]]"],
+        [tool("send", sticker="👋"), "NO_REPLY"],
+        [tool("send", sticker="👋"), "[SILENT]"],
+        [tool("send", sticker="👋"), ""],
+    ],
+    ids=["marker", "thoughts", "tool", "silent", "empty"],
 )
 def test_a_sticker_can_be_the_whole_reply(gateway, steps):
     gateway.ask(OWNER, "hi", *steps)
@@ -89,12 +97,17 @@ def test_a_marker_beside_a_tool_call_does_not_show(gateway):
     assert (len(gateway.stickers), gateway.replies) == (1, ["Let me see.", "Done."])
 
 
-def test_a_follow_up_turn_answers_its_own_message_without_an_error_notice(gateway):
+def write_during_a_turn(gateway, text, second_reply):
+    """Returns the second message's id, and the event that lets the model answer the first."""
     release = threading.Event()
-    gateway.script(lambda request: release.wait(60) and "First.", "[[sticker: hello 👋]]")
+    gateway.script(lambda request: release.wait(60) and "First.", second_reply)
     gateway.telegram.receive(GUEST, "one")
     wait_for(lambda: gateway.requests)
-    second = gateway.telegram.receive(GUEST, "/queue two")
+    return gateway.telegram.receive(GUEST, text), release
+
+
+def test_a_follow_up_turn_answers_its_own_message_without_an_error_notice(gateway):
+    second, release = write_during_a_turn(gateway, "/queue two", "[[sticker: hello 👋]]")
     gateway.wait_for_text("ueued")
     release.set()
     wait_for(lambda: gateway.stickers)
@@ -104,11 +117,7 @@ def test_a_follow_up_turn_answers_its_own_message_without_an_error_notice(gatewa
 
 
 def test_a_sticker_replies_to_the_message_that_interrupted_the_turn(gateway):
-    release = threading.Event()
-    gateway.script(lambda request: release.wait(60) and "Too late.", "Hello. [[sticker: hello 👋]]")
-    gateway.telegram.receive(GUEST, "one")
-    wait_for(lambda: gateway.requests)
-    second = gateway.telegram.receive(GUEST, "two")
+    second, release = write_during_a_turn(gateway, "two", "Hello. [[sticker: hello 👋]]")
     wait_for(lambda: gateway.stickers)
     release.set()
     gateway.settle(GUEST)

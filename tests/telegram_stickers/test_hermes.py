@@ -35,6 +35,17 @@ def test_who_hermes_suggests_as_the_owner(tmp_path, monkeypatch, telegram_option
     assert HermesHost().likely_owners() == owners
 
 
+def test_a_changed_setting_applies_without_a_restart(tmp_path, monkeypatch):
+    from telegram_stickers.hermes.host import HermesHost
+
+    monkeypatch.setenv("HERMES_HOME", str(tmp_path))
+    host = HermesHost()
+    for name in ("Cats", "OtherCats"):
+        entries = {"telegram-stickers": {"settings": {"packs": name}}}
+        (tmp_path / "config.yaml").write_text(json.dumps({"plugins": {"entries": entries}}))
+        assert host.settings().packs == (name,)
+
+
 # Current Hermes has a package manager, which downloads a Python before it installs any plugin.
 HAS_PACKAGE_MANAGER = importlib.util.find_spec("pm") is not None
 

@@ -37,7 +37,7 @@ ORIGINAL = {
         "last_banned": ["hotcherry:1"],
         "learned": [{"pack": "HotCherry", "at": 20}, {"pack": "SecretCats", "at": 10}],
         "chats": {str(OWNER): {"recent": ["HotCherry:2"]}, str(FORUM): {"on_request": True}},
-        "pace": {"direct": 12, "groups": 3},
+        "pace": {"direct": 12, "groups": "3"},
         "defaults_off": True,
     },
 }

@@ -115,7 +115,7 @@ class Plugin:
         try:
             profile = self.profile()
             turn = self._new_turn(profile, session_id, prompt)
-            profile.host.api()
+            profile.host.api()  # Raises if there is no token to send with.
             if turn.caller.in_direct_chat and not hook.get("sender_id"):
                 return None
             note = conversation.begin(profile, turn, prompt)
@@ -128,11 +128,11 @@ class Plugin:
 
     def post_api_request(self, platform: str = "", assistant_message: Any = None, **_: Any) -> None:
         """Text that comes with a tool call is posted without passing `transform_llm_output`."""
-        turn, text = self._current_turn(platform), getattr(assistant_message, "content", None)
-        if turn and isinstance(text, str):
-            assistant_message.content = conversation.hide_markers(
-                turn, text, final=not assistant_message.tool_calls
-            )
+        turn, text = self._current_turn(platform), getattr(assistant_message, "content", None) or ""
+        if turn and assistant_message and isinstance(text, str):
+            hidden = conversation.hide_markers(turn, text, final=not assistant_message.tool_calls)
+            if hidden != text:
+                assistant_message.content = hidden
 
     def transform_llm_output(self, platform: str = "", response_text: str = "", **_: Any) -> str | None:
         if not (turn := self._current_turn(platform)):
