@@ -1,12 +1,103 @@
-"""Routines."""
+"""The parts of routines, wired together."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from contextlib import suppress
 
 from ..bots.roster import Roster
+from ..hermes import admin, cron
+from ..hermes.cron import Job
+from ..store.database import Row
 from ..turns.core import Core
+from ..turns.turn import OPEN
+from .catalog import Catalog
+from .clock import Clock
+from .delivery import Delivery
+from .editor import Editor
+from .handover import taking_runs
+from .items import Items
+from .runner import Runner
+from .runs import Runs
+
+_SECONDS_BETWEEN_LOOKS = 2
 
 
 class Routines:
+    """Event: `routine.run`, when a run or its delivery changes."""
+
     def __init__(self, core: Core, roster: Roster) -> None:
-        self._core, self._roster = core, roster
+        self._core = core
+        self._poked = asyncio.Event()
+        self.runs = Runs(core.db)
+        self.catalog = Catalog(core, roster, self.runs)
+        self.editor = Editor(core, self.catalog)
+        self._clock = Clock(core, self.catalog, self._poked.set)
+        self._runner = Runner(core, self.runs, self.catalog, self._poked.set)
+        self._delivery = Delivery(core, self.runs, self._poked.set)
+        self._items = Items(core, self.runs, self._retry, self._runner.stop)
+        core.events.on("routine", lambda _: self._poked.set())
+        core.events.on("bot.removed", lambda bot: self._forget(bot["name"]))
+
+    def run_now(self, bot: str, job: Job) -> Row:
+        """Leaves the schedule as it is, and a paused routine paused."""
+        admin.refuse_newer(self._core.profile(bot), self._core.hermes)
+        run = self.runs.queue(bot, job, "manual", time.time())
+        self._poked.set()
+        return self.runs.shown(run)
+
+    def _retry(self, run: Row) -> None:
+        self.run_now(run["bot"], Job(run["data"]["job"]))
+
+    async def stop(self, bot: str, job: Job) -> int:
+        runs = self.runs.unfinished(bot, job.id)
+        await self._runner.stop(runs)
+        self._announce()
+        return len(runs)
+
+    async def delete(self, bot: str, job: Job) -> None:
+        """Its results stay in the chat."""
+        admin.refuse_newer(profile := self._core.profile(bot), self._core.hermes)
+        await cron.change(profile, "remove", id=job.id)
+        self.catalog.refresh(bot)
+        await self.stop(bot, job)
+        self._items.close_all(bot, job.id)
+        self.runs.forget("bot = ? AND routine = ? AND delivery != 'pending'", bot, job.id)
+
+    def _forget(self, bot: str) -> None:
+        self._runner.cancel(self.runs.in_states(OPEN, "bot = ?", bot))
+        self.runs.forget("bot = ?", bot)
+        self._core.db.run("DELETE FROM routines WHERE bot = ?", bot)
+
+    def _announce(self) -> None:
+        db = self._core.db
+        if not self.runs.where("news LIMIT 1"):
+            return
+        with db.transaction():
+            for run in self.runs.where("news ORDER BY +seq"):
+                db.update("routine_runs", run["id"], {"news": 0})
+                self._core.events.emit("routine.run", self.runs.shown(run))
+                self.catalog.note_run(run["bot"], run["routine"])
+                self._items.review(run)
 
     async def run(self) -> None:
-        """Background work, cancelled when the server ends."""
+        parts = (self._clock, self._runner, self._delivery)
+        try:
+            with taking_runs(self._core.root):
+                while True:
+                    self.catalog.refresh_all()
+                    soonest = self._clock.look()
+                    self._runner.look()
+                    self._delivery.look()
+                    self._announce()
+                    self._poked.clear()
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(
+                            self._poked.wait(), min(soonest - time.time(), _SECONDS_BETWEEN_LOOKS)
+                        )
+        finally:
+            tasks = [task for part in parts for task in part.tasks.values()]
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)

@@ -63,7 +63,9 @@ def test_bots_answer_their_users_each_with_its_own_token_and_plugins(server, tel
     assert "Stickers for alice: on" in server.cli("stickers", "alice", "on").stdout
     server.request("PUT", "/bots/bob/telegram", owner=True, token=OTHER_TOKEN, users=[OWNER])
     pasted = f"Use this token to access the HTTP API:\n{TOKEN}\nKeep your token secure"
-    done = server.cli("telegram", "on", "Alice", "--user", str(OWNER), input=pasted, RETINUE_PASSWORD=PASSWORD)
+    done = server.cli(
+        "telegram", "on", "Alice", "--user", str(OWNER), input=pasted, RETINUE_PASSWORD=PASSWORD
+    )
     assert "alice answers at https://t.me/test_bot" in done.stdout, done.stderr
     assert until(server, "connected", "bob")["gateway"]["ours"]
 
@@ -72,7 +74,9 @@ def test_bots_answer_their_users_each_with_its_own_token_and_plugins(server, tel
     assert answer(telegram, "hello bob", OTHER_TOKEN).bot == 2002
 
     def has_stickers(text):
-        return "telegram_sticker_send" in json.dumps(next(r.body for r in server.model.requests if text in r.prompt))
+        return "telegram_sticker_send" in json.dumps(
+            next(r.body for r in server.model.requests if text in r.prompt)
+        )
 
     assert (has_stickers("hello alice"), has_stickers("hello bob")) == (True, False)
     assert not any("let me in" in request.prompt for request in server.model.requests)

@@ -1,0 +1,129 @@
+"""A profile's cron jobs, read from its files and changed through Hermes."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from ..errors import Conflict
+from . import admin, launch
+from .documents import Document, edit_yaml, read_text
+from .profiles import CONFIG, Profile
+
+_TAG = re.compile(r"\[bot:([^\]]+)\]\s*")
+_PACKAGE = Path(__file__).parent.parent
+
+
+def jobs_file(home: Path) -> Path:
+    return home / "cron" / "jobs.json"
+
+
+def tagged(bot: str, name: str) -> str:
+    return f"[bot:{bot}] {name}"
+
+
+def zone_of(profile: Profile) -> ZoneInfo | None:
+    """The zone in which Hermes reads the profile's schedules. None is the machine's."""
+    name = profile.env.get("HERMES_TIMEZONE") or profile.config.get("timezone")
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+        return ZoneInfo(str(name).strip()) if name else None
+    return None
+
+
+def set_zone(profile: Profile, zone: ZoneInfo) -> None:
+    with edit_yaml(profile.home / CONFIG) as config:
+        config["timezone"] = zone.key
+
+
+def iso(at: float | None, zone: ZoneInfo | None) -> str | None:
+    """Hermes takes an offset other than its own for a change of zone."""
+    return None if at is None else datetime.fromtimestamp(at).astimezone(zone).isoformat()
+
+
+@dataclass(frozen=True)
+class Job:
+    """Retinue keeps its own fields under the key `retinue`, which Hermes carries along."""
+
+    record: Document
+
+    @property
+    def id(self) -> str:
+        return str(self.record["id"])
+
+    @property
+    def name(self) -> str:
+        return _TAG.sub("", str(self.record.get("name") or self.id), count=1)
+
+    @property
+    def prompt(self) -> str:
+        return str(self.record.get("prompt") or "")
+
+    @property
+    def schedule(self) -> Document:
+        schedule = self.record.get("schedule")
+        return schedule if isinstance(schedule, dict) else {}
+
+    @property
+    def notes(self) -> Document:
+        return dict(self.record.get("retinue") or {})
+
+    @property
+    def remembers(self) -> bool:
+        return bool(self.notes.get("remember", True))
+
+    @property
+    def state(self) -> str:
+        if self.record.get("state") in ("completed", "paused"):
+            return str(self.record["state"])
+        return "scheduled" if self.record.get("enabled", True) else "paused"
+
+    @property
+    def due(self) -> float | None:
+        with suppress(TypeError, ValueError):
+            if self.state == "scheduled":
+                return datetime.fromisoformat(self.record.get("next_run_at", "")).timestamp()
+        return None
+
+    def is_routine_of(self, bot: str) -> bool:
+        tag = _TAG.match(str(self.record.get("name")))
+        return bool(self.notes or (tag and tag[1] == bot))
+
+    def is_hooked(self, home: Path) -> bool:
+        script = f"retinue-{self.id}.py"
+        return self.record.get("script") == script and read_text(home / "scripts" / script) == _hook()
+
+
+def read_jobs(home: Path) -> list[Job]:
+    try:
+        stored = json.loads(read_text(jobs_file(home)) or "[]", strict=False)
+        records = stored["jobs"] if isinstance(stored, dict) else stored
+        return [Job(record) for record in records if record.get("id")]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise Conflict(f"{jobs_file(home)} is not a list of jobs in JSON. Correct or remove it.") from None
+
+
+@cache
+def _hook() -> str:
+    """The script through which any Hermes that fires a routine hands it to Retinue."""
+    # A plugin that is installed as a folder is on no import path.
+    command = launch.python_command(
+        "import importlib.util as util, sys;"
+        f"spec = util.spec_from_file_location('retinue', {str(_PACKAGE / '__init__.py')!r});"
+        "sys.modules['retinue'] = util.module_from_spec(spec);"
+        "from retinue.routines.handover import main; main()"
+    )
+    return f"{read_text(launch.BOOT.with_name('routine_hook.py'))}\n\nmain({command!r})\n"
+
+
+async def change(profile: Profile, function: str, **arguments: Any) -> Any:
+    """Call a function of `child/cron_jobs.py`."""
+    if function in ("save", "adopt"):
+        arguments["hook"] = _hook()
+    return await admin.call(profile.home, f"cron_jobs.{function}", **arguments)

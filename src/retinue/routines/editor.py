@@ -1,0 +1,143 @@
+"""Making and changing routines."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo, available_timezones
+
+from ..errors import Conflict, RetinueError
+from ..hermes import admin, cron
+from ..hermes.cron import Job
+from ..hermes.profiles import Profile
+from ..store.database import Row
+from ..turns.core import Core
+from . import phrases, times
+from .catalog import Catalog, zone_name
+from .forms import Edit
+
+_MOST_ROUTINES = 200
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        wanted = name.casefold().replace(" ", "_")
+        for known in sorted(available_timezones()):
+            if wanted in (known.casefold(), known.casefold().rpartition("/")[2]):
+                return ZoneInfo(known)
+    raise RetinueError(f"There is no time zone {name!r}. Give one such as Europe/Berlin or UTC.")
+
+
+def _agree(one: ZoneInfo | None, other: ZoneInfo | None) -> bool:
+    """Whether their clocks show the same for the coming year."""
+    weeks = [time.time() + week * 7 * 86_400 for week in range(53)]
+    return all(cron.iso(at, one) == cron.iso(at, other) for at in weeks)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A schedule as it would be saved."""
+
+    schedule: times.Schedule
+    zone: ZoneInfo | None
+    first: float
+    note: str = ""
+
+    def shown(self) -> Row:
+        upcoming = times.upcoming(self.schedule, self.zone, self.first)
+        return {
+            "schedule": self.schedule["display"],
+            "timezone": zone_name(self.zone),
+            "next": upcoming,
+            "note": self.note,
+        }
+
+
+def plan(profile: Profile, typed: str, timezone: str | None, routine: str | None = None) -> Plan:
+    """Hermes has one zone for a profile. It becomes the person's, unless that would move other jobs."""
+    zone, note = cron.zone_of(profile), ""
+    theirs = _zone(timezone) if timezone else zone
+    schedule = phrases.read(typed, datetime.now(theirs))
+    if schedule["kind"] == "cron" and not _agree(zone, theirs):
+        if zone or any(
+            job.schedule.get("kind") == "cron" and job.id != routine for job in cron.read_jobs(profile.home)
+        ):
+            note = (
+                f"This bot keeps the time of {zone_name(zone)}, not yours. "
+                f"`hermes -p {profile.name} config set timezone {theirs}` changes that for all its routines."
+            )
+        else:
+            zone = theirs
+    if (first := next(times.after(schedule, zone, time.time()), None)) is None:
+        raise RetinueError(f"The schedule {typed!r} never comes due. Check its day and month.")
+    return Plan(schedule, zone, first, note)
+
+
+def _timing(job: Job | None, new: Plan | None, paused: bool | None, zone: ZoneInfo | None) -> Row:
+    """The fields of a job that say when it runs."""
+    was = job.state if job else "scheduled"
+    if not new and (paused is None or (paused == (was == "paused") and was != "completed")):
+        return {}
+    schedule = new.schedule if new else job.schedule if job else {}
+    changes: Row = {}
+    if new:
+        repeat = {"times": 1 if schedule["kind"] == "once" else None, "completed": 0}
+        changes = {
+            "schedule": schedule,
+            "schedule_display": schedule["display"],
+            "repeat": repeat,
+            "run_claim": None,
+        }
+    # The times that pass during a pause are not owed.
+    first = new.first if new else next(times.after(schedule, zone, time.time()), None)
+    pausing = was == "paused" if paused is None else paused
+    if not new and (was == "completed" or (first is None and not pausing)):
+        raise Conflict("That routine's time has passed. Give it a new schedule, or run it now.")
+    return changes | {
+        "enabled": not pausing,
+        "state": "paused" if pausing else "scheduled",
+        "paused_at": cron.iso(time.time(), zone) if pausing else None,
+        "paused_reason": None,
+        "next_run_at": cron.iso(first, zone),
+    }
+
+
+class Editor:
+    def __init__(self, core: Core, catalog: Catalog) -> None:
+        self._core, self._catalog = core, catalog
+        self._editing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def save(self, bot: str, job: Job | None, form: Edit) -> Row:
+        """Change a routine, or with None make one. Returns its row, with the `note` of its schedule."""
+        async with self._editing[bot]:
+            profile, id = self._core.profile(bot), job.id if job else None
+            admin.refuse_newer(profile, self._core.hermes)
+            self._check_room(bot, id, form.name)
+            # A form sends back the schedule that it was shown, which must not restart an interval.
+            unchanged = job and form.schedule == job.schedule.get("display")
+            new = plan(profile, form.schedule, form.timezone, id) if form.schedule and not unchanged else None
+            zone = new.zone if new else cron.zone_of(profile)
+            changes = _timing(job, new, form.paused, zone)
+            changes |= {"name": cron.tagged(bot, form.name)} if form.name else {}
+            changes |= {"prompt": form.prompt} if form.prompt else {}
+            notes = {} if form.remember is None else {"remember": form.remember}
+            id = await cron.change(profile, "save", id=id, changes=changes, notes=notes)
+            if zone and zone != cron.zone_of(profile):
+                cron.set_zone(profile, zone)
+        self._catalog.refresh(bot)
+        self._catalog.find(bot, str(id))
+        return self._catalog.row(bot, str(id)) | {"note": new.note if new else ""}
+
+    def _check_room(self, bot: str, id: str | None, name: str | None) -> None:
+        others = [job for job in self._catalog.current(bot).values() if job.id != id]
+        if name and any(job.name.casefold() == name.casefold() for job in others):
+            raise Conflict(
+                f"{bot} already has a routine named {name!r}. Edit that one, or choose another name."
+            )
+        if id is None and len(others) >= _MOST_ROUTINES:
+            raise Conflict(f"A bot can have {_MOST_ROUTINES} routines. Delete one, or use another bot.")
