@@ -1,7 +1,15 @@
-"""The web app."""
+"""The web app: its pages, and the routes that no other client needs."""
 
 from fastapi import FastAPI
+
+from . import files, looks, pages, search, views
 
 
 def install(app: FastAPI) -> None:
     """Add the pages and their files to the API's application."""
+    app.include_router(pages.router)
+    for module in (views, looks, search, files):
+        app.include_router(module.router, prefix="/api/web")
+    core = app.state.team.core
+    core.events.on("bot.removed", lambda bot: looks.forget(core, bot["name"]))
+    core.events.on("room.removed", lambda room: looks.forget(core, room["id"]))

@@ -1,0 +1,114 @@
+"""Markdown as HTML that holds no markup of the author's, runs nothing and loads nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from html import escape
+from typing import Any
+from urllib.parse import urlsplit
+
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+from ..turns.turn import MAX_TEXT
+
+_LONGEST_HIGHLIGHTED = 30_000
+_FOLLOWABLE = re.compile(r"https?://[^/]|mailto:", re.IGNORECASE)
+# Brackets count only in pairs, and a sentence's punctuation is not part of the address.
+_BARE_URL = re.compile(
+    r"(\bhttps?://(?:[^\s<>()\"\u3000-\u303f\uff00-\uffef]|\([^\s<>()]*\))+(?<![.,;:!?'\]]))"
+)
+_OUTWARD = {"target": "_blank", "rel": "noopener noreferrer"}
+_FORMATTER = HtmlFormatter(nowrap=True)
+
+
+def _link(url: str, label: str, **attributes: str) -> list[Token]:
+    opening = Token("link_open", "a", 1, attrs={"href": url, **_OUTWARD, **attributes})
+    return [opening, Token("text", "", 0, content=label), Token("link_close", "a", -1)]
+
+
+def _image(token: Token, in_link: bool) -> list[Token]:
+    """Loading an image tells its host that it was read, and whatever its address holds. So it is a link."""
+    url, label = str(token.attrs["src"]), token.content or "Image"
+    if in_link or not _FOLLOWABLE.match(url):
+        return [Token("text", "", 0, content=label)]
+    return _link(url, f"{label} (open the image at {urlsplit(url).hostname})", **{"class": "remote-image"})
+
+
+def _safe_inline(tokens: Sequence[Token]) -> Iterator[Token]:
+    links: list[bool] = []  # For each open link, whether it is kept.
+    for token in tokens:
+        if token.type == "link_open":
+            links.append(bool(_FOLLOWABLE.match(str(token.attrs["href"]))))
+            token.attrs.update(_OUTWARD)
+            yield from [token] * links[-1]
+        elif token.type == "link_close":
+            yield from [token] * links.pop()
+        elif token.type == "image":
+            yield from _image(token, any(links))
+        elif token.type == "text" and not links:
+            for index, piece in enumerate(_BARE_URL.split(token.content)):
+                yield from _link(piece, piece) if index % 2 else [Token("text", "", 0, content=piece)]
+        else:
+            yield token
+
+
+def _make_safe(state: StateCore) -> None:
+    for token in state.tokens:
+        if token.children:
+            token.children = list(_safe_inline(token.children))
+        # A table's alignment comes as an inline style, which the Content-Security-Policy forbids.
+        if style := token.attrs.pop("style", None):
+            token.attrs["class"] = str(style).removeprefix("text-align:")
+        if token.type == "table_open":
+            token.attrs["tabindex"] = "0"
+
+
+@lru_cache(maxsize=128)
+def _lexer(language: str) -> Any:
+    try:
+        return get_lexer_by_name(language, stripnl=False)
+    except ClassNotFound:
+        return None
+
+
+def _code(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
+    code, language = tokens[index].content, tokens[index].info.strip().partition(" ")[0][:30]
+    lexer = _lexer(language) if language and len(code) <= _LONGEST_HIGHLIGHTED else None
+    body = highlight(code, lexer, _FORMATTER) if lexer else escape(code)
+    return (
+        f'<figure class="code"><figcaption><span>{escape(language)}</span>'
+        '<button type="button" data-copy>Copy</button></figcaption>'
+        f'<pre tabindex="0"><code>{body}</code></pre></figure>'
+    )
+
+
+_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+_PARSER.core.ruler.push("make_safe", _make_safe)
+_PARSER.add_render_rule("fence", _code)
+_PARSER.add_render_rule("code_block", _code)
+
+
+@lru_cache(maxsize=2000)
+def render(text: str) -> str:
+    return str(_PARSER.render(text)) if len(text) <= MAX_TEXT else f'<p class="plain">{escape(text)}</p>'
+
+
+def render_growing(text: str) -> dict[str, Any]:
+    """For a reply still being written: the HTML of the `lines` that more text cannot change, and the rest."""
+    tokens = _PARSER.parse(text)
+    starts = [index for index, token in enumerate(tokens) if token.level == 0 and token.map]
+    # The last block may yet turn out to continue the one before it, as "2" does when it becomes "2. b".
+    cut = starts[-2] if len(starts) > 2 else 0
+    settled, rest = (
+        _PARSER.renderer.render(part, _PARSER.options, {}) for part in (tokens[:cut], tokens[cut:])
+    )
+    return {"settled": settled, "lines": (tokens[cut].map or [0])[0] if cut else 0, "rest": rest}

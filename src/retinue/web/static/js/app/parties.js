@@ -1,0 +1,55 @@
+// Bots and rooms in one shape: whoever the person can chat with.
+
+import { url } from "../lib/api.js";
+import { fold } from "../lib/format.js";
+import { state } from "./state.js";
+
+export const MAIN = "default";
+
+export const isRoom = (id) => id.startsWith("room:");
+
+/** The bot or room whose chat this is. A bot's other chats are "name:…". */
+export const ownerOf = (chat) => (isRoom(chat) ? chat : chat.split(":")[0]);
+
+export const chatLink = (id) => url`#/chat/${id}`;
+export const settingsLink = (id) => (isRoom(id) ? url`#/room/${id}` : url`#/bot/${id}`);
+export const traceLink = (turn) => url`#/trace/${turn}`;
+
+/** For a bot's name, a room's id or a message's author. */
+export function titleOf(who) {
+  const id = who.replace(/^@/, "");
+  const own = { user: "You", retinue: "Retinue", hermes: "Hermes" };
+  if (Object.hasOwn(own, who) && !state.bots.has(who)) return own[who];
+  return state.bots.get(id)?.title ?? state.rooms.get(id)?.name ?? id;
+}
+
+export function party(id) {
+  const row = state.bots.get(id) ?? state.rooms.get(id);
+  if (!row) return undefined;
+  const members = row.members?.map(({ name }) => name);
+  return {
+    ...row,
+    ...state.looks.get(id),
+    id,
+    title: titleOf(id),
+    description: members?.map(titleOf).join(", ") ?? row.description,
+    needsYou: [...state.inbox.values()].some((item) => ownerOf(item.chat) === id),
+  };
+}
+
+/** The most recently active first. */
+export function parties() {
+  const all = [...state.bots.keys(), ...state.rooms.keys()].map(party);
+  return all.sort((a, b) => (b.last?.at ?? 0) - (a.last?.at ?? 0));
+}
+
+/** Those of `candidates` that fit what was typed, the ones whose title begins with it first. */
+export function matching(candidates, typed) {
+  const words = fold(typed).split(/\s+/);
+  const begins = ({ title, name }) => [title, name ?? ""].some((text) => fold(text).startsWith(fold(typed)));
+  const fits = ({ title, name, description }) => {
+    const text = fold(`${title} ${name ?? ""} ${description ?? ""}`);
+    return words.every((word) => text.includes(word));
+  };
+  return candidates.filter(fits).sort((a, b) => begins(b) - begins(a));
+}

@@ -1,0 +1,61 @@
+// A reply that is still being written. New text shows at once, and becomes Markdown a moment later.
+
+import { post } from "../lib/api.js";
+import { fill, h, trusted } from "../lib/dom.js";
+
+const SHORTEST_PAUSE = 60;
+const HOLDS_TEXT = "p, li, ul, ol, blockquote, h1, h2, h3, h4, h5, h6, figure, pre, pre > code";
+
+/** Where the text that follows belongs: at the end of the last paragraph, list item or code block. */
+function endOf(element) {
+  const last = [...element.childNodes].findLast(
+    (node) => node.nodeType !== Node.TEXT_NODE || node.data.trim(),
+  );
+  return last?.matches?.(HOLDS_TEXT) ? endOf(last) : element;
+}
+
+export class Growing {
+  #text = "";
+  #settled = 0; // How much of the text is in blocks that are done with.
+  #rendered = 0;
+  #rest = h("div.rest");
+  #fresh = h("span.fresh");
+  #busy = false;
+  element = h("div.markdown", { dir: "auto" }, this.#rest);
+
+  constructor() {
+    this.#rest.append(h("p", this.#fresh));
+  }
+
+  set(text) {
+    if (text === this.#text) return;
+    this.#text = text;
+    this.#fresh.textContent = text.slice(this.#rendered);
+    this.#render();
+  }
+
+  async #render() {
+    if (this.#busy) return;
+    this.#busy = true;
+    const [text, began] = [this.#text, performance.now()];
+    const open = text.slice(this.#settled);
+    const answer = await post("/web/growing", { text: open }).catch(() => null);
+    if (answer) this.#show(answer, text, open);
+    // The longer it takes, as with a long block of code, the less often the server is asked.
+    await new Promise((resolve) =>
+      setTimeout(resolve, Math.max(SHORTEST_PAUSE, 4 * (performance.now() - began))),
+    );
+    this.#busy = false;
+    if (this.#text !== text && this.element.isConnected) this.#render();
+  }
+
+  #show({ settled, lines, rest }, text, open) {
+    this.#rest.before(trusted(settled));
+    this.#settled += open.split(/(?<=\n|\r(?!\n))/, lines).join("").length;
+    const end = endOf(fill(this.#rest, trusted(rest)));
+    // Markdown drops the space at the end of a paragraph, which the next word needs.
+    this.#rendered = end.matches("code") ? text.length : text.trimEnd().length;
+    this.#fresh.textContent = this.#text.slice(this.#rendered);
+    end.append(this.#fresh);
+  }
+}

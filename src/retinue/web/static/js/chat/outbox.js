@@ -1,0 +1,74 @@
+// Messages that the server has not confirmed. They survive a reload, and their keys make each run once.
+
+import { announce, on, watch } from "../app/state.js";
+import { post, url } from "../lib/api.js";
+import { keep, recall, recallAll } from "../lib/kept.js";
+
+const PATIENCE = 20_000;
+const PAUSE = 3000;
+// Confirmed, and shown from here until the event of their turn has come.
+const confirmed = new Map();
+let flushing = false;
+let timer;
+
+const stored = () => recallAll("unsent/").sort((a, b) => a.at - b.at);
+
+export const unsent = (chat) =>
+  [...confirmed.values(), ...stored()].filter((message) => message.chat === chat);
+
+function save(message) {
+  keep(`unsent/${message.key}`, message);
+  announce("outbox");
+}
+
+export function discard({ key }) {
+  keep(`unsent/${key}`, null);
+  confirmed.delete(key);
+  announce("outbox");
+}
+
+export function send(chat, text, attachments) {
+  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  save({ key, chat, text, attachments, at: Math.max(Date.now(), (stored().at(-1)?.at ?? 0) + 1) });
+  flush();
+}
+
+/** False if the server could not be reached. A refused message stays, with the reason, for the person to mend. */
+async function deliver(message) {
+  const { chat, text, key, attachments } = message;
+  const body = { text, key, attachments: attachments.map(({ id }) => id) };
+  try {
+    await post(url`/chats/${chat}/messages`, body, AbortSignal.timeout(PATIENCE));
+    if (recall(`unsent/${key}`)) confirmed.set(key, { ...message, sent: true });
+    keep(`unsent/${key}`, null);
+    // No event comes for a message that an earlier try had delivered.
+    setTimeout(() => discard(message), PAUSE);
+  } catch (error) {
+    if (!error.status) return false;
+    save({ ...message, error: error.message });
+  }
+  return true;
+}
+
+async function flush() {
+  if (flushing) return;
+  flushing = true;
+  clearTimeout(timer);
+  let next;
+  while ((next = stored().find(({ error }) => !error)) && (await deliver(next)));
+  flushing = false;
+  if (next) timer = setTimeout(flush, PAUSE);
+}
+
+export const keyOf = (turn) => turn.key?.split("/").at(-1);
+
+export function keepSending() {
+  on(["ready"], flush);
+  watch((events) => {
+    for (const { type, data } of events) {
+      if (type !== "turn" || data.author !== "user") continue;
+      keep(`unsent/${keyOf(data)}`, null);
+      confirmed.delete(keyOf(data));
+    }
+  });
+}

@@ -1,0 +1,51 @@
+// The password form: on the sign-in page, and in place when a sign-in has lapsed.
+
+import { reconnect } from "../app/state.js";
+import { request } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { modal } from "../lib/popups.js";
+import { field, form, input } from "./fields.js";
+
+export function newPasswordFields() {
+  const [first, second] = [1, 2].map(() =>
+    input({ type: "password", autocomplete: "new-password", minlength: 8, required: true }),
+  );
+  function chosen() {
+    if (first.value !== second.value) throw new Error("The two passwords differ. Type them again.");
+    return first.value;
+  }
+  return [[field("New password", first, "At least 8 characters."), field("Once more", second)], chosen];
+}
+
+export function passwordForm(onSignedIn) {
+  const password = input({
+    type: "password",
+    autocomplete: "current-password",
+    required: true,
+    autofocus: true,
+  });
+  const run = () => request("POST", "/signin", { password: password.value }).then(onSignedIn);
+  return form(
+    { submit: "Sign in", run },
+    field("Password", password, "Or open the link that `retinue login` prints."),
+  );
+}
+
+let signingIn;
+
+export function signInAgain() {
+  return (signingIn ??= new Promise((resolve) => {
+    const content = passwordForm(() => dialog.close());
+    const dialog = h(
+      "dialog.dialog.opaque",
+      { "aria-label": "Sign in again", closedby: "none" },
+      h("div", h("h2", "Sign in again"), content),
+    );
+    dialog.addEventListener("close", () => {
+      signingIn = null;
+      resolve();
+      reconnect();
+    });
+    modal(dialog);
+  }));
+}
