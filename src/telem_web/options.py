@@ -59,7 +59,7 @@ def load_options() -> Options:
     own = _from_variables(variables, ignored) | _from_file(_user_folder(variables, project), ignored)
     projects = _from_file(project / ".telem", ignored) if project else {}
     banned = _own_exclusions(variables)
-    excluded = list(dict.fromkeys(banned + projects.get("providersExclude", [])))
+    excluded = list(dict.fromkeys(name.lower() for name in banned + projects.get("providersExclude", [])))
     if fetchers := _without(projects.pop("fetchProviders", []), banned, ignored):
         projects["fetchProviders"] = fetchers
 
@@ -120,7 +120,7 @@ def _usable(entries: dict[str, Any], source: str, ignored: list[str]) -> dict[st
         if isinstance(value, list):
             value = [name.strip() for name in value if isinstance(name, str) and name.strip()]
         elif isinstance(value, str):
-            value = value.strip()
+            value = value.strip().lower()
         if value in (None, "", [], {}) or key == "$schema":
             continue
         if key not in _KEYS:
@@ -145,15 +145,15 @@ def _search_block(
 ) -> dict[str, Any]:
     included = _without(values.get("providersInclude", []), excluded, ignored)
     overrides = {name: raw for name, raw in values.get("providerOverrides", {}).items() if name in included}
-    routing = values.get("autoRouting", "off")
+    routing = values.get("autoRouting", "off").lower()
     most = variables.get("TELEM_MAX_ROUTING_PROVIDERS", "")
     return _present(
-        tier=values.get("tier"),
+        tier=values.get("tier", "").lower(),
         fields=values.get("fields"),
         providers=_present(include=included) or _present(exclude=excluded),
         provider_overrides=overrides,
         include_full_content=values.get("fullContent"),
-        auto_routing=routing.lower() != "off" and routing,
+        auto_routing=routing != "off" and routing,
         max_routing_providers=most.isdecimal() and int(most),
         topic=variables.get("TELEM_TOPIC"),
     )

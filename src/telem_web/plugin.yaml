@@ -17,4 +17,4 @@ python_dependencies:
   - pydantic>=2.7
   - pypdfium2>=5
   - telem-sdk>=0.2.2
-  - turbohtml>=1.16
+  - turbohtml>=1.15.4

@@ -116,8 +116,8 @@ def test_the_working_directory_is_the_project_when_terminal_cwd_is_gone(user, te
 
 
 def test_a_file_saved_by_notepad_is_read(user, telem):
-    user.write(user.folder, b'\xef\xbb\xbf{\r\n"providersExclude": [" exa "]\r\n}\r\n')
-    assert sent_options(user, telem) == {"providers": {"exclude": ["exa"]}}
+    user.write(user.folder, b'\xef\xbb\xbf{\r\n"providersExclude": [" Exa "], "tier": "Max"\r\n}\r\n')
+    assert sent_options(user, telem) == {"tier": "max", "providers": {"exclude": ["exa"]}}
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,9 @@ _LINE_NUMBERS = "td.linenos, td.gutter, td.rouge-gutter, pre .linenos, pre .line
 # Shorter than this, a <noscript> is a plea to turn scripts on; forums put whole threads in longer ones.
 _NOSCRIPT_CHARS = 500
 _MOST_SPREAD = 20
-# Any further tables keep their text, in a less tidy form.
+# Tables past these limits stay as HTML, which loses nothing and takes no time.
 _MOST_TABLES = 5_000
+_MOST_REBUILT_CELLS = 50_000
 
 
 def render(node: Node | None) -> str:
@@ -74,27 +75,30 @@ def _elements(parent: Element) -> list[Element]:
 
 
 def _square_tables(document: Document) -> None:
-    """turbohtml leaves a table as HTML if it has merged cells or rows of unequal length."""
+    """turbohtml leaves a table as HTML if it has merged cells, rows of unequal length or blocks in cells."""
+    cells_left = _MOST_REBUILT_CELLS
     for table in document.select("table")[:_MOST_TABLES]:
-        if not render(table).startswith("<table"):
-            continue
-        cells = table.select("td, th")
-        # A few bytes can ask for millions of cells.
-        most = _MOST_SPREAD * len(cells)
-        if sum(_span(cell, "colspan") * _span(cell, "rowspan") for cell in cells) > most:
-            continue
-        # A title across a whole row is said once.
-        for title in table.select("tr > [colspan]:only-child"):
-            del title.attrs["colspan"]
-        for cell in cells:
-            cell.set_text(" ".join(render(E.div(*cell.children)).split()))
-        # A merged cell is repeated in each place that it covers.
-        rows = [row for row in table.rows() if any(row)]
-        width = max(map(len, rows), default=0)
-        if width * len(rows) <= most:
-            captions = [E.p(*caption.children) for caption in table.select("caption")]
-            grid = E.table(*(E.tr(*map(E.td, row + [""] * (width - len(row)))) for row in rows))
-            table.replace_with(*captions, grid)
+        if render(table).startswith("<table") and len(cells := table.select("td, th")) <= cells_left:
+            cells_left -= len(cells)
+            _rebuild(table, cells)
+
+
+def _rebuild(table: Element, cells: list[Element]) -> None:
+    # A few bytes can ask for millions of cells.
+    most = _MOST_SPREAD * len(cells)
+    if sum(_span(cell, "colspan") * _span(cell, "rowspan") for cell in cells) > most:
+        return
+    # A merged cell is repeated in each place that it covers, but a title across a whole row is said once.
+    for title in table.select("tr > [colspan]:only-child"):
+        del title.attrs["colspan"]
+    for cell in cells:
+        cell.set_text(" ".join(render(E.div(*cell.children)).split()))
+    rows = [row for row in table.rows() if any(row)]
+    width = max(map(len, rows), default=0)
+    if width * len(rows) <= most:
+        captions = [E.p(*caption.children) for caption in table.select("caption")]
+        grid = E.table(*(E.tr(*map(E.td, row + [""] * (width - len(row)))) for row in rows))
+        table.replace_with(*captions, grid)
 
 
 def _span(cell: Element, name: str) -> int:
@@ -111,10 +115,13 @@ def _tidy_links(document: Document, url: str) -> None:
     if (base := document.select_one("base[href]")) is not None:
         url = absolute(url, base.attr("href") or "")
     for link in document.select("a[href]"):
-        if link.text.strip():
-            link.attrs["href"] = absolute(url, link.attr("href") or "")
-        else:
+        if not link.text.strip():
             link.unwrap()
+    try:
+        document.resolve_links(url)
+    except ValueError:  # One link that does not parse ends the quick way for all of them.
+        for link in document.select("a[href]"):
+            link.attrs["href"] = absolute(url, link.attr("href") or "")
     for link in document.select("a[title]"):
         del link.attrs["title"]
 

@@ -25,7 +25,7 @@ _HIGHLIGHT = re.compile(r"</?(?:b|em|strong)>")
 
 
 def providers(settings: Settings, options: Options) -> list[web.Provider]:
-    excluded = {name.lower() for name in options.excluded}
+    excluded = set(options.excluded)
     usable = [
         provider
         for provider in web.search_providers()

@@ -74,7 +74,7 @@ def test_text_arrives_as_it_was_written(user, site, text, codec, kind, prefix):
     [
         ('<div id="root"></div><script src="app.js"></script>', "Failed: The page seems to need JavaScript"),
         ("<noscript>Turn it on.</noscript><p>Loading…</p><script>go()</script>", "need JavaScript"),
-        (f"<noscript>JavaScript is off.</noscript><p>{'We use cookies. ' * 50}", "need JavaScript"),
+        (f"<body><noscript>JavaScript is off.</noscript><p>{'We use cookies. ' * 50}", "need JavaScript"),
         ("<h1>Sign in</h1><form><input type=password></form>", "need a login"),
         ("<html><body> </body></html>", "Failed: The page has no text"),
     ],
