@@ -4,6 +4,7 @@ manifest_version: 1
 description: An always-on team of bots, with a web app and a CLI
 python_dependencies:
   - anyascii>=0.3
+  - croniter>=2
   - fastapi>=0.115
   - httpx>=0.27
   - jinja2>=3.1

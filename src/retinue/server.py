@@ -22,6 +22,7 @@ from .api.app import create_app
 from .errors import Conflict
 from .hermes import admin
 from .hermes.documents import read_text
+from .hermes.hosting import as_plugin, until_disabled
 from .hermes.profiles import MAIN, Profile
 from .paths import address_file, data_dir, log_file, write_private
 from .team import Team
@@ -50,7 +51,12 @@ def sole_server(root: Path) -> Iterator[None]:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+        # Accepted sockets inherit this. Without it, an answer on a kept-alive connection can stall for 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except (OSError, OverflowError) as error:
         cause = str(error).partition(" (while")[0]
         raise Conflict(
@@ -96,6 +102,9 @@ async def _serve(
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, shut_down)
+    if as_plugin():
+        disabled = asyncio.create_task(until_disabled(root))
+        disabled.add_done_callback(lambda _: shut_down())
     async with team.running():
         if demo:
             await demo(team)

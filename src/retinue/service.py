@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .errors import NotFound, RetinueError
 from .hermes import launch
+from .hermes.hosting import as_plugin
 from .hermes.profiles import digest
 from .paths import data_dir, write_private
 
@@ -28,7 +29,7 @@ def _file(root: Path) -> Path:
 
 
 def _command() -> list[str]:
-    if "hermes_cli.main" not in sys.modules and "hermes_cli.plugins" not in sys.modules:
+    if not as_plugin():
         return [sys.executable, "-P", "-m", "retinue", "up"]
     # Started as a plugin, which only Hermes can find.
     return [
@@ -54,6 +55,7 @@ def systemd_unit(command: list[str], environment: dict[str, str]) -> str:
         *(f"Environment={quote(f'{name}={value}')}" for name, value in environment.items()),
         "Restart=on-failure",
         "RestartSec=5",
+        "RestartPreventExitStatus=2",  # Hermes has no such command: the plugin is disabled.
         "KillMode=mixed",  # The server ends its workers in order.
         "[Install]",
         "WantedBy=default.target",

@@ -8,12 +8,14 @@ from pathlib import Path
 from retinue.demo.home import ENVIRONMENT
 
 BIN = Path(sys.executable).parent
+# ddgs has a native HTTP client, which the guard in `offline/` cannot hold. Nothing listens on this port.
+OFFLINE = ENVIRONMENT | {"DDGS_PROXY": "http://127.0.0.1:9"}
 HERMES = str(BIN / "hermes")
 
 
 def scratch_environment(home):
     """The environment for a child process whose Hermes home is `home`. It holds none of the user's keys."""
-    return ENVIRONMENT | {
+    return OFFLINE | {
         "HOME": str(home.parent),
         "HERMES_HOME": str(home),
         "PATH": f"{BIN}{os.pathsep}{os.defpath}",

@@ -61,8 +61,8 @@ class Items:
     def _on_turn(self, turn: Turn) -> None:
         inbox = self._core.inbox
         if turn.state in ("held", "waiting") and turn.reason in ("limit", "budget"):
-            # One item stands for all that the same limit holds.
-            scope = turn.request if turn.reason == "limit" else f"{turn.bot}/{turn.detail}"
+            # One item stands for all that one Continue releases.
+            scope = turn.request if turn.reason == "limit" else f"{turn.request}/{turn.bot}"
             inbox.add(turn.reason, f"{turn.reason}/{scope}", text=turn.detail, **_place(turn))
             return
         inbox.close_where("turn = ? AND kind IN ('limit', 'budget')", turn.id)

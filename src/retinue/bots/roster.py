@@ -88,7 +88,10 @@ class Roster:
                     self._described[name] = profile
                     core.chats.ensure(name, name, title=BOT_CHAT)
                     self._publish(name, _describe(profile))
-            known = {row["bot"] for row in core.db.rows("SELECT DISTINCT bot FROM chats WHERE bot = id")}
+            known = {
+                row["bot"]
+                for row in core.db.rows("SELECT bot FROM chats WHERE bot = id AND bot NOT LIKE '%@%'")
+            }
             for name in known.difference(names, self._withheld):
                 self._forget(name)
 

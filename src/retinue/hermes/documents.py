@@ -24,6 +24,8 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         return ""
+    except OSError as error:
+        raise Conflict(f"Cannot read {path}: {error.strerror}. Check its owner and permissions.") from None
     except UnicodeError:
         raise Conflict(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..errors import RetinueError
 from .documents import Document, dig, edit_yaml, read_env, read_text, read_yaml, section
 from .secrets import Secrets
 
@@ -27,7 +29,7 @@ def file_stamp(*paths: Path) -> tuple[Any, ...]:
     def one(path: Path) -> tuple[int, int, int] | None:
         try:
             status = path.stat()
-        except FileNotFoundError:
+        except OSError:
             return None
         return status.st_mtime_ns, status.st_size, status.st_ino
 
@@ -81,7 +83,11 @@ class Profile:
 
     @cached_property
     def secrets(self) -> Secrets:
-        return Secrets.of(self.env, self.config)
+        """Its own keys and the main profile's, which its commands can read too."""
+        documents = [self.env, self.config]
+        with suppress(RetinueError):
+            documents.append(read_env(self.root / ENV))
+        return Secrets.of(*documents)
 
     @cached_property
     def stamp(self) -> str:
@@ -101,7 +107,8 @@ class Profile:
     @property
     def notes(self) -> Document:
         """What Retinue keeps with the profile."""
-        return dict(dig(self.meta, "ui_meta", "retinue") or {})
+        notes = dig(self.meta, "ui_meta", "retinue")
+        return notes if isinstance(notes, dict) else {}
 
     @property
     def model(self) -> str:

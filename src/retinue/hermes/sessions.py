@@ -158,7 +158,7 @@ def read_sessions(home: Path) -> Iterator[Sessions | None]:
             connection.execute("BEGIN")
             ready = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'messages'").fetchone()
             yield Sessions(connection) if ready else None
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         raise Conflict(f"Cannot read {path}: {error}. Run `hermes doctor`.") from error
 
 

@@ -37,6 +37,12 @@ class Chats:
         rows = self._db.rows(sql, id, before or 1 << 62, limit + 1)
         return rows[:limit][::-1], len(rows) > limit
 
+    def last_prompt_is_ours(self, id: str) -> bool:
+        last = self._db.row(
+            "SELECT turn FROM entries WHERE chat = ? AND role = 'user' ORDER BY id DESC LIMIT 1", id
+        )
+        return last is None or last["turn"] is not None
+
     def add(
         self,
         chat: str,

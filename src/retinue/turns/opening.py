@@ -17,7 +17,8 @@ async def open_chat(core: Core, worker: Worker, id: str) -> None:
             return
         await core.mirror.catch_up(worker.profile, id)
         previous = core.queue.last_started(id)
-        unanswered = bool(previous and previous.state != "done")
+        # A prompt from another program may be unanswered only because it is still running.
+        unanswered = bool(previous and previous.state != "done" and core.chats.last_prompt_is_ours(id))
         current = backend.is_open(id) and id not in core.mirror.changed_elsewhere
         if current and not (unanswered and await backend.ends_unanswered(id)):
             return

@@ -135,6 +135,8 @@ class Run:
             await self._core.mirror.catch_up(self.worker.profile, self.turn.chat)
         if self._state != "queued":
             return
+        if self.worker.leaving:
+            raise Gone
         if self.turn.kind == "compact":
             self._update(state="running", reason="", detail="", started=time.time())
             self._core.show_prompt(self.turn)
@@ -149,6 +151,7 @@ class Run:
             await backend.submit(self.turn.chat, prompt, self.exchange)
         except Busy as busy:
             reason, detail = ("elsewhere", _ELSEWHERE) if busy.elsewhere else ("", "")
+            self._update(started=None)
             await self._queue_again(reason, detail, 1 if busy.elsewhere else 0.2)
             return
         self._core.show_prompt(self.turn)
@@ -210,7 +213,11 @@ class Run:
             self._end("failed", *explain(self.turn.bot, outcome.cause, text))
         elif self.started:
             self._end("interrupted", "interrupted", INTERRUPTED)
-        elif not self.worker.dismissed:
+        elif self.worker.dismissed or self._state != "queued":
+            return
+        elif not self.turn.data.get("rewoken"):
+            self._update(note={"rewoken": True})  # Hermes never got the turn, so another worker may.
+        else:
             why = self.worker.last_words[:300] or "it was killed"
             self._end("failed", "offline", f"The bot's Hermes did not start. Run `retinue doctor`. ({why})")
 

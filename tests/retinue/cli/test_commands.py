@@ -134,8 +134,14 @@ def test_as_a_hermes_plugin_it_serves_and_keeps_the_main_profiles_keys_from_bots
     own.start()
     assert '"output": "[]"' in own.ask("alice", "run echo [$MAIN_ONLY$TZ]")
     assert own.hermes("retinue", "send", "nobody", "hi").returncode == 1
-    assert own.cli("down").returncode == 0
+    with edit_yaml(own.home / "config.yaml") as config:
+        config["plugins"]["enabled"] = []
     assert own.process.wait(30) == 0
+    assert "Bot Chat" in own.hermes("-p", "alice", "sessions", "list").stdout
+
+
+def test_down_ends_the_server(own):
+    assert (own.cli("down").returncode, own.process.wait(30)) == (0, 0)
 
 
 def test_the_demo_runs_with_no_key_and_leaves_nothing_behind(tmp_path):

@@ -1,11 +1,12 @@
 import json
+import socket
 import threading
 
 import pytest
 
 from retinue.demo.model import Refusal, Reply
 from tests.support.hermes import wait_for
-from tests.support.server import bot_of, call, dm, echo
+from tests.support.server import bot_of, call, dm, echo, quiet_config
 
 pytestmark = pytest.mark.hermes
 
@@ -129,6 +130,20 @@ def test_a_failure_reaches_the_sender_typed_and_once(team, refusal, reason, turn
     assert [author for author, _ in said] == ["user", "@alice", "@bob", "@alice"]
     assert f"Reason: {reason}." in requests_by(team, "alice")[-1].prompt
     assert len({len(request.messages) for request in requests_by(team, "bob")}) == turns
+
+
+def test_a_model_that_cannot_be_reached_is_offline(team):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        team.add_profile("dark", quiet_config(f"http://127.0.0.1:{closed.getsockname()[1]}/v1"))
+        assert team.until(team.send("dark", "hi"))["reason"] == "offline"
+
+
+def test_a_chat_that_does_not_fit_the_model_fails_as_context(team):
+    too_long = Refusal(400, "This model's maximum context length is exceeded", "context_length_exceeded")
+    team.add_profile("full")
+    team.model.script = lambda _: too_long
+    assert team.until(team.send("full", "hi"))["reason"] == "context"
 
 
 def test_a_passing_failure_is_retried_with_the_message_once(team):

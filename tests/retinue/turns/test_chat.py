@@ -1,12 +1,14 @@
 """One Bot Chat for ever, shared with Hermes' own programs."""
 
 import base64
+import importlib.util
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from retinue.demo.model import Reply
+from retinue.demo.model import Reply, text_of
 from tests.support.hermes import wait_for
 from tests.support.server import call, echo
 
@@ -125,6 +127,28 @@ def test_hermes_own_cli_shares_the_chat_once_the_worker_lets_go(own):
     assert [text for author, text in own.said(chat) if author == "user"] == ["another session", "go on"]
     assert own.ask(own.post("/bots/alice/sessions")["chat"], "brand new") == "echo: brand new"
     assert len(own.model.requests[-1].messages) == 2
+
+
+@pytest.mark.skipif(
+    not importlib.util.find_spec("tui_gateway.turn_marker"), reason="0.19.0 has no session lock"
+)
+def test_a_message_waits_while_another_program_has_the_chat(team):
+    release = threading.Event()
+    team.add_profile("shared")
+    team.ask("shared", "hello")
+    team.configure(release_seconds=0)
+    team.model.script = lambda request: release.wait(60) and echo(request)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(team.hermes, "-p", "shared", "chat", "-c", "Bot Chat", "-Q", "-q", "theirs")
+        wait_for(lambda: team.model.requests[-1].prompt.startswith("theirs"), 30)
+        turn = team.send("shared", "ours")
+        wait_for(lambda: team.get(f"/turns/{turn['id']}")["reason"] == "elsewhere", 20)
+        release.set()
+    team.configure(release_seconds=10)
+    team.until(turn)
+    texts = [text_of(message).partition("\n")[0] for message in team.model.requests[-1].messages[3:]]
+    assert texts == ["theirs", "echo: theirs", "ours"]
+    assert [text for _, text in team.said("shared")[2:]] == [*texts, "echo: ours"]
 
 
 @pytest.mark.parametrize("in_place", [True, False])
