@@ -43,7 +43,7 @@ class Channels:
         """Those that can be read. The roster shows what is wrong with the others."""
         readable = []
         for name in list(self._roster.rows):
-            with suppress(RetinueError):
+            with suppress(RetinueError, OSError):
                 profile = self._core.profile(name)
                 _ = profile.env, profile.config, profile.meta
                 readable.append(profile)

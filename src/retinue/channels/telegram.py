@@ -35,6 +35,9 @@ def read_users(typed: list[str]) -> list[str]:
         raise RetinueError(
             f"A Telegram user id is a number, not a @name, phone or group. {_HOW_TO_FIND_AN_ID}"
         )
+    # Read as a list, "123,456,789" would let three strangers in.
+    if any(len(user) == 3 for user in users[1:]):
+        raise RetinueError("Write each Telegram user id as one number, with no spaces or commas inside it.")
     return list(dict.fromkeys(str(int(user)) for user in users))
 
 

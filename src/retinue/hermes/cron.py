@@ -72,7 +72,8 @@ class Job:
 
     @property
     def notes(self) -> Document:
-        return dict(self.record.get("retinue") or {})
+        notes = self.record.get("retinue")
+        return notes if isinstance(notes, dict) else {}
 
     @property
     def remembers(self) -> bool:
@@ -90,6 +91,13 @@ class Job:
             if self.state == "scheduled":
                 return datetime.fromisoformat(self.record.get("next_run_at", "")).timestamp()
         return None
+
+    def is_off_zone(self, zone: ZoneInfo | None) -> bool:
+        """Its next time of day was worked out in another zone than the profile has now."""
+        if self.schedule.get("kind") != "cron" or self.due is None:
+            return False
+        stored = datetime.fromisoformat(self.record["next_run_at"])
+        return stored.utcoffset() != stored.astimezone(zone).utcoffset()
 
     def is_routine_of(self, bot: str) -> bool:
         tag = _TAG.match(str(self.record.get("name")))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import json
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 
@@ -154,6 +155,7 @@ class Gateway:
         # 0.19.0 keeps one entry for all the profiles of a gateway, and inherits it from the last gateway.
         own_key = bot != self.host and _has_host_gateway()
         entry = dig(self.report, "platforms", f"{bot}:telegram" if own_key else "telegram") or {}
-        if not self.is_up or entry.get("writer_pid", self.pid) != self.pid:
+        written = datetime.fromisoformat(entry["updated_at"]).timestamp() if "updated_at" in entry else 0
+        if not self.is_up or written < self.started - 1:  # A process's start is known to the second.
             return "", ""
         return str(entry.get("state") or ""), str(entry.get("error_message") or "")

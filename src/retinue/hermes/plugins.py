@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
+import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -13,8 +16,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from ..errors import Conflict, HermesError
-from . import admin
+from ..errors import Conflict
 from .documents import Document, dig, edit_yaml, read_text, read_yaml, section
 from .profiles import CONFIG, Profile, profile_home, profile_names
 
@@ -40,6 +42,28 @@ def _listed(config: Document, *keys: str) -> list[str]:
 def _strike(name: str, config: Document, *keys: str) -> None:
     while name in (names := _listed(config, *keys)):
         names.remove(name)
+
+
+async def _check_out(repository: str, revision: str, folder: str) -> None:
+    """Hermes' installer would also set up its package manager, and download an interpreter for that."""
+
+    def git(*arguments: str) -> None:
+        environment = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
+        subprocess.run(
+            ["git", *arguments], cwd=folder, env=environment, capture_output=True, check=True, timeout=120
+        )
+
+    try:
+        for step in (
+            ["init"],
+            ["fetch", "--depth=1", "--", repository, revision],
+            ["checkout", "FETCH_HEAD"],
+        ):
+            await asyncio.to_thread(git, *step)
+    except (OSError, subprocess.SubprocessError):
+        raise Conflict(
+            f"Cannot fetch the plugin from {repository}. Check the network and git, then try again."
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -95,11 +119,9 @@ class Plugin:
                 f"`hermes plugins install URL#src/{self.package}`, where URL is the one that Retinue "
                 "came from, then try again."
             )
-        address = f"{origin['source'].partition('#')[0]}#src/{self.package}"
-        if error := await admin.call(
-            profile.home, "plugin_install.install", address=address, revision=origin["revision"]
-        ):
-            raise HermesError(f"Hermes could not install {self.name}: {error}")
+        with tempfile.TemporaryDirectory() as clone:
+            await _check_out(origin["source"].partition("#")[0], origin["revision"], clone)
+            self._copy(Path(clone, "src", self.package), self._folder(profile.home))
 
     def _copy(self, source: Path, target: Path) -> None:
         """Hermes never sees half a plugin."""

@@ -8,7 +8,7 @@ from typing import Any
 from ..bots.roster import Roster
 from ..errors import NotFound, RetinueError
 from ..hermes.cron import Job, jobs_file, read_jobs, zone_of
-from ..hermes.profiles import file_stamp, profile_home
+from ..hermes.profiles import CONFIG, file_stamp, profile_home
 from ..store.database import Row
 from ..turns.core import Core
 from . import sightings, times
@@ -26,7 +26,7 @@ class Catalog:
         self._core, self._roster, self._runs = core, roster, runs
         self.jobs: dict[str, dict[str, Job]] = {}  # By bot, then by id.
         self.problems: dict[str, str] = {}  # Why a bot's jobs cannot be read.
-        self.unhooked: dict[str, set[str]] = {}
+        self.untended: dict[str, set[str]] = {}  # Those that lack our script, or have changed zone.
         self._stamps: dict[str, Any] = {}
         self._rows: dict[tuple[str, str], Row] = {}
 
@@ -63,14 +63,16 @@ class Catalog:
         bots = self._roster.rows
         for bot in self.jobs.keys() - bots.keys():
             self._replace(bot, {})
-            for kept in (self.jobs, self.problems, self.unhooked, self._stamps):
+            for kept in (self.jobs, self.problems, self.untended, self._stamps):
                 kept.pop(bot, None)
         for bot in list(bots):
             self.refresh(bot)
 
     def refresh(self, bot: str) -> None:
         home = profile_home(self._core.root, bot)
-        if (stamp := file_stamp(jobs_file(home))) == self._stamps.get(bot) and bot not in self.problems:
+        stamp = file_stamp(jobs_file(home))
+        stamp += file_stamp(home / CONFIG) if stamp[0] else ()  # For its time zone.
+        if stamp == self._stamps.get(bot) and bot not in self.problems:
             return
         try:
             jobs = {job.id: job for job in read_jobs(home) if job.is_routine_of(bot)}
@@ -78,19 +80,24 @@ class Catalog:
                 for job in jobs.values():
                     self._sight(bot, job)
                 self._replace(bot, jobs)
-            self.unhooked[bot] = {id for id, job in jobs.items() if not job.is_hooked(home)}
+            self.untended[bot] = {id for id, job in jobs.items() if not self._is_tended(bot, job)}
         except (RetinueError, OSError) as error:
             self.problems[bot] = str(error)
         else:
             self._stamps[bot] = stamp
             self.problems.pop(bot, None)
 
+    def _is_tended(self, bot: str, job: Job) -> bool:
+        profile = self._core.profile(bot)
+        return job.is_hooked(profile.home) and not job.is_off_zone(zone_of(profile))
+
     def _sight(self, bot: str, job: Job) -> None:
         """Queue the run for a claim of ours. The claim is in the job, so a crash cannot lose it."""
         db, claim = self._core.db, job.notes.get("claim") or {}
         seen, due = sightings.last_seen(db, bot, job), sightings.expected(db, bot, job)
         if seen and claim and claim["at"] != seen["claimed"]:
-            self._runs.come_due(self._core.profile(bot), job, claim["due"], claim["at"])
+            since = min(due or claim["due"], claim["due"])  # Earlier, if a gateway died as it fired the job.
+            self._runs.come_due(self._core.profile(bot), job, since, claim["at"])
             due = None
         # A time that has passed stays until it is accounted for: another Hermes may just have fired it.
         passed = due is not None and due <= time.time()

@@ -28,6 +28,14 @@ def _claim(profile: Profile, job: Job, due: float, now: float) -> Row:
     return {"expected": job.record["next_run_at"], "due": due, "at": now, "next": cron.iso(following, zone)}
 
 
+def _tending(profile: Profile, job: Job, now: float) -> Row:
+    changes, zone = {"name": cron.tagged(profile.name, job.name)}, cron.zone_of(profile)
+    if not job.is_off_zone(zone):
+        return changes
+    owed = job.due if job.due and job.due <= now else None
+    return changes | {"next_run_at": cron.iso(owed or next(times.after(job.schedule, zone, now), None), zone)}
+
+
 class Clock:
     def __init__(self, core: Core, catalog: Catalog, poke: Callable[[], None]) -> None:
         self._core, self._catalog, self._poke = core, catalog, poke
@@ -61,7 +69,7 @@ class Clock:
 
     def _has_work(self, bot: str) -> bool:
         waiting = (
-            self._catalog.unhooked.get(bot) or self._made_in_chat.get(bot) or self._due(bot, time.time())
+            self._catalog.untended.get(bot) or self._made_in_chat.get(bot) or self._due(bot, time.time())
         )
         return bool(waiting) and bot not in self._catalog.problems
 
@@ -85,11 +93,9 @@ class Clock:
     async def _adopt_and_claim(self, profile: Profile) -> None:
         bot, now = profile.name, time.time()
         admin.refuse_newer(profile, self._core.hermes)
-        if new := self._made_in_chat.pop(bot, set()) | self._catalog.unhooked.get(bot, set()):
-            names = {
-                job.id: cron.tagged(bot, job.name) for job in cron.read_jobs(profile.home) if job.id in new
-            }
-            await cron.change(profile, "adopt", names=names)
+        if new := self._made_in_chat.pop(bot, set()) | self._catalog.untended.get(bot, set()):
+            jobs = [job for job in cron.read_jobs(profile.home) if job.id in new]
+            await cron.change(profile, "adopt", changes={job.id: _tending(profile, job, now) for job in jobs})
             self._catalog.refresh(bot)
         if claims := {job.id: _claim(profile, job, due, now) for job, due in self._due(bot, now)}:
             await cron.change(profile, "claim", claims=claims)

@@ -21,7 +21,8 @@ _CLOCK = r"(\d{1,2})(?:[:.](\d\d)(?::00)?)? ?(am|pm)?"
 _CRON_FIELD = r"(?:[\d*/,#?lw-]|sun|mon|tue|wed|thu|fri|sat|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)+"
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _SYNONYMS = {
-    r"[\"“”'‘’`!]|\.$|\boclock\b": "",
+    r"[\"“”'‘’`!]|\.$": "",
+    r"\boclock\b": "",
     r"[–—]": "-",
     r"(?<![a-z])([ap])\.m\b\.?": r"\1m",
     r"\b(each|once (an?|per|every))\b": "every",
@@ -197,6 +198,8 @@ def _date(phrase: _Phrase, today: date) -> date | None:
 def _by_the_calendar(phrase: _Phrase, now: datetime) -> Schedule:
     if phrase.take("every month"):
         return _monthly(phrase)
+    if phrase.take(rf"every \d+ {_DAY}s?"):
+        raise phrase.unclear('Cron cannot skip weeks. Use an interval, such as "every 2 weeks".')
     needs_days, coming = phrase.take("every week"), phrase.take("next|this|once")
     repeats = needs_days or phrase.take("every")
     day, (days, weekly) = _date(phrase, now.date()), _days(phrase)

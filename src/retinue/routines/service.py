@@ -9,6 +9,7 @@ from contextlib import suppress
 from ..bots.roster import Roster
 from ..hermes import admin, cron
 from ..hermes.cron import Job
+from ..hermes.documents import dig
 from ..store.database import Row
 from ..turns.core import Core
 from ..turns.turn import OPEN
@@ -38,6 +39,7 @@ class Routines:
         self._delivery = Delivery(core, self.runs, self._poked.set)
         self._items = Items(core, self.runs, self._retry, self._runner.stop)
         core.events.on("routine", lambda _: self._poked.set())
+        core.events.on("routine.removed", self._drop_waiting)
         core.events.on("bot.removed", lambda bot: self._forget(bot["name"]))
 
     def run_now(self, bot: str, job: Job) -> Row:
@@ -64,6 +66,11 @@ class Routines:
         await self.stop(bot, job)
         self._items.close_all(bot, job.id)
         self.runs.forget("bot = ? AND routine = ? AND delivery != 'pending'", bot, job.id)
+
+    def _drop_waiting(self, routine: Row) -> None:
+        """Unless the job had a last run: 0.19.0 removes such a job as it fires it."""
+        waiting = self.runs.unfinished(routine["bot"], routine["id"], ("queued", "held"))
+        self._runner.cancel([run for run in waiting if not dig(run["data"], "job", "repeat", "times")])
 
     def _forget(self, bot: str) -> None:
         self._runner.cancel(self.runs.in_states(OPEN, "bot = ?", bot))

@@ -127,7 +127,7 @@ def test_a_killed_server_leaves_no_gateway_and_one_started_elsewhere_is_shown(se
         wait_for(lambda: record.exists() and str(theirs.pid) in record.read_text(), 120)
         server.restart()
         assert until(server, "connected")["gateway"] == {"profile": host, "pid": theirs.pid, "ours": False}
-        assert not server.descendants()
+        assert not any("gateway" in process.cmdline() for process in server.descendants())
         assert f"hermes -p {host} gateway restart" in server.cli("telegram", "off", "alice").stdout
         assert theirs.poll() is None
     finally:

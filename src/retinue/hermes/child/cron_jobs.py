@@ -72,11 +72,11 @@ def save(id: str | None, changes: Record, notes: Record, hook: str) -> str:
     return id
 
 
-def adopt(names: dict[str, str], hook: str) -> None:
-    """Make routines of jobs that were made elsewhere, or whose script is out of date."""
+def adopt(changes: dict[str, Record], hook: str) -> None:
+    """Make routines of jobs that were made elsewhere, or bring them up to date."""
     with editing() as by_id:
-        for id in names.keys() & by_id.keys():
-            by_id[id]["name"] = names[id]
+        for id in changes.keys() & by_id.keys():
+            by_id[id].update(changes[id])
             _attach(by_id[id], hook)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import time
+from pathlib import Path
 from typing import Any
 
 from . import management, metering
@@ -88,6 +90,9 @@ def _as_fired(job: Record) -> Record:
     chat = {"bot-chat"} if job.get("origin") else {"bot-chat", "origin"}
     targets = [target for target in str(job.get("deliver") or "").split(",") if target.strip() not in chat]
     script = job["retinue"].get("script") if "retinue" in job else job.get("script")
+    # Current Hermes would start the commands in the user's home, and a chat starts them here.
+    local = os.environ.get("TERMINAL_ENV", "local") == "local"
+    job["workdir"] = job.get("workdir") or (str(Path.cwd()) if local and not script else None)
     return job | dict.fromkeys(theirs) | {"script": script, "deliver": ",".join(targets) or "local"}
 
 

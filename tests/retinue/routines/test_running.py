@@ -1,0 +1,122 @@
+import json
+import threading
+import time
+
+import pytest
+
+from retinue.demo.model import Refusal
+from retinue.hermes.documents import edit_yaml
+from tests.support.hermes import wait_for
+from tests.support.server import call
+
+pytestmark = pytest.mark.hermes
+
+
+def test_a_due_routine_runs_once_with_no_worker_and_the_bot_can_be_asked_about_it(server, bot):
+    bot.new("say the sky is green")
+    with edit_yaml(bot.home / "config.yaml") as config:
+        config["model"]["default"] = "newer-model"
+    bot.make_due()
+    (run,) = bot.history(1)
+    assert (run["cause"], run["state"], run["delivery"], run["tokens"]) == (
+        "schedule",
+        "done",
+        "delivered",
+        110,
+    )
+    assert server.said(bot.name) == [(f"@{bot.name}", "Routine: News\n\nthe sky is green")]
+    assert server.get(f"/bots/{bot.name}")["unread"] == 1
+    assert [request.body["model"] for request in server.model.requests] == ["newer-model"]
+    assert bot.name not in server.workers()
+    assert server.get(f"{bot.path}/News")["next"][0] == pytest.approx(run["due"] + 3600)
+
+    server.ask(bot.name, "what colour?")
+    assert "the sky is green" in json.dumps(server.model.requests[-1].messages)
+
+
+def test_a_result_waits_for_the_turn_in_the_chat_and_the_next_run_sees_it(server, bot):
+    routine_script, release = server.model.script, threading.Event()
+    server.model.script = lambda request: (
+        release.wait(120) and "at last" if "slow" in request.prompt else routine_script(request)
+    )
+    bot.new("say first findings")
+    turn = server.send(bot.name, "slow")
+    server.until(turn, "running")
+    run = bot.until(bot.start(), "done")
+    assert (run["delivery"], bot.said()) == ("pending", ["slow"])
+    release.set()
+    assert bot.until(run)["delivery"] == "delivered"
+    server.ask(bot.name, "and?")
+    assert "first findings" in json.dumps(server.model.requests[-1].messages)
+    assert bot.said() == ["slow", "at last", "Routine: News\n\nfirst findings", "and?", "echo: and?"]
+
+    server.request("PATCH", f"{bot.path}/News", prompt="say [SILENT]")
+    assert bot.run()["delivery"] == "silent"
+    assert server.model.requests[-1].prompt.count("first findings") == 1
+    assert len(bot.said()) == 5
+
+
+def test_a_routine_for_one_time_runs_once_and_stays_listed(server, bot):
+    bot.new("say ring", "in 1 minute")
+    (job,) = bot.jobs()
+    job["schedule"]["run_at"] = job["created_at"]
+    (bot.home / "cron/jobs.json").write_text(json.dumps({"jobs": [job]}))
+    bot.make_due()
+    assert [run["result"] for run in bot.history(1)] == ["ring"]
+    assert (routine := server.get(f"{bot.path}/News"))["state"] == "completed", routine
+    assert "new schedule" in server.http.patch(f"{bot.path}/News", json={"paused": False}).text
+    assert server.request("PATCH", f"{bot.path}/News", schedule="in 2h")["state"] == "scheduled"
+
+
+def test_a_failed_run_can_be_retried_from_the_inbox(server, bot):
+    routine_script = server.model.script
+    server.model.script = lambda _: Refusal(401, "Incorrect API key")
+    bot.new("say better now")
+    run = bot.run()
+    assert (run["state"], run["reason"], run["delivery"]) == ("failed", "auth", "none")
+    server.model.script = routine_script
+    bot.act(bot.item("routine_failed"), "retry")
+    assert (bot.history(2)[1]["result"], bot.items()) == ("better now", [])
+
+
+def test_a_denied_command_runs_once_the_owner_approves_it(server, bot):
+    (folder := bot.home / "workspace/old").mkdir(parents=True)
+    bot.new("run rm -rf old")
+    assert bot.run()["denied"] == ["rm -rf old"]
+    item = bot.item("routine_command")
+    assert server.http.post(f"/inbox/{item['id']}", json={"action": "approve"}).status_code == 428
+    assert (item["text"], folder.exists()) == ("rm -rf old", True)
+
+    server.model.script = lambda request: (
+        "gone" if request.tool_result else call("terminal", command="rm -rf old")
+    )
+    bot.act(item, "approve")
+    wait_for(lambda: "gone" in bot.said(), 120)
+    assert (folder.exists(), bot.items()) == (False, [])
+
+
+def test_a_run_past_its_budget_makes_no_call_and_waits_for_the_owner(server, bot):
+    bot.limit(100)
+    bot.new("run pwd")
+    run = bot.until(bot.start(), "waiting")
+    assert (run["reason"], len(server.model.requests)) == ("budget", 1)
+    item = bot.item("routine_budget")
+    assert server.http.post(f"/inbox/{item['id']}", json={"action": "continue"}).status_code == 428
+    bot.act(item, "continue")
+    assert str(bot.home / "workspace") in bot.until(run)["result"]
+
+    held = bot.until(bot.start(), "held")
+    bot.make_due()
+    assert wait_for(lambda: bot.runs()[2:])[0]["reason"] == "busy"
+    bot.act(bot.item("routine_budget"), "dismiss")
+    assert (bot.until(held)["state"], len(server.model.requests), bot.items()) == ("stopped", 2, [])
+
+
+def test_stop_ends_a_run_and_its_commands(server, bot):
+    bot.new("run while true; do touch alive; sleep 0.05; done")
+    run, alive = bot.start(), bot.home / "workspace/alive"
+    wait_for(alive.exists, 120)
+    assert server.cli("routine", "stop", bot.name, "News").stdout == "Stopped.\n"
+    alive.unlink()
+    time.sleep(0.3)
+    assert (bot.until(run)["state"], alive.exists(), bot.items()) == ("stopped", False, [])
