@@ -47,6 +47,11 @@ def without_secrets(value: Any, *, all_secret: bool = False) -> Any:
     }
 
 
+def written_keys(settings: Document) -> list[str]:
+    """The sections of the settings that hold a key."""
+    return [name for name, value in settings.items() if without_secrets(value) != value]
+
+
 def shared_logins(main: Profile) -> list[str]:
     """Hermes lets every profile fall back to the main profile's logins, whatever was copied."""
     try:

@@ -17,7 +17,7 @@ from ..turns.turn import RETINUE
 from . import models, switches
 from .copying import copy_profile
 from .forms import Edit, NewBot
-from .keys import copy_keys, shared_logins
+from .keys import copy_keys, shared_logins, written_keys
 from .names import free_name, profile_name
 from .roster import Roster
 
@@ -60,6 +60,7 @@ class Workshop:
             "bot": self._roster.rows[name],
             "introduction": introduction.id,
             "copied_keys": copied,
+            "settings_with_keys": written_keys(core.profile(name).config),
             "keys_left_out": sorted(source.env.keys() - copied),
             "shared_logins": shared_logins(core.profile(MAIN)),
         }

@@ -57,7 +57,11 @@ def _report(made: Json, as_json: bool) -> None:
         return print_json(made)
     bot = made["bot"]
     say(f"Created {bot['name']} ({bot['title']}). Talk to it with `retinue chat {bot['name']}`.")
-    say(f"Keys copied: {', '.join(made['copied_keys']) or 'none'}.")
+    copied = [
+        *made["copied_keys"],
+        *(f"the one in its `{name}` settings" for name in made["settings_with_keys"]),
+    ]
+    say(f"Keys copied: {', '.join(copied) or 'none'}.")
     if made["keys_left_out"]:
         say(f"Not copied: {', '.join(made['keys_left_out'])}.")
     if made["shared_logins"]:

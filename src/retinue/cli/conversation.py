@@ -132,6 +132,7 @@ class Conversation:
                 raise RetinueError(f"There is nothing to {word[1:]}.")
             self._client.post("turns", ids[-1], word[1:])
         elif ask := self._answering:
+            self._view.line(f"you: {line}")
             self._answers.append(line)
             if len(self._answers) == len(prompts(ask)):
                 answers, self._answers = self._answers, []

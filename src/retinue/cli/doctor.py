@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .. import server  # noqa: F401 - so that a missing dependency shows here
 from ..bots.connect import try_model
 from ..errors import RetinueError
 from ..hermes import admin

@@ -96,6 +96,8 @@ class View:
         ):
             return
         self.turns[turn["id"]] = turn
+        if turn["kind"] == "dm" and turn["chat"] != self._chat and not before and turn["state"] in OPEN:
+            self.line(f"  → {turn['bot']}: {brief(turn['text'], 100)}")
         if turn["state"] in ("queued", "held") and turn["detail"] not in ("", before and before["detail"]):
             hint = f" [retinue continue {turn['id']}]" if turn["state"] == "held" else ""
             (self.line if turn["reason"] == "waking" else self.alert)(
@@ -115,9 +117,13 @@ class View:
         key = self.turns.get(entry["turn"], {}).get("key") or ""
         if entry["role"] == "user":
             shown = not self.typed.isdisjoint([entry["turn"], key.rpartition("/")[2]])
+        elif entry["role"] == "notice":
+            shown = (
+                entry["turn"] in self.typed and entry["data"].get("state") != "done"
+            )  # As the command's error.
         else:
             # A tool's entry comes again with its result.
-            shown = entry["role"] != "notice" and entry["turn"] in self._parts
+            shown = entry["turn"] in self._parts
             shown |= entry["role"] == "tool" and bool(entry["text"])
         if not shown:
             self.line(entry_text(entry))

@@ -6,6 +6,11 @@ import re
 
 # By reason: Hermes' names for it, the words that tell it where Hermes gave no name, and the advice.
 _REASONS = {
+    "model": (
+        ("model_not_found", "model_entitlement"),
+        r"no \w+ provider|not connected|no model",
+        "No usable model is set. Connect one with `retinue model`.",
+    ),
     "quota": (
         ("billing",),
         r"\b402\b|quota|credits|billing",
@@ -25,11 +30,6 @@ _REASONS = {
         ("context_overflow", "payload_too_large", "long_context_tier"),
         r"context (length|window)|too many tokens",
         "The chat no longer fits the model. Send /compact, then retry.",
-    ),
-    "model": (
-        ("model_not_found", "model_entitlement"),
-        r"no \w+ provider|not connected|no model",
-        "No usable model is set. Connect one with `retinue model`.",
     ),
     "provider": (
         ("overloaded", "server_error"),

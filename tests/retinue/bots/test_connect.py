@@ -13,7 +13,7 @@ def test_a_model_is_tested_before_it_is_saved_and_unpinned_bots_follow_it(own):
         del config["model"]
     own.model.script = lambda r: echo(r) if r.key == KEY else Refusal(401, f"Incorrect API key: {r.key}")
     assert "No model is connected" in own.cli("model").stdout
-    assert "retinue model" in own.cli("send", "default", "hi").stderr
+    assert "No usable model" in own.cli("send", "default", "hi").stderr
     made = own.post("/bots", name="early", empty=True)
     assert own.until({"id": made["introduction"]})["state"] == "failed"
 

@@ -81,7 +81,10 @@ def test_a_new_bot_introduces_itself_and_an_edit_applies_to_its_next_turn(team, 
 def test_a_clone_gets_the_model_key_and_no_login_or_messaging_token(team):
     made = team.post("/bots", name="twin", clone_from="default", skills={"knit": False})
     assert (made["copied_keys"], made["shared_logins"]) == (["OPENROUTER_API_KEY"], ["nous"])
-    assert "TELEGRAM_BOT_TOKEN" in made["keys_left_out"]
+    assert ("TELEGRAM_BOT_TOKEN" in made["keys_left_out"], "model" in made["settings_with_keys"]) == (
+        True,
+        True,
+    )
     team.settle()
     stored = files_of(team.profile("twin"))
     assert [word for word in ("TELEGRAM-TOKEN", "LOGIN-0123", "hunter2") if word in stored] == []
@@ -102,7 +105,7 @@ def test_without_keys_none_is_copied_also_from_the_settings(team):
     made = team.post("/bots", name="bare", empty=True, copy_keys=False, mcp_servers={"notes": True})
     config = read_yaml(team.profile("bare") / "config.yaml")
     assert (made["copied_keys"], read_env(team.profile("bare") / ".env")) == ([], {})
-    assert "api_key" not in config["model"]
+    assert ("api_key" in config["model"], made["settings_with_keys"]) == (False, [])
     assert config["mcp_servers"] == {"notes": {"command": "false", "enabled": True, "env": {}}}
 
 

@@ -48,7 +48,7 @@ def _approval(sid: str, data: Params) -> None:
 
 def _question(event: str, sid: str, payload: Params, timeout: float = 0) -> str:
     if event != "clarify.request":
-        return ""  # A sudo password or a secret is never asked for in a chat.
+        return ""  # A password or a secret is never asked for in a chat.
     question = {"qid": "q0", "question": payload["question"], "choices": payload.get("choices")}
     answer = link.request("clarify", sid, questions=[question]).result() or {}
     return str(answer.get("answers", {}).get("q0", ""))
