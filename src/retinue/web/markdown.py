@@ -24,7 +24,7 @@ _LONGEST_HIGHLIGHTED = 30_000
 _FOLLOWABLE = re.compile(r"https?://[^/]|mailto:", re.IGNORECASE)
 # Brackets count only in pairs, and a sentence's punctuation is not part of the address.
 _BARE_URL = re.compile(
-    r"(\bhttps?://(?:[^\s<>()\"\u3000-\u303f\uff00-\uffef]|\([^\s<>()]*\))+(?<![.,;:!?'\]]))"
+    r"((?<![a-z])https?://(?:[^\s<>()\"\u3000-\u303f\uff00-\uffef]|\([^\s<>()]*\))+(?<![.,;:!?'\]]))"
 )
 _OUTWARD = {"target": "_blank", "rel": "noopener noreferrer"}
 _FORMATTER = HtmlFormatter(nowrap=True)
@@ -68,6 +68,8 @@ def _make_safe(state: StateCore) -> None:
         # A table's alignment comes as an inline style, which the Content-Security-Policy forbids.
         if style := token.attrs.pop("style", None):
             token.attrs["class"] = str(style).removeprefix("text-align:")
+        if token.type in ("heading_open", "heading_close"):  # The first two levels are the screen's.
+            token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
         if token.type == "table_open":
             token.attrs["tabindex"] = "0"
 

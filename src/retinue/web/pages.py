@@ -13,7 +13,9 @@ from jinja2 import Environment, FileSystemLoader
 
 from ..api.callers import TheTeam
 from ..errors import NotFound
+from ..hermes.profiles import digest
 from ..messaging.uploads import MAX_BYTES
+from ..team import Team
 from ..turns.turn import MAX_TEXT
 
 router = APIRouter(include_in_schema=False)
@@ -55,21 +57,24 @@ def compressed(request: Request, content: bytes, type: str, **headers: str) -> R
     return Response(content, media_type=type, headers=headers | {"Vary": "Accept-Encoding"})
 
 
-def _page(template: str, **values: object) -> HTMLResponse:
-    return HTMLResponse(
-        _TEMPLATES.get_template(template).render(static=f"/static/{assets().version}", **values)
-    )
+def _page(template: str, team: Team, **values: object) -> HTMLResponse:
+    common = {
+        "static": f"/static/{assets().version}",
+        "scripted": team.scripted,
+        "home": digest(team.core.root),
+    }
+    return HTMLResponse(_TEMPLATES.get_template(template).render(common | values))
 
 
 @router.get("/")
 async def app_page(team: TheTeam) -> HTMLResponse:
-    limits = {"largest_upload": MAX_BYTES, "longest_message": MAX_TEXT}
-    return _page("app.html", scripted=team.scripted, modules=assets().under(*_FIRST_VIEW), **limits)
+    modules = assets().under(*_FIRST_VIEW)
+    return _page("app.html", team, modules=modules, largest_upload=MAX_BYTES, longest_message=MAX_TEXT)
 
 
 @router.get("/signin")
 async def sign_in_page(team: TheTeam) -> HTMLResponse:
-    return _page("signin.html", scripted=team.scripted)
+    return _page("signin.html", team)
 
 
 @router.get("/static/{version}/{name:path}")

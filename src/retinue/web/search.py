@@ -12,6 +12,8 @@ from ..store.database import Database, Row
 
 router = APIRouter()
 _PAGE = 30
+# A member's own chat for a room repeats what was said there.
+_IN_A_SEAT = "instr(chat, ':room:')"
 _BEFORE, _AFTER = 40, 140
 
 
@@ -39,7 +41,7 @@ def find(db: Database, words: list[str], before: int) -> list[Row]:
     condition += " AND entries.text GLOB ?" * len(patterns)
     return db.rows(
         f"SELECT id, chat, author, entries.text, at FROM {source}"
-        f" WHERE {id} < ? AND {condition} ORDER BY {id} DESC LIMIT {_PAGE + 1}",
+        f" WHERE {id} < ? AND {condition} AND NOT {_IN_A_SEAT} ORDER BY {id} DESC LIMIT {_PAGE + 1}",
         before,
         *filter(None, [indexed]),
         *patterns,

@@ -30,3 +30,30 @@ def signed_in(browser, server, **options):
     code = server.post("/signin-links", owner=True)["link"].partition("#")[2]
     assert context.request.post("/api/signin", data={"code": code}).ok
     return context
+
+
+def composer(page):
+    return page.locator(".composer textarea")
+
+
+def say(page, text):
+    composer(page).fill(text)
+    page.get_by_role("button", name="Send", exact=True).click()
+
+
+def said(page, text):
+    """The finished messages that hold the text."""
+    return page.locator(".message:not([data-entry=''])[data-entry]").filter(has_text=text)
+
+
+def row(page, title):
+    return page.locator("#sidebar a.row:not(.hit)").filter(has=page.get_by_text(title, exact=True))
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def choose(page, opener, item):
+    press(page, opener)
+    page.get_by_role("menuitem", name=item).click()

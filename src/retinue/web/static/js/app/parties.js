@@ -11,7 +11,8 @@ export const isRoom = (id) => id.startsWith("room:");
 /** The bot or room whose chat this is. A bot's other chats are "name:…". */
 export const ownerOf = (chat) => (isRoom(chat) ? chat : chat.split(":")[0]);
 
-export const chatLink = (id) => url`#/chat/${id}`;
+/** A member's own chat for a room is "name:room:…", and the person reads it in the room. */
+export const chatLink = (id) => url`#/chat/${id.replace(/^.+:(?=room:)/, "")}`;
 export const settingsLink = (id) => (isRoom(id) ? url`#/room/${id}` : url`#/bot/${id}`);
 export const traceLink = (turn) => url`#/trace/${turn}`;
 

@@ -5,10 +5,11 @@ import { post, url } from "../lib/api.js";
 import { h, newId } from "../lib/dom.js";
 import { gist, label } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { action, prose } from "../lib/widgets.js";
+import { menu } from "../lib/popups.js";
+import { action, iconButton, prose } from "../lib/widgets.js";
 
 const SYMBOLS = { approval: "shield", question: "question", mention: "room" };
-const WIDER = { session: "Allow in this session", always: "Always allow" };
+const WIDER = { session: "Allow such commands in this session", always: "Always allow such commands" };
 
 export const act = (item, name, answers) => post(url`/inbox/${item.id}`, { action: name, answers });
 
@@ -31,12 +32,15 @@ const exact = (command) =>
 
 function approval(item) {
   const wider = (item.data.choices ?? []).filter((choice) => WIDER[choice]);
-  const allow = (choice) =>
-    action(WIDER[choice], () => post(url`/asks/${item.data.ask}`, { choice }), "quiet");
+  const allow = (choice) => ["check", WIDER[choice], () => post(url`/asks/${item.data.ask}`, { choice })];
   return [
     h("pre.command", { tabindex: 0 }, exact(item.data.command)),
     item.data.description && h("p.note", `Why it asks: ${item.data.description}`),
-    h("div.buttons", actions(item), wider.map(allow)),
+    h(
+      "div.buttons",
+      actions(item),
+      wider.length && iconButton("more", "More ways to allow it", (event) => menu(event, wider.map(allow))),
+    ),
   ];
 }
 
@@ -75,6 +79,14 @@ function body(item) {
   const text = item.kind === "mention" ? gist(item.text) : prose(item.text);
   return [h("p.clamped", { dir: "auto" }, text), h("div.buttons", actions(item))];
 }
+
+/** In a room the message itself is just above, so a call for the person needs no more than a line. */
+export const callLine = (item) =>
+  h(
+    "div.notice",
+    h("span", `${titleOf(item.bot)} is calling you. Answer below.`),
+    action("Dismiss", () => act(item, "dismiss"), "quiet"),
+  );
 
 export function card(item, ...more) {
   const id = newId();

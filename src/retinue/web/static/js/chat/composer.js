@@ -103,10 +103,9 @@ export class Composer {
     // Safari ends a composition before the Enter that confirms it, and marks that with this code.
     if (event.defaultPrevented || event.isComposing || event.keyCode === 229) return;
     const sends = event.ctrlKey || event.metaKey || (!event.shiftKey && !isTouch());
-    if (event.key === "Enter" && sends) this.#submit();
-    else if (event.key === "Escape" && !this.stop.hidden) this.stop.click();
-    else return;
+    if (event.key !== "Enter" || !sends) return;
     event.preventDefault();
+    this.#submit();
   }
 
   async #submit() {

@@ -4,7 +4,7 @@ import { post } from "../lib/api.js";
 import { fill, h, trusted } from "../lib/dom.js";
 
 const SHORTEST_PAUSE = 60;
-const HOLDS_TEXT = "p, li, ul, ol, blockquote, h1, h2, h3, h4, h5, h6, figure, pre, pre > code";
+const HOLDS_TEXT = "p, li, ul, ol, blockquote, h3, h4, h5, h6, figure, pre, pre > code";
 
 /** Where the text that follows belongs: at the end of the last paragraph, list item or code block. */
 function endOf(element) {

@@ -85,7 +85,8 @@ export function message(entry, { follows, status, recipient }) {
     "div.tools",
     h("time", { title: moment(at) }, clock(at)),
     text && copyButton(text, "Copy message"),
-    turn && traceAnchor(turn),
+    turn &&
+      h("a.icon-button", { href: traceLink(turn), title: "Trace", "aria-label": "Trace" }, icon("trace")),
   );
   const element = line(
     author,

@@ -1,6 +1,6 @@
 // Messages that the server has not confirmed. They survive a reload, and their keys make each run once.
 
-import { announce, on, watch } from "../app/state.js";
+import { announce, on, reconnect, watch } from "../app/state.js";
 import { post, url } from "../lib/api.js";
 import { keep, recall, recallAll } from "../lib/kept.js";
 
@@ -41,8 +41,8 @@ async function deliver(message) {
     await post(url`/chats/${chat}/messages`, body, AbortSignal.timeout(PATIENCE));
     if (recall(`unsent/${key}`)) confirmed.set(key, { ...message, sent: true });
     keep(`unsent/${key}`, null);
-    // No event comes for a message that an earlier try had delivered.
-    setTimeout(() => discard(message), PAUSE);
+    // If no event comes, an earlier try had delivered it, or the stream has died unnoticed.
+    setTimeout(() => confirmed.has(key) && (discard(message), reconnect()), PAUSE);
   } catch (error) {
     if (!error.status) return false;
     save({ ...message, error: error.message });

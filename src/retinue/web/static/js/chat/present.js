@@ -4,7 +4,7 @@ import { OPEN, STARTED, state } from "../app/state.js";
 import { post, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { action, prose } from "../lib/widgets.js";
-import { card } from "./cards.js";
+import { callLine, card } from "./cards.js";
 import { Growing } from "./growing.js";
 import { goesOn } from "./history.js";
 import { line, message } from "./messages.js";
@@ -37,6 +37,8 @@ function liveItems({ id, bot, state: standing, detail }, previous) {
   const author = `@${bot}`;
   const runs = [];
   for (const part of state.live.get(id)?.parts ?? []) {
+    // A tool that waits for the person is not running, and its card stands for it.
+    if (standing === "waiting" && part.done === false) continue;
     if (part.type === "tool" && runs.at(-1)?.[0].type === "tool") runs.at(-1).push(part);
     else runs.push([part]);
   }
@@ -119,7 +121,10 @@ export function presentItems(conversation, edit) {
       const prompt = !isShown(turn) && promptItem(turn, id, false);
       return [prompt, liveItems(turn, !prompt && entries.at(-1))];
     }),
-    cards.map((item) => ({ key: `card/${item.id}`, draw: () => card(item) })),
+    cards.map((item) => ({
+      key: `card/${item.id}`,
+      draw: () => (item.kind === "mention" ? callLine : card)(item),
+    })),
     open.filter((turn) => !active.includes(turn) && !isShown(turn)).map((turn) => promptItem(turn, id, true)),
     outgoing.map((one) => unsentItem(one, edit)),
   ];

@@ -55,7 +55,7 @@ export const label = (name) => capital(name.replaceAll("_", " "));
 /** The start of a Markdown text as one line without its marks. */
 export const gist = (text) =>
   text
-    .replace(/```\w*|\*\*|`|^\s*(#+|>|[-*]) |\]\(\S*\)?|!?\[(?=[^\]]*\]\()/gm, "")
+    .replace(/```\w*|\|[-:| ]*|\*\*|`|^\s*(#+|>|[-*]) |\]\(\S*\)?|!?\[(?=[^\]]*\]\()/gm, "")
     .replace(/\s+/g, " ")
     .trim();
 

@@ -46,20 +46,18 @@ export function menu(event, choices) {
   event.preventDefault();
   const opener = event.target.closest("a, button");
   const box = opener.getBoundingClientRect();
-  const items = choices
-    .filter(Boolean)
-    .map(([symbol, text, run]) =>
-      h(
-        "button",
-        {
-          role: "menuitem",
-          class: symbol === "trash" && "danger",
-          onclick: () => (element.hidePopover(), run()),
-        },
-        icon(symbol),
-        text,
-      ),
-    );
+  const items = choices.filter(Boolean).map(([symbol, text, run]) =>
+    h(
+      "button",
+      {
+        role: "menuitem",
+        class: symbol === "trash" && "danger",
+        onclick: () => (element.hidePopover(), run()),
+      },
+      icon(symbol),
+      text,
+    ),
+  );
   const element = arrowKeys(h("div.menu", { role: "menu", popover: "auto" }, items), "button");
   element.addEventListener("toggle", ({ newState }) => newState === "closed" && element.remove());
   element.addEventListener("keydown", ({ key }) => key === "Tab" && element.hidePopover());

@@ -41,9 +41,6 @@ export const action = (text, run, look = "plain") => button(`button.button.${loo
 export const iconButton = (name, text, run) =>
   button("button.icon-button", { "aria-label": text, title: text }, run, icon(name));
 
-export const iconLink = (name, text, href) =>
-  h("a.icon-button", { href, "aria-label": text, title: text }, icon(name));
-
 export const empty = (symbol, title, text, ...actions) =>
   h(
     "div.empty",

@@ -54,7 +54,7 @@ function rowItem(party) {
           "span.line",
           h("span.preview", { class: tone }, text),
           needsYou && h("span.pill.warn", "Needs you"),
-          unread && h("span.count", unread > 99 ? "99+" : unread, h("span.unseen", " unread")),
+          unread && !needsYou && h("span.count", unread > 99 ? "99+" : unread, h("span.unseen", " unread")),
         ),
       ),
       h(

@@ -1,0 +1,101 @@
+import re
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from retinue.store.database import Database
+from tests.retinue.web.browser import choose, composer, press, row, said
+
+pytestmark = pytest.mark.hermes
+
+
+def test_pins_sections_and_hiding_show_on_every_device(server, visit):
+    page, other = visit("chat/carol"), visit("inbox")
+    listed = other.locator("#sidebar").locator(".group-title, a.row b")
+    choose(page, "Chat options", "Pin")
+    row(page, "Bob").click(button="right")
+    page.get_by_role("menuitem", name="Move to section").click()
+    page.get_by_label("New section").fill("Work")
+    page.keyboard.press("Enter")
+    expect(listed).to_contain_text(["Pinned", "Carol", "Work", "Bob", "Chats", "Alice"])
+    choose(page, "Chat options", "Hide")
+    expect(row(other, "Carol")).to_have_count(0)
+    press(other, "Hidden (1)")
+    expect(row(other, "Carol")).to_be_visible()
+    for name in ("bob", "carol"):
+        server.request("PATCH", f"/web/look?id={name}", pinned=False, hidden=False, section="")
+    expect(other.locator(".group-title")).to_have_count(0)
+
+
+def test_each_bot_has_its_own_face_until_it_is_given_a_picture(visit, tmp_path):
+    page = visit("bot/carol")
+    expect(row(page, "Carol")).to_be_visible()
+    faces = page.locator("a.row .presence > .avatar").evaluate_all("all => all.map((one) => one.outerHTML)")
+    assert len(set(faces)) == len(faces) > 3
+    (tmp_path / "no.png").write_text("not a picture")
+    page.locator("input[type=file]").set_input_files(tmp_path / "no.png")
+    expect(page.locator(".toast")).to_contain_text("Choose a PNG or a JPEG")
+    Image.new("RGB", (900, 400), "teal").save(tmp_path / "me.jpg")
+    page.locator("input[type=file]").set_input_files(tmp_path / "me.jpg")
+    expect(row(page, "Carol").locator("img")).to_have_js_property("naturalWidth", 192)
+    press(page, "Remove it")
+    expect(row(page, "Carol").locator("svg")).to_be_visible()
+
+
+def test_the_keyboard_jumps_between_chats_and_screens(visit):
+    page = visit("chat/alice")
+    expect(composer(page)).to_be_focused()
+    for typed, title in (("car", "Carol"), ("usa", "Usage"), ("bob", "Bob")):
+        page.keyboard.press("Control+k")
+        expect(page.get_by_role("combobox", name="Jump to")).to_be_focused()
+        page.keyboard.type(f"{typed}\n")
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+    expect(composer(page)).to_be_focused()
+    page.keyboard.press("Alt+ArrowDown")
+    expect(page.get_by_role("heading", level=1)).not_to_have_text("Bob")
+    page.get_by_role("searchbox").fill("ali")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Alice")
+
+
+@pytest.fixture(scope="module")
+def long_chat(web_server):
+    room = web_server.post("/rooms", name="Archive", members=["alice", "bob"])["id"]
+    db = Database(web_server.home / "retinue/retinue.db")
+    with db.transaction():
+        for number in range(200):
+            text = f"note {number}." + " The octopus escaped." * (number == 70)
+            entry = {"chat": room, "role": "assistant", "author": "@bob", "text": text, "data": {}}
+            db.insert("entries", entry | {"at": 1e9 + number})
+    db.close()
+    return room
+
+
+def scroll_until(page, edge, text):
+    """Returns the numbers of the notes that are then on the page."""
+    scroller = page.get_by_role("region", name="Messages")
+    while not said(page, text).count():
+        scroller.evaluate(f"(element) => element.scrollTo(0, {edge})")
+    return [int(number) for number in re.findall(r"note (\d+)\.", scroller.inner_text())]
+
+
+def test_older_history_loads_on_scrolling_without_moving_the_view(visit, long_chat):
+    page = visit(f"chat/{long_chat}")
+    expect(said(page, "note 199.")).to_be_in_viewport()
+    expect(said(page, "note 159.")).to_have_count(0)
+    scroll_until(page, "element.textContent.includes('note 159.') ? element.scrollTop : 0", "note 159.")
+    expect(said(page, "note 160.")).to_be_in_viewport()
+    assert scroll_until(page, 0, "note 0.") == list(range(200))
+    press(page, "Go to the newest message")
+    expect(said(page, "note 199.")).to_be_in_viewport()
+
+
+def test_search_opens_an_old_message_from_which_the_chat_reads_on(visit, long_chat):
+    page = visit("chat/alice")
+    page.get_by_role("searchbox").fill("OCTOP escaped")
+    page.locator("a.hit").click()
+    expect(said(page, "The octopus escaped")).to_be_in_viewport()
+    numbers = scroll_until(page, 1e9, "note 199.")
+    assert numbers == list(range(numbers[0], 200))

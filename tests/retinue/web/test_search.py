@@ -1,0 +1,54 @@
+import pytest
+
+from retinue.store.database import Database
+from retinue.web.search import find
+
+TEXTS = [
+    "Планы на Отпуск",
+    "明天去北京开会",
+    'He said "100% done" (a*b)',
+    "Octopuses have three hearts",
+    "x^2 [ok]",
+]
+
+
+@pytest.fixture
+def db(tmp_path):
+    db = Database(tmp_path / "retinue.db")
+    db.insert("chats", {"id": "alice", "bot": "alice"})
+    for role in ("assistant", "tool"):
+        for text in TEXTS:
+            db.insert(
+                "entries", {"chat": "alice", "role": role, "author": "", "text": text, "data": {}, "at": 0}
+            )
+    yield db
+    db.close()
+
+
+def found(db, typed):
+    return [TEXTS.index(row["text"]) for row in find(db, typed.split(), 1 << 62)]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        *[("отпуск", [0]), ("НА", [0]), ("北京", [1]), ("北京开会", [1]), ('"100%', [2]), ("*", [2])],
+        *[
+            ("hearts octop", [3]),
+            ("he", [3, 2]),
+            ("hearts zz", []),
+            ("NOT hearts", []),
+            ("^ [ ]", [4]),
+            ("?", []),
+        ],
+    ],
+)
+def test_words_are_found_as_typed_in_any_script_and_case(db, typed, expected):
+    assert found(db, typed) == expected
+
+
+def test_the_index_follows_changed_and_deleted_messages(db):
+    db.update("entries", 1, {"text": TEXTS[3]})
+    assert (found(db, "отпуск"), found(db, "hearts")) == ([], [3, 3])
+    db.run("DELETE FROM chats")
+    assert db.rows("SELECT rowid FROM entry_search('hearts')") == []

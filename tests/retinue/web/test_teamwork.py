@@ -1,0 +1,109 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from retinue.demo.model import Refusal
+from tests.retinue.web.browser import choose, composer, press, row, said, say
+from tests.support.hermes import wait_for
+from tests.support.server import bot_of
+
+pytestmark = pytest.mark.hermes
+
+
+def test_a_room_shows_why_each_member_speaks_or_is_silent(server, visit):
+    parts = {"alice": "Ship it.", "bob": "[SILENT]", "carol": Refusal(401, "Incorrect API key")}
+    server.model.script = lambda request: parts[bot_of(request)]
+    page = visit("room")
+    page.get_by_label("Name").fill("Launch")
+    page.get_by_role("checkbox", name="Alice").check()
+    press(page, "Create")
+    expect(page.get_by_role("alert")).to_contain_text("2 to 6 bots")
+    for name in ("Bob", "Carol", "Hermes"):
+        page.get_by_role("checkbox", name=name).check()
+    press(page, "Create")
+    say(page, "@alice @bob @carol are we ready?")
+    members = page.locator(".member")
+    expect(members).to_have_text(["AliceReplied", "BobPassed", "CarolFailed", "HermesNot addressed"])
+    expect(said(page, "Ship it.")).to_contain_text("Alice")
+    expect(page.locator(".notice")).to_contain_text("refused the key")
+    members.first.click()
+    page.get_by_role("menuitem", name="Hold").click()
+    expect(members.first).to_have_text("AliceHeld")
+    choose(page, "Chat options", "Disband")
+    press(page.get_by_role("dialog"), "Disband")
+    expect(row(page, "Launch")).to_have_count(0)
+
+
+def test_a_capped_room_goes_on_and_a_refused_message_is_not_lost(server, visit):
+    server.model.script = lambda request: "Over to @bob" if bot_of(request) == "alice" else "Bob here."
+    room = server.post("/rooms", name="Duet", members=["alice", "bob"], max_messages=1)
+    page = visit(f"chat/{room['id']}")
+    say(page, "@carol begin")
+    expect(page.get_by_role("alert")).to_contain_text("carol is not in this room")
+    press(page, "Edit")
+    expect(composer(page)).to_have_value("@carol begin")
+    say(page, "@alice begin")
+    expect(page.locator(".member").last).to_have_text("BobCapped")
+    press(page.locator(".ask"), "Continue")
+    expect(said(page, "Bob here.")).to_be_visible()
+    assert {hit["chat"] for hit in server.get("/web/search?q=Bob here")["hits"]} == {room["id"]}
+
+
+def test_a_routine_is_scheduled_run_paused_and_deleted_beside_the_chat(server, visit):
+    server.model.script = lambda _: "All quiet today."
+    page = visit("chat/carol", timezone_id="Asia/Tokyo")
+    press(page, "New routine")
+    form = page.get_by_role("dialog")
+    form.get_by_label("Name").fill("Brief")
+    form.get_by_label("Task").fill("Report the news.")
+    form.get_by_label("Schedule").fill("whenever")
+    expect(form).to_contain_text("Cannot read the schedule")
+    form.get_by_label("Repeat").select_option("weekly")
+    form.get_by_label("Day", exact=True).select_option("Friday")
+    form.get_by_label("Time").fill("16:30")
+    expect(form).to_contain_text(re.compile(r"Next: Fri, .*4:30\sPM"))
+    press(form, "Create")
+    routine = page.get_by_role("group", name="Brief")
+    expect(routine).to_contain_text(re.compile(r"Every Friday at 16:30.*4:30\sPM"))
+    press(routine, "Run now")
+    expect(said(page, "All quiet today.")).to_be_visible()
+    press(routine, "History")
+    expect(page.locator(".run .pill")).to_have_text(["Done", "Delivered"])
+    page.keyboard.press("Escape")
+    choose(page, "Options for Brief", "Pause")
+    expect(routine).to_contain_text("Paused")
+    choose(page, "Options for Brief", "Delete")
+    press(page.get_by_role("dialog"), "Delete")
+    expect(page.get_by_text("No routines yet")).to_be_visible()
+
+
+def test_usage_shows_what_was_spent_and_work_past_a_budget_waits(server, visit):
+    server.ask("bob", "spend something")
+    calls = sum(day["calls"] for day in server.get("/usage")["usage"] if day["bot"] == "bob")
+    page = visit("usage")
+    expect(page.get_by_role("row", name="Bob").get_by_role("cell")).to_have_text(
+        [str(calls), re.compile(r"\d"), "Unknown"]
+    )
+    page.get_by_role("row", name="Bob").get_by_role("link").click()
+    page.get_by_label("Tokens a day").fill("100")
+    press(page, "Save budget")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    row(page, "Bob").click()
+    say(page, "one more")
+    card = page.get_by_role("group", name="Bob has spent a budget")
+    expect(card).to_be_visible()
+    assert len(server.model.requests) == 1
+    press(card, "Continue")
+    expect(said(page, "echo: one more")).to_be_visible()
+    server.request("PUT", "/bots/bob/budget", owner=True)
+
+
+def test_settings_are_saved_and_a_bad_one_is_refused(server, visit):
+    page = visit("settings")
+    page.get_by_label("Minutes until").fill("25")
+    page.keyboard.press("Enter")
+    wait_for(lambda: server.get("/settings")["values"]["idle_minutes"] == 25)
+    page.get_by_label("Public URL").fill("https://bots.example.org/under/a/path")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Cannot use public_url")).to_be_visible()
