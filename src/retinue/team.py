@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from .attention.notices import Notices
 from .bots.roster import Roster
 from .bots.workshop import Workshop
 from .channels.service import Channels
+from .errors import NotFound
+from .machines.service import Machines
 from .messaging.direct import Direct
 from .messaging.directory import Directory
 from .messaging.person import Person
@@ -21,9 +23,11 @@ from .rooms.discussion import Discussion
 from .rooms.keeper import Keeper
 from .rooms.room import Rooms
 from .routines.service import Routines
+from .store.database import Row
 from .turns.core import Core
 from .turns.dispatcher import Dispatcher
 from .turns.limits import release_each_day
+from .turns.turn import is_remote
 
 
 class Team:
@@ -44,15 +48,39 @@ class Team:
         self.notices = Notices(core)
         self.routines = Routines(core, self.roster)
         self.channels = Channels(core, self.roster)
+        self.machines = Machines(core, self.roster, self.directory, self.dispatcher, self.uploads)
+
+    def bots(self) -> list[Row]:
+        """The rows of the bots here, then of those on other machines."""
+        self.machines.registry.sync()
+        return [*self.roster.rows.values(), *self.machines.roster.rows.values()]
+
+    def find(self, typed: str) -> str:
+        """The name of a bot on any machine. One here comes first."""
+        try:
+            return self.roster.find(typed)
+        except NotFound:
+            self.machines.registry.sync()
+            with suppress(NotFound):
+                if is_remote(name := self.directory.resolve(typed)):
+                    return name
+            raise
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """If one of the background tasks fails, so does this: half a server would only seem to work."""
         self.roster.scan()
+        self.machines.start()
         self.dispatcher.start()
         try:
             async with asyncio.TaskGroup() as group:
-                jobs = (self.roster.run, self.notices.run, self.routines.run, self.channels.run)
+                jobs = (
+                    self.roster.run,
+                    self.notices.run,
+                    self.routines.run,
+                    self.channels.run,
+                    self.machines.run,
+                )
                 tasks = [group.create_task(job()) for job in jobs]
                 tasks.append(group.create_task(release_each_day(self.core)))
                 yield

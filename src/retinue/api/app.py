@@ -11,21 +11,35 @@ from pydantic import ValidationError
 from ..errors import RetinueError
 from ..hermes.profiles import digest
 from ..team import Team
-from . import attention, bots, channels, chats, events, rooms, routines, signin, status
+from . import (
+    attention,
+    bots,
+    channels,
+    chats,
+    events,
+    machines,
+    peer,
+    peer_hermes,
+    rooms,
+    routines,
+    signin,
+    status,
+)
 from .access import Access
 from .guard import Guard, refusal
+from .machines_relay import Relay
 
 
-async def _refuse(_: Request, error: Any) -> Response:
-    return refusal(error)
+async def _refuse(request: Request, error: Any) -> Response:
+    return refusal(error, request.scope["path"])
 
 
-async def _refuse_invalid(_: Request, error: Any) -> Response:
+async def _refuse_invalid(request: Request, error: Any) -> Response:
     """The default answer repeats the input, which may be a key."""
     first = error.errors()[0]
     field = ".".join(str(part) for part in first["loc"] if part not in ("body", "query")) or "the request"
     problem = "there is no such field" if first["type"] == "extra_forbidden" else first["msg"]
-    return refusal(RetinueError(f"Cannot use {field}: {problem}. Correct it and try again."))
+    return await _refuse(request, RetinueError(f"Cannot use {field}: {problem}. Correct it and try again."))
 
 
 def create_app(team: Team, access: Access, host: str) -> FastAPI:
@@ -33,10 +47,14 @@ def create_app(team: Team, access: Access, host: str) -> FastAPI:
     # Browsers share cookies between the ports of a host, so each home has its own.
     cookie = f"retinue_{digest(team.core.root)[:8]}"
     app.state.team, app.state.access, app.state.cookie = team, access, cookie
-    for module in (signin, status, events, bots, chats, rooms, attention, routines, channels):
+    for module in (signin, status, events, bots, chats, rooms, attention, routines, channels, machines, peer):
         app.include_router(module.router, prefix="/api")
+    for prefix in peer_hermes.PREFIXES:
+        app.include_router(peer_hermes.router, prefix=prefix)
     app.add_exception_handler(RetinueError, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse_invalid)
     app.add_exception_handler(ValidationError, _refuse_invalid)
-    app.add_middleware(Guard, access=access, settings=team.core.settings, host=host, cookie=cookie)
+    app.add_middleware(Relay, team=team)
+    keys, settings = team.machines.keys, team.core.settings
+    app.add_middleware(Guard, access=access, keys=keys, settings=settings, host=host, cookie=cookie)
     return app

@@ -7,7 +7,8 @@ from urllib.parse import unquote
 
 from fastapi import Depends, Request
 
-from ..errors import PasswordRequired
+from ..errors import PasswordRequired, SignInRequired
+from ..machines.keys import Guest
 from ..team import Team
 from .access import Access
 
@@ -18,6 +19,14 @@ async def _team(request: Request) -> Team:
 
 async def _access(request: Request) -> Access:
     return request.app.state.access  # type: ignore[no-any-return]
+
+
+async def _guest(request: Request) -> Guest:
+    if not request.state.guest:
+        raise SignInRequired(
+            "This is for other machines, and needs a key. `retinue key grant NAME` gives one."
+        )
+    return request.state.guest  # type: ignore[no-any-return]
 
 
 async def require_owner(request: Request) -> None:
@@ -34,4 +43,5 @@ async def require_owner(request: Request) -> None:
 
 TheTeam = Annotated[Team, Depends(_team)]
 TheAccess = Annotated[Access, Depends(_access)]
+TheGuest = Annotated[Guest, Depends(_guest)]
 OWNER = [Depends(require_owner)]

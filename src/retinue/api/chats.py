@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from ..bots import sessions
 from ..store.database import Row
 from ..team import Team
-from ..turns.turn import OPEN
+from ..turns.turn import OPEN, is_remote
 from .callers import TheTeam, require_owner
 
 router = APIRouter()
@@ -32,7 +32,7 @@ class Answer(BaseModel):
 
 def find_chat(team: Team, typed: str) -> Row:
     """By its id, or by its bot's name or title."""
-    return team.core.chats.find(typed) or team.core.chats.get(team.roster.find(typed))
+    return team.core.chats.find(typed) or team.core.chats.get(team.find(typed))
 
 
 @router.get("/chats/{id}")
@@ -41,7 +41,10 @@ async def read(
 ) -> Row:
     """A page of entries; the turns that they belong to or caused, and the unfinished ones; the open asks."""
     core, chat = team.core, find_chat(team, id)
-    if chat["bot"] and not before:
+    if is_remote(chat["bot"]):
+        if chat["id"] == chat["bot"] and not before:
+            await team.machines.history.refresh(chat["id"])
+    elif chat["bot"] and not before:
         await core.mirror.catch_up(core.profile(chat["bot"]), chat["id"])
     entries, more = core.chats.page(chat["id"], before, limit)
     turns = core.queue.related({entry["turn"] for entry in entries})
@@ -81,6 +84,8 @@ async def stop_chat(id: str, team: TheTeam) -> Row:
     if room := team.rooms.get(chat):
         await team.discussion.stop(room)
     await team.dispatcher.stop(requests)
+    if chat in team.machines.roster.rows:
+        requests |= await team.machines.management.stop_chat(*team.machines.registry.split(chat))
     return {"stopped": sorted(requests)}
 
 
@@ -130,7 +135,9 @@ async def answer(id: str, form: Answer, request: Request, team: TheTeam) -> Row:
     team.core.asks.checked(ask, form.choice, form.answers)
     if ask["kind"] != "question" and form.choice != "deny":
         await require_owner(request)
-    if ask["kind"] == "budget" and ask["state"] == "open":
+    if "machine" in ask["data"]:
+        await team.machines.approvals.answer(ask, form.choice, form.answers)
+    elif ask["kind"] == "budget" and ask["state"] == "open":
         team.items.carry_on(team.core.queue.get(ask["turn"]))
     else:
         team.core.asks.answer(id, form.choice, form.answers)

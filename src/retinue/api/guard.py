@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import re
 import socket
 from urllib.parse import urlsplit
 
@@ -12,11 +13,17 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..errors import Forbidden, RetinueError, SignInRequired, TooLarge
+from ..machines.keys import Keys
+from ..machines.protocol import APPROVE_HEADER, MANAGE_HEADER
 from ..messaging.uploads import MAX_BYTES
 from ..store.settings import Settings
 from .access import Access
 
 _PUBLIC = ("/signin", "/api/signin")
+_PAIRING = "/api/peer/pair"
+_HERMES_PEERS = ("/v1/", "/p/", "/api/sessions")
+# The person's own routes that another machine's manage key opens too.
+MANAGED = re.compile(r"/api/(abilities|bots(/[^/]+(/duplicate|/schedule|/routines(/.*)?)?)?)")
 _MAX_JSON_BYTES = 4 << 20
 _HEADERS = {
     "Content-Security-Policy": (
@@ -29,8 +36,17 @@ _HEADERS = {
 }
 
 
-def refusal(error: RetinueError) -> Response:
-    return JSONResponse({"error": str(error)}, error.status)
+def refusal(error: RetinueError, path: str = "") -> Response:
+    """`hermes peer` expects an error in Hermes' form."""
+    said = {"message": str(error)} if path.startswith(_HERMES_PEERS) else str(error)
+    return JSONResponse({"error": said}, error.status)
+
+
+def offered_keys(request: Request) -> list[str]:
+    bearer, *others = (
+        request.headers.get(name, "") for name in ("authorization", MANAGE_HEADER, APPROVE_HEADER)
+    )
+    return [bearer.removeprefix("Bearer "), *others]
 
 
 def _is_loopback(host: str) -> bool:
@@ -41,9 +57,12 @@ def _is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """Leaves in `request.state.device` the signed-in device's id, or None for the CLI's token."""
+    """Leaves in `request.state` the signed-in `device` or the `guest` machine. The CLI's token is neither."""
 
-    def __init__(self, app: ASGIApp, access: Access, settings: Settings, host: str, cookie: str) -> None:
+    def __init__(
+        self, app: ASGIApp, access: Access, keys: Keys, settings: Settings, host: str, cookie: str
+    ) -> None:
+        self._keys = keys
         self._app, self._access, self._settings, self._cookie = app, access, settings, cookie
         machine = socket.gethostname().lower()
         self._names = {host.lower()} if _is_loopback(host) else {host.lower(), machine, f"{machine}.local"}
@@ -58,15 +77,32 @@ class Guard:
 
         request, app = Request(scope), self._app
         try:
-            self._check_origin(request)
-            self._identify(request)
+            if not self._admits_machine(request):
+                self._check_origin(request)
+                self._identify(request)
             _check_size(request)
         except RetinueError as error:
             wants_page = isinstance(error, SignInRequired) and "text/html" in request.headers.get(
                 "accept", ""
             )
-            app = RedirectResponse("/signin", 303) if wants_page else refusal(error)
+            app = RedirectResponse("/signin", 303) if wants_page else refusal(error, scope["path"])
         await app(scope, receive, send_with_headers)
+
+    def _admits_machine(self, request: Request) -> bool:
+        """A machine may know this one by any name. No page has a key, or can post without an Origin."""
+        path, headers = request.scope["path"], request.headers
+        request.state.device = None
+        request.state.guest = guest = self._keys.identify(offered_keys(request))
+        if not guest:
+            pairs = path == _PAIRING and "x-retinue-password" in headers and "origin" not in headers
+            if not pairs and path.startswith(_HERMES_PEERS) and "origin" not in headers:
+                raise SignInRequired("That key is not valid here. `retinue key grant NAME` there gives one.")
+            return pairs
+        if not path.startswith(("/api/peer/", *_HERMES_PEERS)):
+            if not MANAGED.fullmatch(path) or (path, request.method) == ("/api/bots", "GET"):
+                raise Forbidden("No machine's key opens this. Use Retinue on that machine.")
+            guest.require("manage")
+        return True
 
     def _check_origin(self, request: Request) -> None:
         """A page elsewhere must not reach us, whether by its own name or by pointing one at our address."""
@@ -100,7 +136,11 @@ class Guard:
 
 
 def _check_size(request: Request) -> None:
-    limit = MAX_BYTES if request.scope["path"].startswith("/api/uploads") else _MAX_JSON_BYTES
+    limit = (
+        MAX_BYTES
+        if request.scope["path"].startswith(("/api/uploads", "/api/peer/uploads"))
+        else _MAX_JSON_BYTES
+    )
     if "transfer-encoding" in request.headers:
         raise RetinueError("Send the request with a Content-Length.")
     if int(request.headers.get("content-length", 0)) > limit:

@@ -8,7 +8,20 @@ import sys
 from typing import NoReturn
 
 from ..errors import RetinueError
-from . import access, attention, bots, channels, chats, rooms, routines, serving, status, turns
+from . import (
+    access,
+    attention,
+    bots,
+    channels,
+    chats,
+    machines,
+    peers,
+    rooms,
+    routines,
+    serving,
+    status,
+    turns,
+)
 
 DESCRIPTION = "An always-on team of Hermes bots"
 
@@ -21,7 +34,20 @@ class Parser(argparse.ArgumentParser):
 def add_commands(parser: argparse.ArgumentParser) -> None:
     commands = parser.add_subparsers(metavar="COMMAND", parser_class=Parser)
     parser.set_defaults(retinue=lambda _: parser.print_help())
-    for module in (serving, bots, chats, turns, rooms, attention, routines, channels, status, access):
+    for module in (
+        serving,
+        bots,
+        chats,
+        turns,
+        rooms,
+        attention,
+        routines,
+        channels,
+        machines,
+        peers,
+        status,
+        access,
+    ):
         module.add_commands(commands)
 
 

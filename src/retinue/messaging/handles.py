@@ -12,10 +12,11 @@ from ..hermes.profiles import MAIN
 
 _CODE = re.compile(r"(```|~~~).*?(?:\1|\Z)|``[^\n]*?``|`[^`\n]*`|\b[a-z]{2,10}://\S+", re.DOTALL)
 # The `@` of an e-mail address or a path follows one of these characters.
-_AT = re.compile(r"(?<![A-Za-z0-9_.+/@\\-])@(?=([^\n@]{1,120}))")
+_AT = re.compile(r"(?<![A-Za-z0-9_.+/@\\-])@(?=([^\n@]{1,120}(?:(?<=\w)@[\w-]{1,64})?))")
 _WORD = re.compile(r"[^\s!-,.:-@\[-^`{-~\u2010-\u2027\u3001\u3002\uff01-\uff0f\uff1a-\uff1f«»]+")
 _DOMAIN_OR_REFERENCE = re.compile(r"[.:][A-Za-z0-9]")
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
+_CHOICES = 100
 
 
 def fold(text: str) -> str:
@@ -35,6 +36,8 @@ class Teammate:
     name: str
     title: str
     description: str = ""
+    handle: str = ""  # For a bot on another machine: a shorter name that means only it.
+    aliases: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,26 +51,29 @@ class Handles:
     def __init__(self, teammates: Iterable[Teammate]) -> None:
         self.teammates = {teammate.name: teammate for teammate in teammates}
         self._forms: dict[str, list[str]] = {}
+        self._exact = {mate.handle: name for name, mate in self.teammates.items() if mate.handle}
+        self._exact |= {name: name for name in self.teammates}
         for teammate in self.teammates.values():
             title = fold(teammate.title)
-            for form in {title, title.replace("-", ""), fold(teammate.name)}:
+            for form in {title, title.replace("-", ""), *map(fold, (teammate.name, *teammate.aliases))}:
                 self._forms.setdefault(form, []).append(teammate.name)
         if MAIN in self.teammates:
             self._forms["hermes"] = [MAIN]
 
     def _lookup(self, typed: str, strict: bool = True) -> str | None:
-        if typed.casefold() in self.teammates:
-            return typed.casefold()
+        if typed.casefold() in self._exact:
+            return self._exact[typed.casefold()]
         names = self._forms.get(fold(typed) or "@", [])
         if len(names) > 1 and strict:
-            choices = ", ".join(f"@{name}" for name in sorted(names))
+            choices = ", ".join(f"@{self.teammates[name].handle or name}" for name in sorted(names))
             raise Conflict(f"@{typed} could be several bots. Use one of: {choices}.")
         return names[0] if len(names) == 1 else None
 
     def resolve(self, typed: str) -> str:
         if name := self._lookup(typed.strip().removeprefix("@")):
             return name
-        raise NotFound(f"There is no bot {typed[:100]!r}. Use one of: {', '.join(sorted(self.teammates))}.")
+        choices = ", ".join(sorted(list(self.teammates)[:_CHOICES]))
+        raise NotFound(f"There is no bot {typed[:100]!r}. Use one of: {choices}.")
 
     def mentions(self, text: str, *, strict: bool = True) -> list[Mention]:
         """The longest title wins. What names no bot is left alone; what names several, unless `strict`."""

@@ -12,7 +12,7 @@ from ..store.database import Row
 from ..turns.core import Core
 from ..turns.dispatcher import Dispatcher
 from ..turns.inbox import DISMISS, Action, Kind
-from ..turns.turn import OPEN, RETINUE, USER, Turn, clip
+from ..turns.turn import OPEN, RETINUE, USER, Turn, clip, is_remote
 from . import addressing, wording
 from .addressing import EVERYONE, PERSON
 from .floor import Floor
@@ -144,9 +144,16 @@ class Discussion:
         members = [teammates[name] for name in room.members if name in teammates]
         prompt = Prompt(wording.news(entries, db.scalar(f"SELECT count(*) {_UNREAD}", *unread)))
         prompt.briefing = wording.briefing(room.name, teammates[turn.bot], members)
-        for entry in entries:
-            self._uploads.attach(prompt, entry["data"].get("attachments", []))
-        self._core.queue.update(turn.id, note={"upto": entries[-1]["id"] if entries else unread[1]})
+        note: Row = {"upto": entries[-1]["id"] if entries else unread[1]}
+        files = [file for entry in entries for file in entry["data"].get("attachments", [])]
+        if is_remote(turn.bot):
+            note["attachments"] = files  # They travel with the turn.
+        else:
+            self._uploads.attach(prompt, files)
+        # Its session holds what members on other machines have said.
+        if any(map(is_remote, [*room.members, *room.seen])):
+            note["supervised"] = prompt.supervised = True
+        self._core.queue.update(turn.id, note=note)
         return prompt
 
     def _on_turn(self, turn: Row) -> None:

@@ -7,20 +7,35 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
+from typing import Protocol
 
 from ..errors import RetinueError
 from ..hermes.backend import Exchange
+from ..store.database import Row
 from ..workers.worker import Worker
 from .core import Core
 from .limits import release_affordable, spender
 from .opening import open_early
 from .run import INTERRUPTED, Run
-from .turn import HERMES, OPEN, STARTED, Turn
+from .turn import HERMES, OPEN, STARTED, Turn, is_remote
 
 _RESTARTING = "The bot was edited, and restarts when its other chat is done."
 
 
+class Courier(Protocol):
+    """Does for the turns of bots on other machines what a worker does for those here."""
+
+    @property
+    def busy(self) -> set[str]: ...
+    def live(self) -> list[Row]: ...
+    def send(self, turn: Turn) -> None: ...
+    def wake(self, bot: str) -> bool: ...
+    async def stop(self, wanted: Callable[[Turn], bool]) -> None: ...
+
+
 class Dispatcher:
+    courier: Courier
+
     def __init__(self, core: Core, on_wake_or_sleep: Callable[[str], None]) -> None:
         self._core = core
         self.runs: dict[Run, asyncio.Task[None]] = {}
@@ -40,6 +55,8 @@ class Dispatcher:
     def start(self) -> None:
         """A turn that had started may have sent an email, so only the person may run it again."""
         for turn in self._core.queue.in_states(STARTED):
+            if is_remote(turn.bot):
+                continue
             with self._core.db.transaction():
                 self._core.record(turn)
                 self._core.queue.finish(turn.id, "interrupted", "interrupted", INTERRUPTED)
@@ -51,6 +68,10 @@ class Dispatcher:
         await self._core.pool.close()
         await asyncio.gather(*self.runs.values(), *self._openings)
 
+    def live(self) -> list[Row]:
+        """What each running turn has said and done so far."""
+        return [run.live.snapshot for run in self.runs if run.started] + self.courier.live()
+
     def poke(self) -> None:
         if not self._due:
             self._due = True
@@ -61,7 +82,7 @@ class Dispatcher:
         if not self._open:
             return
         core = self._core
-        busy = {run.turn.chat for run in self.runs}
+        busy = {run.turn.chat for run in self.runs} | self.courier.busy
         heads = [turn for turn in core.queue.heads() if turn.chat not in busy]
         wanted = {turn.bot for turn in heads}
         line: list[str] = []
@@ -69,6 +90,9 @@ class Dispatcher:
             for turn in heads:
                 if over := core.budgets.exceeded(spender(turn)):
                     core.queue.update(turn.id, state="held", reason="budget", detail=over)
+                    continue
+                if is_remote(turn.bot):
+                    self.courier.send(turn)
                     continue
                 try:
                     worker = core.wake(turn.bot, spare=wanted)
@@ -118,18 +142,20 @@ class Dispatcher:
         with self._core.db.transaction():
             for request in requests:
                 self._core.queue.cancel(request)
-        await self._end([run for run in self.runs if run.turn.request in requests])
+        await self._end(lambda turn: turn.request in requests)
 
     async def stop_turns(self, turns: Collection[Turn]) -> None:
         """End these turns, and leave the rest of their requests alone."""
         self._core.queue.skip(turns)
-        await self._end([run for run in self.runs if any(run.turn.id == turn.id for turn in turns)])
+        await self._end(lambda turn: any(turn.id == other.id for other in turns))
 
-    async def _end(self, runs: list[Run]) -> None:
+    async def _end(self, wanted: Callable[[Turn], bool]) -> None:
+        runs = [run for run in self.runs if wanted(run.turn)]
         for run in runs:
             run.stop()
         # One that has not reached Hermes never will.
-        await asyncio.gather(*(asyncio.shield(self.runs[run]) for run in runs if run.started))
+        started = [asyncio.shield(self.runs[run]) for run in runs if run.started]
+        await asyncio.gather(*started, self.courier.stop(wanted))
 
     def requests_in(self, chat: str) -> set[str]:
         """The unfinished requests that have had a turn in the chat."""
@@ -138,8 +164,10 @@ class Dispatcher:
 
     def wake(self, bot: str, chat: str) -> bool:
         """Have a chat ready ahead of its turn, if that keeps no queued turn from a place."""
+        if is_remote(bot):
+            return self.courier.wake(bot)
         core = self._core
-        wanted = {turn.bot for turn in core.queue.heads()} - {bot}
+        wanted = {turn.bot for turn in core.queue.heads() if not is_remote(turn.bot)} - {bot}
         if not self._open or wanted - core.pool.workers.keys():
             return False
         worker = None

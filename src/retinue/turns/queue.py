@@ -14,10 +14,12 @@ from ..store.database import Database
 from ..store.events import Events
 from ..store.settings import Settings
 from .hooks import Hooks
-from .turn import MAX_TEXT, OPEN, RETRYABLE, STARTED, Turn
+from .turn import MAX_TEXT, OPEN, OUTGOING, REMOTE, RETRYABLE, STARTED, Turn, is_remote
 
 _LIMIT = "This request has reached its limit on bot messages. Continue lets it go on."
-_OF_ONE_RUN = ("retried", "retry", "answered", "approved", "late_answers", "position")
+_OF_ONE_RUN = ("retried", "retry", "answered", "approved", "late_answers", "position", "guest", "rewoken")
+# What a turn passes on to those that it causes.
+_INHERITED = ("guest", "supervised")
 
 
 class Queue:
@@ -43,9 +45,8 @@ class Queue:
 
     def heads(self) -> list[Turn]:
         """The next queued turn of each chat, oldest first."""
-        return self.where(
-            "seq IN (SELECT min(seq) FROM turns WHERE state = 'queued' GROUP BY chat) ORDER BY 1"
-        )
+        queued = "FROM turns WHERE state = 'queued' AND kind NOT IN (?, ?)"
+        return self.where(f"seq IN (SELECT min(seq) {queued} GROUP BY chat) ORDER BY 1", REMOTE, OUTGOING)
 
     def last_started(self, chat: str) -> Turn | None:
         found = self.where("chat = ? AND started IS NOT NULL ORDER BY seq DESC LIMIT 1", chat)
@@ -63,17 +64,22 @@ class Queue:
         key: str | None = None,
         data: dict[str, Any] | None = None,
         limited: bool = True,
+        left: tuple[int | None, int | None] = (None, None),
     ) -> Turn:
-        """Queue a turn, as part of the request of its `cause`. A `key` seen before returns its turn."""
+        """Queue a turn, as part of the request of its `cause`. A `key` seen before returns its turn.
+
+        `left` is what a request from another machine has left of its limits on hops and turns.
+        """
         if len(text) > MAX_TEXT:
             raise TooLarge(f"A message holds at most {MAX_TEXT:,} characters. Send the rest as a file.")
         with self._db.transaction():
             if key and (known := self.where("key = ?", key)):
                 return known[0]
             id, now = secrets.token_hex(6), time.time()
-            if cause is None:
-                self._db.insert("requests", {"id": id, "created": now})
-            request, hops = (cause.request, cause.hops + 1) if cause else (id, 0)
+            request, hops = (cause.request, cause.hops + 1) if cause else (id, self._begin(id, now, *left))
+            inherited = {name: cause.data[name] for name in _INHERITED if cause and name in cause.data}
+            if is_remote(author):
+                inherited["supervised"] = True
             row = {
                 "id": id,
                 "bot": bot,
@@ -86,21 +92,32 @@ class Queue:
                 "request": request,
                 "hops": hops,
                 "key": key,
-                "data": data or {},
+                "data": (data or {}) | inherited,
                 "created": now,
             }
             self._db.insert("turns", row | self._admission(request, hops, limited))
-            turn = self.get(id)
-            self._events.emit("turn", vars(turn))
-            return turn
+            self._events.emit("turn", vars(self.get(id)))
+            return self.get(id)  # A listener may have said why it waits.
+
+    def _begin(self, request: str, now: float, hops_left: int | None, turns_left: int | None) -> int:
+        """Returns the hops of the request's first turn. The stricter machine's limits hold."""
+        limits = self._settings.now
+        before = 0 if turns_left is None else max(0, limits.max_turns - turns_left - 1)
+        self._db.insert("requests", {"id": request, "created": now, "turns_before": before})
+        return 0 if hops_left is None else max(0, limits.max_hops - hops_left)
+
+    def left(self, request: str, hops: int) -> tuple[int, int]:
+        """How many more hops, and how many more turns, the request may have. Negative if it is past that."""
+        row = self._db.rows("SELECT allowances, turns_before FROM requests WHERE id = ?", request)[0]
+        turns = row["turns_before"] + self._db.scalar("SELECT count(*) FROM turns WHERE request = ?", request)
+        limits = self._settings.now
+        return limits.max_hops * row["allowances"] - hops, limits.max_turns * row["allowances"] - turns
 
     def _admission(self, request: str, hops: int, limited: bool) -> dict[str, Any]:
         if self.is_stopped(request):
             return {"state": "stopped", "reason": "stopped", "detail": "Stopped.", "finished": time.time()}
-        allowances = self._db.scalar("SELECT allowances FROM requests WHERE id = ?", request)
-        turns = self._db.scalar("SELECT count(*) FROM turns WHERE request = ?", request)
-        limits = self._settings.now
-        if limited and (hops > limits.max_hops * allowances or turns >= limits.max_turns * allowances):
+        hops_left, turns_left = self.left(request, hops)
+        if limited and (hops_left < 0 or turns_left <= 0):
             return {"state": "held", "reason": "limit", "detail": _LIMIT}
         return {"state": "queued"}
 
@@ -159,5 +176,5 @@ class Queue:
         """Stop those of the turns that have not started."""
         with self._db.transaction():
             for turn in turns:
-                if turn.state not in STARTED:
+                if turn.state not in STARTED and turn.kind != REMOTE:
                     self.finish(turn.id, "stopped", "stopped", "Stopped.")

@@ -17,6 +17,9 @@ OPEN = ("queued", "held", *STARTED)
 RETRYABLE = ("failed", "interrupted", "stopped")
 MAX_TEXT = 200_000
 
+# Kinds of turn that nothing here runs: one on another machine, and a message that another machine collects.
+REMOTE, OUTGOING = "remote", "outgoing"
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -39,6 +42,11 @@ class Turn:
     created: float
     started: float | None
     finished: float | None
+
+
+def is_remote(name: str) -> bool:
+    """Whether a bot or an author is on another machine, as `scout@homelab` and `user@laptop` are."""
+    return "@" in name[1:]
 
 
 def is_silence(text: str) -> bool:

@@ -1,0 +1,1 @@
+"""Bots on other machines, and other machines' messages to the bots here."""

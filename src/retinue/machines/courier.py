@@ -1,0 +1,156 @@
+"""Takes the remote bots' turns from the dispatcher, and keeps a visit going for each."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from contextlib import aclosing, suppress
+
+from pydantic import ValidationError
+
+from ..errors import RetinueError
+from ..store.database import Row
+from ..turns.turn import REMOTE, Turn
+from . import wording
+from .errors import Away
+from .machine import Machine
+from .protocol import Call, Report
+from .shadows import add_shadow
+from .tasks import Tasks
+from .transports.retinue import RetinueTransport
+from .visit import Post, Record, Visit
+
+_SECONDS_TO_STOP = 8
+_UNSENT = "bot GLOB ? AND kind NOT IN ('remote', 'outgoing')"
+
+
+class Courier:
+    def __init__(self, post: Post, tasks: Tasks) -> None:
+        self._post, self._core, self._tasks = post, post.core, tasks
+        self._visits: dict[str, Visit] = {}
+        self._states: dict[str, tuple[Machine, str, list[str]]] = {}
+        self._calls: set[tuple[str, str]] = set()
+        post.registry.on_change.append(self._on_machine)
+        post.registry.on_removal.append(self._on_removal)
+        post.core.events.on("turn", self._on_turn)
+
+    def start(self) -> None:
+        """The other machine ran on meanwhile, so a restart here interrupts nothing."""
+        for row in self._core.db.rows("SELECT * FROM visits WHERE open"):
+            self._begin(row["id"], Record(**row["data"]))
+
+    @property
+    def busy(self) -> set[str]:
+        return {
+            visit.turn.chat for visit in self._visits.values() if visit.turn.kind != REMOTE and visit.is_open
+        }
+
+    def live(self) -> list[Row]:
+        return [visit.live.snapshot for visit in self._visits.values() if visit.live and visit.is_open]
+
+    def send(self, turn: Turn) -> None:
+        allowances = self._core.db.scalar("SELECT allowances FROM requests WHERE id = ?", turn.request)
+        if turn.id not in self._visits:
+            self._begin(turn.id, Record(turn.bot.rpartition("@")[2], allowances=allowances))
+
+    def _begin(self, id: str, record: Record) -> None:
+        self._visits[id] = visit = Visit(self._post, id, record)
+        self._tasks.start(visit.run()).add_done_callback(lambda _: self._visits.pop(id))
+
+    async def stop(self, wanted: Callable[[Turn], bool]) -> None:
+        """Returns when those machines have stopped them, or cannot be reached to be told."""
+        visits = [visit for visit in self._visits.values() if wanted(visit.turn)]
+        for visit in visits:
+            visit.note(stop=True)
+            visit.poke()
+        await asyncio.gather(*map(self._see_stopped, visits))
+
+    async def _see_stopped(self, visit: Visit) -> None:
+        record = visit.record
+        if not (record.request or record.tried):
+            return
+        with suppress(TimeoutError, RetinueError):
+            self._post.registry.get(record.machine).reach()
+            await asyncio.wait_for(visit.halted.wait(), _SECONDS_TO_STOP)
+            return
+        detail = f"Stopped here. It may run on until {record.machine} can be told."
+        with self._core.db.transaction():
+            if self._core.queue.get(visit.turn.id).state == "stopped":
+                self._core.queue.update(visit.turn.id, detail=detail)
+            visit.end("stopped", "stopped", detail)
+
+    def wake(self, bot: str) -> bool:
+        with suppress(RetinueError):
+            machine, name = self._post.registry.split(bot)
+            if isinstance(transport := machine.reach(), RetinueTransport):
+                self._tasks.start(self._wake(transport, name))
+                return True
+        return False
+
+    @staticmethod
+    async def _wake(transport: RetinueTransport, bot: str) -> None:
+        with suppress(RetinueError):  # The turn will meet the same, and report it.
+            await transport.call("POST", f"/peer/bots/{bot}/wake")
+
+    def _on_turn(self, turn: Row) -> None:
+        if turn["state"] != "queued" or turn["reason"]:
+            return
+        if turn["kind"] == REMOTE:
+            self._core.db.after_commit(lambda: self._pass_on_continue(turn["request"]))
+        elif (machine := self._post.registry.machines.get(turn["bot"].partition("@")[2])) and machine.trouble:
+            self._explain(machine)
+
+    def _pass_on_continue(self, request: str) -> None:
+        allowances = self._core.db.scalar("SELECT allowances FROM requests WHERE id = ?", request)
+        for visit in self._visits.values():
+            if visit.turn.request == request and visit.record.allowances < allowances:
+                visit.poke()
+
+    def _explain(self, machine: Machine) -> None:
+        """Say of the mail that has not left why it waits."""
+        queue, trouble = self._core.queue, machine.trouble
+        words = (
+            wording.waiting(trouble, accepted=False)
+            if isinstance(trouble, Away)
+            else {"reason": "", "detail": ""}
+        )
+        for turn in queue.in_states(["queued"], _UNSENT, f"*@{machine.name}"):
+            if not ((visit := self._visits.get(turn.id)) and visit.record.request):
+                queue.update(turn.id, note=None, **words)
+
+    def _on_machine(self, machine: Machine) -> None:
+        if self._states.get(machine.name) != (now := (machine, machine.state, machine.scopes)):
+            self._states[machine.name] = now
+            self._explain(machine)
+            self._poke(machine)
+        for call in machine.calls if machine.state == "online" else ():
+            followed = any(
+                call.letter == visit.turn.id or call.request == visit.record.request
+                for visit in self._visits.values()
+            )
+            if not followed and (machine.name, call.request) not in self._calls:
+                self._calls.add((machine.name, call.request))
+                self._tasks.start(self._attend(machine, call))
+
+    def _on_removal(self, machine: Machine) -> None:
+        self._states.pop(machine.name, None)
+        self._poke(machine)
+
+    def _poke(self, machine: Machine) -> None:
+        for visit in self._visits.values():
+            if visit.record.machine == machine.name:
+                visit.poke()
+
+    async def _attend(self, machine: Machine, call: Call) -> None:
+        """Follow a request that waits for the person over there, so that they can answer it here."""
+        core = self._core
+        with suppress(RetinueError, ValidationError):  # It is called again when the machine is back.
+            async with aclosing(machine.reach().follow("", call.request)) as stream:
+                report = await anext(stream)
+            if isinstance(report, Report):
+                with core.db.transaction():
+                    turn = add_shadow(core, machine.name, report.turns[0], None)
+                    if turn.id not in self._visits:
+                        self._begin(turn.id, Record(machine.name, request=call.request))
+                        self._visits[turn.id].note()
+        self._calls.remove((machine.name, call.request))

@@ -1,0 +1,106 @@
+"""Adding a machine, with keys that its owner granted or with its owner's password."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import socket
+from contextlib import aclosing
+from dataclasses import replace
+from urllib.parse import quote
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..errors import NotFound, RetinueError
+from ..hermes.peers import Peer, checked_key, checked_name
+from ..store.database import Row
+from .addresses import checked_url
+from .link import Link
+from .machine import Address, Machine
+from .registry import Registry
+
+_BEHIND_SSH = "http://127.0.0.1:8747"  # Where `retinue up` listens.
+
+
+class NewMachine(BaseModel):
+    """What is left out stays as it is, except that a new address gets none of the old keys."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field(max_length=100)
+    url: str = Field("", max_length=2000, description="With `ssh`: as seen from that host")
+    ssh: str = Field("", max_length=255)
+    key: str = Field("", max_length=2000, description="A message key, or Hermes' API_SERVER_KEY")
+    manage_key: str = Field("", max_length=2000)
+    password: str = Field("", max_length=2000, description="Of that machine's owner, in place of keys")
+    manage: bool = Field(True, description="With a password: also get a manage key")
+    known_as: str = Field("", max_length=100, description="With a password: this machine's name there")
+    bots: dict[str, str] = Field({}, max_length=200, description="A Hermes gateway's bots, with their keys")
+
+
+def _address(form: NewMachine, known: Address | None) -> Address:
+    ssh = form.ssh.strip() or (known.ssh if known and not form.url else None)
+    if not (url := form.url or (known.peer.url if known and known.ssh == ssh else ssh and _BEHIND_SSH)):
+        raise RetinueError("Say where the machine is, with a URL or an SSH host.")
+    url = checked_url(url)
+    old = known if known and (known.peer.url, known.ssh) == (url, ssh) else Address(Peer(url))
+    bots = old.peer.bots | {checked_name(bot): checked_key(key) for bot, key in form.bots.items()}
+    peer = replace(old.peer, key=checked_key(form.key) or old.peer.key, bots=bots)
+    return Address(peer, ssh, checked_key(form.manage_key) or old.manage_key)
+
+
+def _own_name() -> str:
+    return (
+        re.sub(r"[^a-z0-9]+", "-", socket.gethostname().lower().partition(".")[0]).strip("-")[:50]
+        or "machine"
+    )
+
+
+async def _trade(machine: Machine, password: str, body: Row) -> Row:
+    """The keys that the password buys. Those that we hold go along, so that we keep our name there."""
+    headers = machine.headers() | {"X-Retinue-Password": quote(password)}
+    headers["Authorization"] = headers["Authorization"].strip()
+    async with aclosing(Link(machine.name, machine.address.peer.url, machine.address.ssh)) as link:
+        try:
+            return dict(await link.call("POST", "/api/peer/pair", headers=headers, json=body))
+        except NotFound:
+            raise RetinueError(
+                f"{machine.name} has no Retinue. Give its API_SERVER_KEY as the key."
+            ) from None
+
+
+async def add(registry: Registry, form: NewMachine) -> Machine:
+    """Nothing is stored unless the machine answers and takes the keys."""
+    name = checked_name(form.name)
+    registry.sync()
+    known = registry.machines.get(name)
+    trial = Machine(name, _address(form, known.address if known else None), {}, lambda _: None)
+    if form.password:
+        scopes = ["message", *(["manage", "approve"] if form.manage else [])]
+        body = {"name": checked_name(form.known_as or _own_name()), "scopes": scopes}
+        keys = await _trade(trial, form.password, body)
+        peer = replace(trial.address.peer, key=checked_key(keys["message"]))
+        trial.address = Address(peer, trial.address.ssh, checked_key(keys.get("manage", "")))
+        trial.approve_key = checked_key(keys.get("approve", ""))
+    watch = asyncio.create_task(trial.run())
+    try:
+        await trial.looked.wait()
+    finally:
+        watch.cancel()
+    if trial.trouble:
+        raise type(trial.trouble)(f"{trial.trouble} Nothing was changed.")
+    if form.manage_key and "manage" not in trial.scopes:
+        raise RetinueError(
+            f"{name} does not take that manage key. `retinue key grant NAME --manage` gives one."
+        )
+    machine = registry.save(name, trial.address)
+    machine.unlock(trial.approve_key or machine.approve_key)
+    await machine.looked.wait()
+    return machine
+
+
+async def unlock(machine: Machine, password: str) -> None:
+    """Let the person approve commands there, until this server ends."""
+    machine.manage()
+    keys = await _trade(machine, password, {"name": _own_name(), "scopes": ["approve"]})
+    machine.unlock(checked_key(keys["approve"]))

@@ -1,0 +1,1 @@
+"""The ways to talk to a machine. They carry messages and decide nothing about delivery."""

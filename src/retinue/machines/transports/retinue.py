@@ -1,0 +1,81 @@
+"""Another Retinue, over the routes in `api/peer.py`."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from ...hermes.rpc import Params
+from ..errors import Away
+from ..link import SECONDS_TO_ANSWER, Link
+from ..protocol import SECONDS_BETWEEN_PINGS, Letter, Page, Presence, Progress, Report, Step
+
+_SILENCE = SECONDS_BETWEEN_PINGS + SECONDS_TO_ANSWER
+_SECONDS_TO_STOP = 20
+
+
+class RetinueTransport:
+    kind = "retinue"
+    repeatable = True
+
+    def __init__(self, link: Link, headers: Callable[[], dict[str, str]]) -> None:
+        self._link, self._headers = link, headers
+
+    async def call(self, method: str, path: str, seconds: float = SECONDS_TO_ANSWER, **options: Any) -> Any:
+        headers = self._headers() | options.pop("headers", {})
+        return await self._link.call(method, f"/api{path}", seconds, headers=headers, **options)
+
+    async def watch(self, again: asyncio.Event) -> AsyncGenerator[Presence]:
+        """Only the bots that changed are sent, beside the names of all."""
+        known: dict[str, Any] = {}
+        presence = None
+        async for frame in self._link.events("/api/peer/presence", _SILENCE, headers=self._headers()):
+            if frame:
+                presence = Presence.model_validate(frame)
+                known |= {bot.name: bot for bot in presence.bots}
+                known = {name: known[name] for name in frame["names"]}
+                presence.bots = list(known.values())
+            elif presence:
+                presence.events = []
+            if presence:
+                yield presence
+
+    async def prepare(self, letter: Letter, files: list[Path]) -> Callable[[], Awaitable[str]]:
+        ids = []
+        for file in files:
+            content = await asyncio.to_thread(file.read_bytes)
+            ids.append(
+                (await self.call("POST", "/peer/uploads", params={"name": file.name}, content=content))["id"]
+            )
+
+        async def send() -> str:
+            body = letter.model_dump() | {"attachments": ids}
+            return Step.model_validate(await self.call("POST", "/peer/letters", json=body)).id
+
+        return send
+
+    async def follow(self, bot: str, request: str) -> AsyncGenerator[Report | Progress]:
+        path = f"/api/peer/requests/{request}"
+        async for frame in self._link.events(path, _SILENCE, headers=self._headers()):
+            if frame:
+                yield (Report if "turns" in frame else Progress).model_validate(frame)
+        raise Away(f"{self._link.name} cannot be reached (it closed the connection).")
+
+    async def stop(self, bot: str, request: str) -> None:
+        await self.call("POST", f"/peer/requests/{request}/stop", _SECONDS_TO_STOP)
+
+    async def answer(self, bot: str, request: str, ask: str, answer: Params) -> None:
+        await self.call("POST", f"/peer/asks/{ask}", json=answer)
+
+    async def carry_on(self, request: str) -> None:
+        await self.call("POST", f"/peer/requests/{request}/continue")
+
+    async def collected(self, request: str, turn: str) -> None:
+        await self.call("POST", f"/peer/requests/{request}/collected/{turn}")
+
+    async def entries(self, bot: str, after: int) -> Page:
+        return Page.model_validate(
+            await self.call("GET", f"/peer/bots/{bot}/entries", params={"after": after})
+        )

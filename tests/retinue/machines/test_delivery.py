@@ -1,0 +1,168 @@
+import json
+import signal
+import threading
+
+import pytest
+
+from retinue.demo.model import Reply
+from tests.retinue.machines.network import asking, connect, machine, online, prompts, quoted
+from tests.support.hermes import wait_for
+from tests.support.server import call, dm
+
+pytestmark = pytest.mark.hermes
+LETTER = b"POST /api/peer/letters"
+
+
+def heard(server):
+    """The messages that began a turn, in order."""
+    return [quoted(request) for request in server.model.requests if request.tool_result is None]
+
+
+def because(server, turn, reason):
+    return wait_for(lambda: (now := server.get(f"/turns/{turn['id']}"))["reason"] == reason and now)
+
+
+def blocked(server):
+    """Holds the server's model calls until the event is set."""
+    release = threading.Event()
+    server.model.script = lambda request: release.wait(90) and f"re {quoted(request)}"
+    return release
+
+
+def test_mail_for_an_offline_machine_waits_on_disk_says_so_and_runs_once_in_order(net):
+    laptop, homelab = net.laptop, net.homelab
+    laptop.model.script = asking
+    blocked(homelab).set()
+    homelab.kill()
+    wait_for(lambda: machine(laptop, "homelab")["state"] == "offline")
+    laptop.ask("alice", "ask bob one")
+    receipt = json.loads(laptop.model.requests[-1].tool_result)
+    assert receipt["status"] == "queued" and "waits on disk" in receipt["note"]
+    turns = [laptop.send("bob", text) for text in ("two", "three")]
+    assert [turn["reason"] for turn in turns] == ["offline", "offline"]
+    laptop.kill()
+    laptop.restart()
+    because(laptop, turns[1], "offline")
+    homelab.restart()
+    laptop.settle()
+    assert heard(homelab) == ["one", "two", "three"]
+    assert [laptop.until(turn)["reply"] for turn in turns] == ["re two", "re three"]
+    assert laptop.said("alice").count(("@bob@homelab", "re one")) == 1
+
+
+def test_a_letter_whose_receipt_is_lost_runs_once(net):
+    blocked(net.homelab).set()
+    net.cable.swallow = (LETTER, "cut")
+    turns = [net.laptop.send("bob", text) for text in ("one", "two")]
+    wait_for(lambda: heard(net.homelab) == ["one"] and net.cable.is_cut)
+    net.cable.mend()
+    assert [net.laptop.until(turn)["reply"] for turn in turns] == ["re one", "re two"]
+    assert heard(net.homelab) == ["one", "two"]
+
+
+def test_a_turn_outlives_a_cut_link_and_a_restart_of_its_sender(net):
+    release = blocked(net.homelab)
+    turn = net.laptop.until(net.laptop.send("bob", "long"), "running")
+    net.cable.cut()
+    assert because(net.laptop, turn, "accepted")["state"] == "running"
+    net.laptop.kill()
+    release.set()
+    net.homelab.settle()
+    net.cable.mend()
+    assert net.laptop.restart().until(turn)["reply"] == "re long"
+    assert heard(net.homelab) == ["long"]
+    assert net.laptop.said("bob")[-2:] == [("user", "long"), ("@bob@homelab", "re long")]
+
+
+def test_a_turn_that_its_machine_cut_off_is_not_run_again_and_the_next_one_runs(net):
+    release = blocked(net.homelab)
+    first, second = (net.laptop.send("bob", text) for text in ("one", "two"))
+    wait_for(lambda: heard(net.homelab))
+    net.homelab.kill()
+    release.set()
+    net.homelab.restart()
+    assert [net.laptop.until(turn)["state"] for turn in (first, second)] == ["interrupted", "done"]
+    assert heard(net.homelab) == ["one", "two"]
+
+
+def test_a_busy_bot_has_accepted_the_message_and_it_can_be_called_back(net):
+    release = blocked(net.homelab)
+    net.homelab.until(net.homelab.send("bob", "work"), "running")
+    turn = net.laptop.send("bob", "never mind")
+    assert because(net.laptop, turn, "accepted")["detail"] == "Accepted. On homelab: Number 1 in line."
+    net.laptop.post(f"/turns/{turn['id']}/stop")
+    assert [turn["text"] for turn in net.homelab.get("/status")["turns"]] == ["work"]
+    release.set()
+
+
+def test_a_frozen_machine_is_slow_not_unreachable_and_slows_nothing_else(net):
+    laptop = net.laptop
+    connect(laptop, "spark", net.spark.url, "laptop", manage=False)
+    blocked(net.homelab).set()
+    net.homelab.process.send_signal(signal.SIGSTOP)
+    try:
+        turn = laptop.send("bob", "wake up")
+        assert laptop.ask("alice", "here") and laptop.ask("carol", "there")
+        assert laptop.get("/chats/bob")["id"] == "bob@homelab"
+        assert "slow to answer" in because(laptop, turn, "slow")["detail"]
+    finally:
+        net.homelab.process.send_signal(signal.SIGCONT)
+        laptop.request("DELETE", "/machines/spark")
+    assert laptop.until(turn)["reply"] == "re wake up"
+    assert heard(net.homelab) == ["wake up"]
+
+
+def endless(request):
+    return call("terminal", command="sleep 0.1")
+
+
+def test_stop_follows_a_request_across_three_machines(net):
+    net.laptop.model.script = net.homelab.model.script = asking
+    net.spark.model.script = endless
+    turn = net.laptop.send("alice", "ask bob ask carol work for ever")
+    wait_for(lambda: len(net.spark.model.requests) > 1, 120)
+    net.laptop.post(f"/turns/{turn['id']}/stop")
+    assert [server.get("/status")["turns"] for server in (net.laptop, net.homelab, net.spark)] == [[], [], []]
+    trace = net.laptop.get(f"/traces/{turn['id']}")["turns"]
+    assert [step["state"] for step in trace if step["bot"] == "carol@spark"] == ["stopped"]
+
+
+def test_a_stop_for_an_unreachable_machine_says_so_and_arrives_later(net):
+    net.homelab.model.script = endless
+    turn = net.laptop.until(net.laptop.send("bob", "work for ever"), "running")
+    net.cable.cut()
+    because(net.laptop, turn, "accepted")
+    net.laptop.post(f"/turns/{turn['id']}/stop")
+    assert "may run on until homelab can be told" in net.laptop.until(turn)["detail"]
+    net.laptop.kill()
+    net.cable.mend()
+    online(net.laptop.restart(), "homelab")
+    net.homelab.settle()
+
+
+def test_the_senders_loop_limit_holds_on_the_other_machines_and_continue_lifts_it(net):
+    def again(request):
+        return "[SILENT]" if request.tool_result else dm("carol", "again")
+
+    net.laptop.configure(max_hops=4)
+    try:
+        net.laptop.model.script, net.homelab.model.script = asking, again
+        net.spark.model.script = lambda _: Reply("and again")
+        turn = net.laptop.send("alice", "ask bob begin")
+        [item] = wait_for(lambda: [i for i in net.laptop.get("/inbox")["items"] if i["kind"] == "limit"], 120)
+        assert (len(prompts(net.homelab)), len(prompts(net.spark))) == (2, 2)
+        assert net.laptop.get(f"/turns/{item['turn']}")["request"] == turn["id"]
+        net.laptop.post(f"/inbox/{item['id']}", action="continue")
+        wait_for(lambda: len(prompts(net.spark)) > 2)
+    finally:
+        net.laptop.configure(max_hops=12)
+
+
+def test_removing_a_machine_fails_its_waiting_mail(net):
+    connect(net.laptop, "spare", net.cable.url, "spare", manage=False)
+    net.cable.cut()
+    wait_for(lambda: machine(net.laptop, "spare")["state"] == "offline")
+    turns = [net.laptop.send("bob@spare", text) for text in ("one", "two")]
+    assert net.laptop.cli("machine", "remove", "spare", "--yes").returncode == 0
+    assert [net.laptop.until(turn)["state"] for turn in turns] == ["failed", "failed"]
+    assert "SPARE" not in (net.laptop.home / ".env").read_text()
