@@ -46,9 +46,12 @@ def main():
         for stage in range(STAGES):
             seconds = list(pool.map(lambda n: talk(server, n), range(stage * size, (stage + 1) * size)))
             family = [process, *server.descendants()]
+            memory = f"{megabytes([process]):10.0f} {megabytes(family):7.0f}"
+            counts = f"{process.num_fds():11} {len(family):10} {(time.time() - start) / 60:8.1f}"
             print(
-                f"{(stage + 1) * size:6} {statistics.median(seconds) * 1000:10.0f} {megabytes([process]):10.0f}"
-                f" {megabytes(family):7.0f} {process.num_fds():11} {len(family):10} {(time.time() - start) / 60:8.1f}",
+                f"{(stage + 1) * size:6} {statistics.median(seconds) * 1000:10.0f}",
+                memory,
+                counts,
                 flush=True,
             )
 

@@ -99,6 +99,7 @@ async def _serve(
     def shut_down() -> None:
         server.should_exit = True
         team.core.events.end_streams()
+        team.machines.reports.close()
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, shut_down)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..store.database import Row
-from ..turns import traces
+from ..turns.traces import recent, trace, usage
 from .callers import OWNER, TheTeam, require_owner
 
 router = APIRouter()
@@ -47,19 +47,19 @@ async def try_notices(team: TheTeam) -> Row:
 
 @router.get("/traces")
 async def recent_traces(team: TheTeam, limit: Annotated[int, Query(ge=1, le=200)] = 20) -> Row:
-    return {"traces": traces.recent(team.core, limit)}
+    return {"traces": recent(team.core, limit)}
 
 
 @router.get("/traces/{id}")
-async def trace(id: str, team: TheTeam) -> Row:
+async def show_trace(id: str, team: TheTeam) -> Row:
     """`id` is that of any turn in the request."""
-    return traces.trace(team.core, id)
+    return trace(team.core, id)
 
 
 @router.get("/usage")
-async def usage(team: TheTeam, days: Annotated[int, Query(ge=1, le=3660)] = 30) -> Row:
+async def show_usage(team: TheTeam, days: Annotated[int, Query(ge=1, le=3660)] = 30) -> Row:
     """A `cost` of null is unknown. `budgets` are the bots' own; the others are settings."""
-    return {"usage": traces.usage(team.core, days), "budgets": team.core.budgets.own()}
+    return {"usage": usage(team.core, days), "budgets": team.core.budgets.own()}
 
 
 @router.put("/bots/{name}/budget", dependencies=OWNER)

@@ -30,7 +30,7 @@ async def _stream(team: Team, after: int | None) -> AsyncIterator[str]:
     events = team.core.events
     with events.follow() as follower:
         missed = [] if after is None else events.since(after)
-        live = [{"type": "live", "data": run.live.snapshot} for run in team.dispatcher.runs if run.started]
+        live = [{"type": "live", "data": snapshot} for snapshot in team.dispatcher.live()]
         yield _frames([*missed, *live, {"type": "ready", "data": {}}])
         while not follower.ended:
             yield _frames(await follower.take(_SECONDS_BETWEEN_PINGS) or [{"type": "ping", "data": {}}])

@@ -33,7 +33,15 @@ def roster(arguments: Arguments) -> None:
     def row(bot: Json) -> list[object]:
         state = bot["activity"] if bot["activity"] != "idle" else "awake" if bot["awake"] else "asleep"
         last = bot["problem"] or brief(bot["last"]["text"] if bot["last"] else "", 50)
-        return [bot["name"], bot["title"], state, bot["model"] or "(none)", bot["unread"] or "", last]
+        state = "offline" if bot.get("online") is False else state
+        return [
+            bot.get("handle", bot["name"]),
+            bot["title"],
+            state,
+            bot["model"] or "(none)",
+            bot["unread"] or "",
+            last,
+        ]
 
     return print_table([["NAME", "TITLE", "STATE", "MODEL", "UNREAD", "LAST MESSAGE"], *map(row, bots)])
 
@@ -72,7 +80,10 @@ def _report(made: Json, as_json: bool) -> None:
 def new(arguments: Arguments) -> None:
     """Make a bot. A name such as "Research Buddy" becomes its title."""
     start = {"clone_from": arguments.clone, "empty": arguments.empty, "copy_keys": not arguments.no_copy_keys}
-    _report(Client().post("bots", name=arguments.name, **start, **_form(arguments)), arguments.json)
+    _report(
+        Client().post("bots", name=arguments.name, machine=arguments.on, **start, **_form(arguments)),
+        arguments.json,
+    )
 
 
 def show(arguments: Arguments) -> None:
@@ -151,6 +162,7 @@ def add_commands(commands: Any) -> None:
     parsers[new].add_argument(
         "--clone", metavar="BOT", help="start from its settings, skills, SOUL.md and memory"
     )
+    parsers[new].add_argument("--on", metavar="MACHINE", help="make it on a connected machine")
     parsers[new].add_argument("--empty", action="store_true", help="leave out Hermes' bundled skills")
     parsers[new].add_argument("--no-copy-keys", action="store_true", help="copy no API key")
     parsers[duplicate].add_argument("new_name", metavar="NEW_NAME", nargs="?")
