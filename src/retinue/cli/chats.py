@@ -26,7 +26,12 @@ def upload(client: Client, name: str) -> str:
 
 
 def message_text(words: list[str]) -> str:
-    return read_input("-") if words == ["-"] else " ".join(words)
+    text = read_input("-") if words == ["-"] else " ".join(words)
+    try:
+        text.encode()
+    except UnicodeError:
+        raise RetinueError("The message is not UTF-8 text. Set your terminal to UTF-8.") from None
+    return text
 
 
 def send(arguments: Arguments) -> None:

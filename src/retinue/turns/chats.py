@@ -10,6 +10,7 @@ from ..store.database import Database, Row
 from ..store.events import Events
 
 _PREVIEW = 200
+_NO_ID = 1 << 62
 
 
 class Chats:
@@ -34,7 +35,7 @@ class Chats:
     def page(self, id: str, before: int | None, limit: int) -> tuple[list[Row], bool]:
         """The newest entries before an id, oldest first, and whether there are older ones."""
         sql = "SELECT * FROM entries WHERE chat = ? AND id < ? ORDER BY id DESC LIMIT ?"
-        rows = self._db.rows(sql, id, before or 1 << 62, limit + 1)
+        rows = self._db.rows(sql, id, max(0, min(before or _NO_ID, _NO_ID)), limit + 1)
         return rows[:limit][::-1], len(rows) > limit
 
     def last_prompt_is_ours(self, id: str) -> bool:

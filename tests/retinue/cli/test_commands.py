@@ -56,6 +56,7 @@ def test_a_bots_text_cannot_drive_the_terminal(team):
         (["send", "nobody", "hi"], "`retinue bots` lists them"),
         (["send", "a/b", "hi"], "slashes"),
         (["send", "alice", " "], "empty"),
+        (["send", "alice", b"caf\xe9"], "not UTF-8"),
         (["send", "alice"], "See `retinue send --help`"),
         (["history", "nobody"], "no bot"),
         (["config", "idle_minutes", "soon"], "valid number"),

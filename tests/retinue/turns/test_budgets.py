@@ -6,7 +6,8 @@ from retinue.store.database import Database
 from retinue.store.events import Events
 from retinue.store.settings import Settings
 from retinue.turns.budgets import TOTALS, Budgets, Spender
-from tests.support.server import PASSWORD, bot_of, dm
+from tests.support.hermes import wait_for
+from tests.support.server import PASSWORD, bot_of, call, dm
 
 CALL = 110  # What the scripted model reports for each call.
 
@@ -99,3 +100,18 @@ def test_a_trace_is_the_tree_of_a_request_with_its_tokens(team):
     assert [bot_of(request) for request in team.model.requests].count("alice") == 3
     assert team.cli("trace", turn["id"]).stdout.splitlines()[-1].split()[-2:] == ["440", "unknown"]
     assert turn["id"] in team.cli("trace").stdout
+
+
+@pytest.mark.hermes
+def test_a_subagents_calls_count_in_the_trace_and_it_cannot_message_bots(team):
+    def script(request):
+        if request.prompt == "delegate" and not request.tool_result:
+            return call("delegate_task", tasks=[{"goal": "SUBTASK: say something about the weather"}])
+        return "ok"
+
+    team.model.script = script
+    turn = team.send("carol", "delegate")
+    [subagent, *_] = wait_for(lambda: [r for r in team.model.requests if r.prompt.startswith("SUBTASK")])
+    team.settle()
+    assert "message_agent" not in subagent.tools
+    wait_for(lambda: team.get(f"/traces/{turn['id']}")["tokens"] == CALL * len(team.model.requests), 20)
