@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import random
 import subprocess
 import sys
@@ -16,9 +15,7 @@ from tests.support.hermes import scratch_environment, wait_for
 from tests.support.server import Server, quiet_config
 
 SESSION = "20260101_090000_b07b07"
-WORDS = (
-    "the a report build meeting draft river invoice check server plan when and of budget test note".split()
-)
+WORDS = ["the", "a", "and", "of", "report", "build", "meeting", "draft", "invoice", "check", "server", "plan"]
 SEED_CHAT = f"""
 import json, pathlib, sys
 from hermes_state import SessionDB
@@ -189,7 +186,7 @@ class Retinue:
         workers = self.server.get("/status")["workers"]
         assert all(worker["kind"].startswith(self.kind) for worker in workers), workers
         self.server.configure(idle_minutes=0.0001)
-        wait_for(lambda: not any(os.path.exists(f"/proc/{worker['pid']}") for worker in workers))
+        wait_for(lambda: not any(psutil.pid_exists(worker["pid"]) for worker in workers))
         self.server.configure(idle_minutes=10)
 
     def end(self):

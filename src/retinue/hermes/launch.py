@@ -16,7 +16,7 @@ BOOT = Path(__file__).with_name("child") / "boot.py"
 # What describes the machine, not a profile.
 _MACHINE = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|XDG_\w+|DISPLAY|WAYLAND_DISPLAY"
-    r"|DBUS_SESSION_BUS_ADDRESS|SSH_AUTH_SOCK|DOCKER_HOST|LD_LIBRARY_PATH|PYTHONPATH"
+    r"|DBUS_SESSION_BUS_ADDRESS|SSH_AUTH_SOCK|DOCKER_HOST|LD_LIBRARY_PATH|PYTHONPATH|RETINUE_WORKERS"
     r"|(?i:(HTTPS?|ALL|NO)_PROXY)|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
     r"|HERMES_(BUNDLED_\w+|DISABLE_LAZY_INSTALLS|TELEGRAM_DISABLE_FALLBACK_IPS|MANAGED\w*)"
 )
@@ -49,6 +49,9 @@ def environment(home: Path) -> dict[str, str]:
         for name, value in os.environ.items()
         if _MACHINE.fullmatch(name) and launcher.get(name) != value
     }
+    # Current Hermes has also pointed TMPDIR into that profile's home.
+    if inherited.get("TMPDIR") == os.environ.get("HERMES_SCRATCH_DIR"):
+        inherited.pop("TMPDIR", None)
     if sys.flags.isolated:
         inherited["HERMES_DISABLE_LAZY_INSTALLS"] = "1"
     return {"PATH": os.defpath} | inherited | {"HERMES_HOME": str(home), "PYTHONUTF8": "1"}

@@ -84,7 +84,7 @@ class ForkServer:
                 *launch.command("forkserver"),
                 env=environment,
                 cwd="/",
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,
                 start_new_session=True,

@@ -14,6 +14,8 @@ from .forkserver import ForkServer
 
 log = logging.getLogger(__name__)
 _CHAT = "Rehearsal"
+# Lines of the system prompt, as JSON has them: the date, and a probe that times out on a busy machine.
+_VARIES = re.compile(rb'(\\n)*(Conversation started|Python toolchain):.*?(?=\\n|")')
 
 
 class Unfit(Exception):
@@ -42,7 +44,7 @@ async def prepare(server: ForkServer, environment: dict[str, str]) -> None:
 
 
 async def _rehearse(server: ForkServer, environment: dict[str, str], folder: Path) -> bytes:
-    """Run one turn in an empty home. Returns its model request, less the date and time."""
+    """Run one turn in an empty home. Returns its model request."""
     fork = await server.fork(environment, folder, rehearsal=str(folder))
     errors = asyncio.create_task(fork.stderr.read())
     backend = Backend(fork.stdout, fork.stdin, lambda _: Exchange(_Audience()))
@@ -64,4 +66,4 @@ async def _rehearse(server: ForkServer, environment: dict[str, str], folder: Pat
     finally:
         fork.kill()
         await asyncio.wait([errors, backend.connection.closed], timeout=1)
-    return re.sub(rb"Conversation started:.*?\\n", b"", (folder / "request").read_bytes())
+    return _VARIES.sub(b"", (folder / "request").read_bytes())

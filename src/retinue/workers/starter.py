@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 Process = Fork | asyncio.subprocess.Process
 SWITCH = "RETINUE_WORKERS"
 _SECONDS_TO_PREPARE = 120
-_SECONDS_TO_FORK = 10
+_SECONDS_TO_FORK = 20
 _SECONDS_BEFORE_NEW_CHECK = 600
 
 
@@ -40,7 +40,7 @@ class Starter:
         self._root = root
         self._ruled_out = _ruled_out()
         self._unfit, self._checked = "", 0.0
-        self._doubts: dict[str, tuple[str, str]] = {}  # By bot: the profile's stamp, and the doubt.
+        self._doubts: dict[str, tuple[Profile, str]] = {}  # By bot: its profile as it was, and why.
         self._server: ForkServer | None = None
         self._preparing: asyncio.Task[None] | None = None
         if not self._ruled_out:
@@ -53,7 +53,10 @@ class Starter:
             return f"stock, because the fork server failed its self-check: {self._unfit}"
         if not self._server:
             return "forked, once the fork server has passed its self-check"
-        exceptions = [f"stock for {bot}, because {doubt}" for bot, (_, doubt) in sorted(self._doubts.items())]
+        if self._server.ended.done():
+            return "stock for the next wake, because the fork server has ended; that wake starts it again"
+        doubts = [(profile.name, doubt) for profile, doubt in self._doubts.values() if profile.home.exists()]
+        exceptions = [f"stock for {bot}, because {doubt}" for bot, doubt in sorted(doubts)]
         return "; ".join(["forked, because the fork server passed its self-check", *exceptions])
 
     async def ready(self, profile: Profile) -> None:
@@ -62,7 +65,7 @@ class Starter:
             await asyncio.shield(self._preparing)
 
     def _doubted(self, profile: Profile) -> bool:
-        if profile.name in self._doubts and self._doubts[profile.name][0] != profile.stamp:
+        if profile.name in self._doubts and self._doubts[profile.name][0].stamp != profile.stamp:
             del self._doubts[profile.name]
         return profile.name in self._doubts
 
@@ -95,7 +98,7 @@ class Starter:
         if verdict.get("outdated"):
             self._replace(server)
         elif verdict:
-            self._doubts[profile.name] = profile.stamp, verdict["doubt"]
+            self._doubts[profile.name] = profile, verdict["doubt"]
         return "stock" if verdict else "forked"
 
     def _replace(self, server: ForkServer | None) -> None:
@@ -104,6 +107,7 @@ class Starter:
 
     def _renew(self) -> None:
         previous, self._server, self._checked = self._server, None, time.monotonic()
+        self._doubts.clear()
         self._preparing = asyncio.create_task(self._prepare(previous))
 
     async def _prepare(self, previous: ForkServer | None) -> None:

@@ -12,7 +12,7 @@ import importlib.metadata
 import importlib.util
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -27,6 +27,8 @@ from .tuning_memory import stamp
 
 # The parts of Hermes that only declare data classes, which are slow to build. They count as libraries.
 _DECLARATIONS = ("tui_gateway.contracts",)
+# Large libraries that many bots need and the rehearsal does not. They are loaded if installed.
+_EXTRAS = ("anthropic", "mcp")
 
 
 class _Listed(str):
@@ -72,7 +74,7 @@ class Preload:
         self._files: dict[tuple[str, str], str] = {}  # By a module's name and its package's folder.
         self._stamps: dict[str, object] = {}
         self._variables: dict[str, str | None] = {}
-        self._search_path: set[str] = set()
+        self._packages: set[str] = set()
         # Hermes' own installer has bootstrapped this process. Each worker does that again, for its profile.
         self._forgotten: list[object] = []
         self._forget_hermes()
@@ -94,19 +96,15 @@ class Preload:
         gc.disable()
         process = psutil.Process()
         environment, descriptors = dict(os.environ), process.num_fds()
-        self._search_path = set(notes.search_path)
+        self._packages = {path for path in notes.search_path if path.endswith("site-packages")}
         own = {name: file for name, file in notes.modules.items() if file and self._is_hermes(name)}
         # Installing or removing a package changes its folder on the search path.
         self._stamps = {path: stamp(path) for path in (*notes.search_path, *own.values())}
         tuning_memory.restore(notes.memory)
+        search_path, sys.path[:] = sys.path[:], notes.search_path  # Hermes reorders it before it imports.
         with _noting_variables(self._variables):
-            for name in filter(self._is_library, notes.modules):
-                with suppress(ImportError):  # Some entries are aliases, made by another module's import.
-                    importlib.import_module(name)
-            for name in own.keys() & _DECLARATIONS:
-                importlib.import_module(name)
-        if "hermes_constants" in sys.modules:  # It knows the home, so what has imported it may too.
-            self._forget_hermes()
+            self._import(filter(self._is_library, [*notes.modules, *_EXTRAS]), own.keys() & _DECLARATIONS)
+        sys.path[:] = search_path
         for name, file in own.items():
             if file.endswith(".py") and (code := SourceFileLoader(name, file).get_code(name)):
                 self._code[file] = code
@@ -121,6 +119,19 @@ class Preload:
             "a library reads the Hermes home when it is imported": "HERMES_HOME" in self._variables,
         }
         return next((problem for problem, found in problems.items() if found), None)
+
+    def _import(self, libraries: Iterable[str], declarations: Iterable[str]) -> None:
+        # Hermes finds its home through this module, so whatever needs it is left to the workers.
+        sys.modules["hermes_constants"] = None  # type: ignore[assignment]
+        for name in libraries:
+            with suppress(ImportError):  # Some names are aliases, which another module's import makes.
+                importlib.import_module(name)
+        try:
+            for name in declarations:
+                importlib.import_module(name)
+        except ImportError:
+            self._forget_hermes()
+        sys.modules.pop("hermes_constants", None)
 
     def outdated(self) -> bool:
         return any(stamp(path) != seen for path, seen in self._stamps.items())
@@ -143,7 +154,7 @@ class Preload:
 
     def doubt(self) -> dict[str, object] | None:
         """In a worker that has loaded its profile: why its libraries may differ from a stock backend's."""
-        if self.loaded and not self._search_path.issubset(sys.path):
+        if not self._packages.issubset(sys.path):
             return {"doubt": "Hermes has moved to other packages", "outdated": True}
         for name, value in self._variables.items():
             if os.environ.get(name) != value:

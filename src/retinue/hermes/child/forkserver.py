@@ -23,8 +23,8 @@ Request = dict[str, Any]
 def main() -> None:
     preload = Preload()
     request, answers = _serve(preload)
-    _become_worker(request)
     _answer(answers, pid=os.getpid())
+    _become_worker(request)
     if "rehearsal" in request:
         fork_rehearsal.stage(Path(request["rehearsal"]))
     preload.use()

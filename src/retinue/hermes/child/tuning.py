@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+import gc
 import hashlib
 import marshal
 import os
@@ -19,6 +21,8 @@ from typing import Any
 from . import tuning_memory, tuning_tls
 from .tuning_memory import remembering, stamp
 
+# Python collects after every 700 or 2,000 new objects, and importing Hermes makes 200,000 that all stay.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 # What decides which Python a command runs, and what that Python can import.
 _TOOLCHAIN = re.compile(r"PATH|HOME|(PY|PIP_|VIRTUAL_ENV|CONDA_|LD_).*")
 
@@ -48,20 +52,18 @@ def _decoy_password() -> None:
 
 
 def _yaml(load: Callable[..., Any]) -> Callable[..., Any]:
-    """Kept as a pickle, so that each caller gets a copy of its own."""
-    parsed = remembering(f"yaml {load.__module__}", lambda text: pickle.dumps(load(text)), lambda text: text)
+    def text(source: Any) -> Hashable:
+        if isinstance(source, str | bytes):
+            return source
+        if not source.seekable():
+            return None
+        start, content = source.tell(), source.read()
+        source.seek(start)
+        return content  # type: ignore[no-any-return]
 
-    def remembered(stream: Any) -> Any:
-        if isinstance(stream, str | bytes):
-            return pickle.loads(parsed(stream))
-        start = stream.tell()
-        try:
-            return pickle.loads(parsed(stream.read()))
-        except Exception:
-            stream.seek(start)
-            return load(stream)
-
-    return remembered
+    # Kept as a pickle, so that each caller gets a copy of its own.
+    parse = remembering(f"yaml {load.__module__}", lambda source: pickle.dumps(load(source)), text)
+    return lambda stream: pickle.loads(parse(stream))
 
 
 def _tool_scan(scan: Callable[..., bool]) -> Callable[..., Any]:
@@ -87,8 +89,8 @@ def _bundle_check(check: Callable[..., None]) -> Callable[..., Any]:
     return remembering("bundle", check, lambda label, path, **how: (label, path, stamp(path), *how.items()))
 
 
-def _skipped(_: object) -> Callable[..., None]:
-    return lambda *_, **__: None
+def _skipped(_: object) -> Callable[..., Any]:
+    return lambda *_, **__: {}
 
 
 def _plain_messages() -> None:
@@ -111,7 +113,7 @@ def _plain_messages() -> None:
 # By module: functions, and what wraps each. A release that lacks one goes without.
 _REMEMBERED: dict[str, dict[str, Callable[[Any], Any]]] = {
     "hermes_yaml": {"safe_load": _yaml},
-    "utils": {"fast_safe_load": _yaml},
+    "utils": {"fast_safe_load": _yaml, "base_url_hostname": functools.lru_cache},
     "tools.registry": {"_module_registers_tools": _tool_scan},
     "tools.env_probe": {"_run": _toolchain_probe},
     "agent.ssl_guard": {"_validate_bundle_path": _bundle_check},
@@ -119,6 +121,8 @@ _REMEMBERED: dict[str, dict[str, Callable[[Any], Any]]] = {
 _CHANGED: dict[str, dict[str, Callable[[Any], Any]]] = {
     # It lists every provider's models for a menu that only Hermes' own terminal has.
     "hermes_cli.model_switch_providers": {"prewarm_picker_cache_async": _skipped},
+    # It reads every skill for that terminal's banner.
+    "hermes_cli.banner": {"get_available_skills": _skipped},
 }
 
 
@@ -131,6 +135,7 @@ def install(*, learning: bool) -> None:
     if not learning:
         tuning_tls.install()
         _plain_messages()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     wrappers = _REMEMBERED if learning else _REMEMBERED | _CHANGED
     execute = SourceFileLoader.exec_module
 
