@@ -1,5 +1,6 @@
 """Machines on loopback, and a link between them that a test can cut."""
 
+import importlib.util
 import socket
 import threading
 from contextlib import suppress
@@ -44,6 +45,10 @@ def asking(request):
     if request.tool_result is None and words[0] == "ask":
         return dm(words[1], words[2].partition("\n")[0])
     return "asked" if request.tool_result else "noted"
+
+
+def has_peer_command():
+    return bool(importlib.util.find_spec("hermes_cli.subcommands.peer"))
 
 
 def free_port():
