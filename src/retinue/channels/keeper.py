@@ -8,7 +8,8 @@ import secrets
 import time
 from collections.abc import Callable
 
-from ..hermes import launch
+from ..errors import RetinueError
+from ..hermes import admin, launch
 from ..hermes.secrets import Secrets
 from ..turns.core import Core
 from ..workers.orphans import MARK, sweep
@@ -43,6 +44,7 @@ class Keeper:
         home, mark, born = self._core.profile(self._host).home, secrets.token_hex(8), time.monotonic()
         self._core.db.insert("workers", {"mark": mark})
         try:
+            admin.refuse_newer(self._core.profile(self._host), self._core.hermes)
             await self._watch(
                 await asyncio.create_subprocess_exec(
                     *launch.command("gateway_tether"),
@@ -55,7 +57,7 @@ class Keeper:
                     start_new_session=True,
                 )
             )
-        except OSError as error:
+        except (OSError, RetinueError) as error:
             self._last_words = str(error)
         await asyncio.to_thread(sweep, [mark])
         self._core.db.run("DELETE FROM workers WHERE mark = ?", mark)

@@ -101,8 +101,15 @@ class Channels:
                     f"or free it with `retinue telegram off {other.name} --forget`."
                 )
         profile = self._to_change(profile.name)
+        if self.show(profile.name)["telegram"]["state"] == "failed":
+            self._start_over(self._host(profile))
         gateway.enable_telegram(profile, token, users)
         return self._changed(profile, run=True, id=id, username=username)
+
+    def _start_over(self, host: str) -> None:
+        """Hermes gives up on some failures, so asking again must restart it though nothing has changed."""
+        if keeper := self._keepers.get(host):
+            keeper.stamp = ""
 
     def turn_off_telegram(self, typed: str, *, forget: bool) -> Row:
         profile = self._to_change(typed)
@@ -128,8 +135,6 @@ class Channels:
             note["changed"] = time.time()
         if note:
             profile.describe(telegram=_note(profile) | note)
-        if keeper := self._keepers.get(self._host(profile)):
-            keeper.retry_at = 0
         self._look()
         self._poked.set()
         return self._publish(profile.name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import time
 from typing import Any
 
 from ..errors import RetinueError
@@ -64,9 +65,10 @@ def routines(arguments: Arguments) -> None:
 def _report(routine: Json, arguments: Arguments) -> None:
     if arguments.json:
         return print_json(routine)
-    say(f"{routine['name']} ({routine['bot']}): {routine['schedule']}.")
+    zone = f" ({routine['timezone']})" if routine["timezone"] != time.strftime("%Z") else ""
+    say(f"{routine['name']}, by {routine['bot']}: {routine['schedule']}{zone}.")
     upcoming = ", ".join(map(when, routine["next"]))
-    say(f"Next runs, in your time: {upcoming}." if upcoming else f"It is {routine['state']}.")
+    say(f"Next runs ({time.strftime('%Z')}): {upcoming}." if upcoming else f"It is {routine['state']}.")
     return say(routine["note"]) if routine.get("note") else None
 
 

@@ -41,7 +41,7 @@ class Clock:
         self._core, self._catalog, self._poke = core, catalog, poke
         self.tasks: dict[str, asyncio.Task[None]] = {}
         self._made_in_chat: dict[str, set[str]] = {}
-        self._turns = asyncio.Semaphore(4)  # A hundred bots may all be due at nine.
+        self._places = asyncio.Semaphore(4)  # A hundred bots may all be due at nine.
         core.hooks.finished.append(self._notice_new_jobs)
 
     def _notice_new_jobs(self, turn: Turn) -> None:
@@ -78,7 +78,7 @@ class Clock:
         try:
             while bot in self._catalog.jobs and self._has_work(bot):
                 try:
-                    async with self._turns:
+                    async with self._places:
                         await self._adopt_and_claim(self._core.profile(bot))
                 except (RetinueError, OSError) as error:
                     log.warning("The routines of %s cannot start: %s", bot, error)

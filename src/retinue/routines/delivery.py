@@ -28,9 +28,9 @@ class _Busy(Exception):
 
 
 def _exchange(profile: Profile, run: Row) -> tuple[str, str]:
-    """The chat hides a message that starts as this note does."""
+    """The chat hides a message that starts as this note does. It holds no bot's words."""
     at = datetime.fromtimestamp(run["started"], zone_of(profile))
-    note = f"[System: Report on your routine {run['name']!r}, run {run['id']} of {at:%Y-%m-%d %H:%M}.]"
+    note = f"[System: Report on your routine's run {run['id']} of {at:%Y-%m-%d %H:%M}.]"
     return note, f"Routine: {run['name']}\n\n{run['result']}"
 
 

@@ -129,9 +129,8 @@ class Editor:
             id = await cron.change(profile, "save", id=id, changes=changes, notes=notes)
             if zone and zone != cron.zone_of(profile):
                 cron.set_zone(profile, zone)
-        self._catalog.refresh(bot)
-        self._catalog.find(bot, str(id))
-        return self._catalog.row(bot, str(id)) | {"note": new.note if new else ""}
+        _, saved = self._catalog.find(bot, str(id))
+        return self._catalog.row(bot, saved.id) | {"note": new.note if new else ""}
 
     def _check_room(self, bot: str, id: str | None, name: str | None) -> None:
         others = [job for job in self._catalog.current(bot).values() if job.id != id]

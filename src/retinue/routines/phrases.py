@@ -119,7 +119,7 @@ def _field(numbers: set[int]) -> str:
 
 def _clock(phrase: _Phrase, hours: str, minutes: str | None, half: str | None) -> time:
     hour = int(hours)
-    if not half and not minutes and hours in "123456" and hour < 7:
+    if not half and not minutes and 1 <= hour <= 6 and len(hours) == 1:
         raise phrase.unclear(f"Say {hour}am or {hour}pm.")
     if hour > 23 or int(minutes or 0) > 59 or (half == "am" and hour > 12):
         raise phrase.unclear("A day has no such time.")

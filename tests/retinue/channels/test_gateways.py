@@ -9,9 +9,17 @@ import pytest
 from retinue.hermes.documents import read_env
 from tests.support.hermes import HERMES, wait_for
 from tests.support.server import PASSWORD
-from tests.telegram_stickers.fake_telegram import GUEST, OTHER_TOKEN, OWNER, TOKEN
+from tests.telegram_stickers.fake_telegram import GUEST, OWNER, Bot
 
 pytestmark = pytest.mark.hermes
+# As long as real ones. Hermes knows a token in its own logs by the length of the id.
+ALICE, BOB = 7000000001, 7000000002
+TOKEN, OTHER_TOKEN = f"{ALICE}:{'alice' * 7}", f"{BOB}:{'bob' * 12}"
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _accounts(telegram):
+    telegram.bots |= {TOKEN: Bot(ALICE), OTHER_TOKEN: Bot(BOB)}
 
 
 def shown(server, bot="alice"):
@@ -32,8 +40,11 @@ def is_gone(process):
 def answer(telegram, text, token=TOKEN):
     since = len(telegram.calls)
     telegram.receive(OWNER, text, token=token)
-    calls = lambda: [call for call in telegram.calls[since:] if text in call.parameters.get("text", "")]  # noqa: E731
-    return wait_for(calls, 120)[0]
+
+    def answers():
+        return [call for call in telegram.calls[since:] if text in call.parameters.get("text", "")]
+
+    return wait_for(answers, 120)[0]
 
 
 @pytest.mark.parametrize(
@@ -43,7 +54,7 @@ def answer(telegram, text, token=TOKEN):
         ({"token": TOKEN[:-1] + "X", "users": "11"}, 400, "does not know that token"),
         ({"token": TOKEN}, 400, "@userinfobot"),
         ({"token": TOKEN, "users": ["*"]}, 400, "@userinfobot"),
-        ({"token": TOKEN, "users": [1001]}, 400, "the bot's own"),
+        ({"token": TOKEN, "users": [ALICE]}, 400, "the bot's own"),
         ({"token": TOKEN * 1000, "users": "11"}, 400, "at most 10000"),
     ],
 )
@@ -69,9 +80,9 @@ def test_bots_answer_their_users_each_with_its_own_token_and_plugins(server, tel
     assert "alice answers at https://t.me/test_bot" in done.stdout, done.stderr
     assert until(server, "connected", "bob")["gateway"]["ours"]
 
-    telegram.receive(GUEST, "let me in")
-    assert answer(telegram, "hello alice").bot == 1001
-    assert answer(telegram, "hello bob", OTHER_TOKEN).bot == 2002
+    telegram.receive(GUEST, "let me in", token=TOKEN)
+    assert answer(telegram, "hello alice").bot == ALICE
+    assert answer(telegram, "hello bob", OTHER_TOKEN).bot == BOB
 
     def has_stickers(text):
         return "telegram_sticker_send" in json.dumps(
@@ -94,7 +105,7 @@ def test_a_bot_that_is_turned_off_stops_listening_and_the_others_go_on(server, t
     until(server, "connected")
     since = len(telegram.calls)
     wait_for(lambda: len(telegram.accepted("getUpdates", since)) > 2)
-    assert {call.bot for call in telegram.calls[since:]} == {1001}
+    assert {call.bot for call in telegram.calls[since:]} == {ALICE}
     assert shown(server, "bob")["has_token"]
     assert not server.request("DELETE", "/bots/bob/telegram?forget=true")["telegram"]["has_token"]
 
@@ -104,6 +115,17 @@ def test_a_gateway_that_dies_is_started_again(server):
     psutil.Process(first).kill()
     wait_for(lambda: shown(server)["state"] != "connected")
     assert until(server, "connected")["gateway"]["pid"] != first
+
+
+def test_a_token_that_telegram_has_revoked_shows_as_failed_until_it_works_again(server, telegram):
+    revoked = telegram.bots.pop(TOKEN)
+    try:
+        server.request("PATCH", "/bots/alice/channels", stickers=False)
+        assert TOKEN not in until(server, "failed")["detail"]
+    finally:
+        telegram.bots[TOKEN] = revoked
+    server.request("PUT", "/bots/alice/telegram", owner=True)
+    until(server, "connected")
 
 
 def test_no_token_reaches_a_page_a_log_or_a_command_line(server):
