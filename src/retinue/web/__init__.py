@@ -2,12 +2,13 @@
 
 from fastapi import FastAPI
 
-from . import files, looks, pages, search, views
+from . import assets, files, looks, pages, search, views
 
 
 def install(app: FastAPI) -> None:
     """Add the pages and their files to the API's application."""
     app.include_router(pages.router)
+    app.include_router(assets.router)
     for module in (views, looks, search, files):
         app.include_router(module.router, prefix="/api/web")
     core = app.state.team.core

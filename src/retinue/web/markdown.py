@@ -26,6 +26,7 @@ _FOLLOWABLE = re.compile(r"https?://[^/]|mailto:", re.IGNORECASE)
 _BARE_URL = re.compile(
     r"((?<![a-z])https?://(?:[^\s<>()\"\u3000-\u303f\uff00-\uffef]|\([^\s<>()]*\))+(?<![.,;:!?'\]]))"
 )
+_RUN_OF_LINES = re.compile(r"(?:.*\n|.+){1,25}")
 _OUTWARD = {"target": "_blank", "rel": "noopener noreferrer"}
 _FORMATTER = HtmlFormatter(nowrap=True)
 
@@ -82,10 +83,20 @@ def _lexer(language: str) -> Any:
         return None
 
 
-def _code(_: RendererHTML, tokens: Sequence[Token], index: int, *__: object) -> str:
-    code, language = tokens[index].content, tokens[index].info.strip().partition(" ")[0][:30]
+@lru_cache(maxsize=256)
+def _highlighted(code: str, language: str) -> str:
     lexer = _lexer(language) if language and len(code) <= _LONGEST_HIGHLIGHTED else None
-    body = highlight(code, lexer, _FORMATTER) if lexer else escape(code)
+    return str(highlight(code, lexer, _FORMATTER)) if lexer else escape(code)
+
+
+def _code(_: RendererHTML, tokens: Sequence[Token], index: int, __: object, env: dict[str, Any]) -> str:
+    """In runs of lines, so that neither we nor the browser redo all of a long block as it grows."""
+    code, language = tokens[index].content, tokens[index].info.strip().partition(" ")[0][:30]
+    if env.get("growing"):  # A string that spans two runs has the wrong colour until the reply ends.
+        runs = [_highlighted(run, language) for run in _RUN_OF_LINES.findall(code)]
+    else:
+        runs = _RUN_OF_LINES.findall(_highlighted(code, language))
+    body = "".join(f'<span class="lines">{run}</span>' for run in runs)
     return (
         f'<figure class="code"><figcaption><span>{escape(language)}</span>'
         '<button type="button" data-copy>Copy</button></figcaption>'
@@ -111,6 +122,7 @@ def render_growing(text: str) -> dict[str, Any]:
     # The last block may yet turn out to continue the one before it, as "2" does when it becomes "2. b".
     cut = starts[-2] if len(starts) > 2 else 0
     settled, rest = (
-        _PARSER.renderer.render(part, _PARSER.options, {}) for part in (tokens[:cut], tokens[cut:])
+        _PARSER.renderer.render(part, _PARSER.options, {"growing": True})
+        for part in (tokens[:cut], tokens[cut:])
     )
     return {"settled": settled, "lines": (tokens[cut].map or [0])[0] if cut else 0, "rest": rest}

@@ -1,87 +1,39 @@
-"""The two pages, and the static files that they load."""
+"""The two pages: the app, and the one that signs in to it."""
 
 from __future__ import annotations
 
-import gzip
-import hashlib
-from functools import cache
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader
 
 from ..api.callers import TheTeam
-from ..errors import NotFound
 from ..hermes.profiles import digest
 from ..messaging.uploads import MAX_BYTES
 from ..team import Team
 from ..turns.turn import MAX_TEXT
+from .assets import assets, compressed
+from .views import snapshot
 
 router = APIRouter(include_in_schema=False)
-_HERE = Path(__file__).parent
-_TEMPLATES = Environment(loader=FileSystemLoader(_HERE / "templates"), autoescape=True)
-_TYPES = {
-    ".css": "text/css",
-    ".html": "text/html",
-    ".js": "text/javascript",
-    ".png": "image/png",
-    ".svg": "image/svg+xml",
-    ".webmanifest": "application/manifest+json",
-}
+_TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
 # The other folders' modules are fetched when a screen needs them.
 _FIRST_VIEW = ("js/lib", "js/app", "js/roster", "js/chat")
 
 
-class Assets:
-    """The static files. Their address holds a digest of them all, so a browser may keep them for good."""
-
-    def __init__(self, folder: Path) -> None:
-        paths = sorted(path for path in folder.rglob("*") if path.suffix in _TYPES)
-        self.files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-        self.files["app.css"] = b"\n".join(self.files[name] for name in self.under("css"))
-        self.version = hashlib.sha256(b"".join(self.files.values())).hexdigest()[:12]
-
-    def under(self, *folders: str) -> list[str]:
-        return [name for name in self.files if name.rpartition("/")[0] in folders]
-
-
-@cache
-def assets() -> Assets:
-    return Assets(_HERE / "static")
-
-
-def compressed(request: Request, content: bytes, type: str, **headers: str) -> Response:
-    if "gzip" in request.headers.get("accept-encoding", ""):
-        content, headers = gzip.compress(content, 5), headers | {"Content-Encoding": "gzip"}
-    return Response(content, media_type=type, headers=headers | {"Vary": "Accept-Encoding"})
-
-
-def _page(template: str, team: Team, **values: object) -> HTMLResponse:
-    common = {
-        "static": f"/static/{assets().version}",
-        "scripted": team.scripted,
-        "home": digest(team.core.root),
-    }
-    return HTMLResponse(_TEMPLATES.get_template(template).render(common | values))
+def _page(request: Request, team: Team, template: str, **values: object) -> Response:
+    values |= {"static": f"/static/{assets().version}", "scripted": team.scripted}
+    html = _TEMPLATES.get_template(template).render(values, home=digest(team.core.root))
+    return compressed(request, html.encode(), "text/html")
 
 
 @router.get("/")
-async def app_page(team: TheTeam) -> HTMLResponse:
+async def app_page(request: Request, team: TheTeam) -> Response:
+    limits = {"largest_upload": MAX_BYTES, "longest_message": MAX_TEXT}
     modules = assets().under(*_FIRST_VIEW)
-    return _page("app.html", team, modules=modules, largest_upload=MAX_BYTES, longest_message=MAX_TEXT)
+    return _page(request, team, "app.html", snapshot=await snapshot(team), modules=modules, **limits)
 
 
 @router.get("/signin")
-async def sign_in_page(team: TheTeam) -> HTMLResponse:
-    return _page("signin.html", team)
-
-
-@router.get("/static/{version}/{name:path}")
-async def static_file(version: str, name: str, request: Request) -> Response:
-    """The version `latest` is for what an installed app must find at the same address after an update."""
-    if version not in ("latest", assets().version) or name not in assets().files:
-        raise NotFound("Retinue has no such file, and may have been updated. Reload the page.")
-    kept = "no-cache" if version == "latest" else "max-age=31536000, immutable"
-    headers = {"Cache-Control": kept, "Service-Worker-Allowed": "/"}
-    return compressed(request, assets().files[name], _TYPES[Path(name).suffix], **headers)
+async def sign_in_page(request: Request, team: TheTeam) -> Response:
+    return _page(request, team, "signin.html")

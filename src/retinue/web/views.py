@@ -9,13 +9,13 @@ from typing import Annotated
 import qrcode
 from fastapi import APIRouter, Body, Query, Request, Response
 
-from ..api import bots, chats, rooms, signin
+from ..api import bots, chats, machines, rooms, signin
 from ..api.callers import TheAccess, TheTeam
 from ..store.database import Row
 from ..team import Team
 from ..turns.turn import MAX_TEXT, USER
 from . import files, looks, markdown
-from .pages import assets, compressed
+from .assets import assets, compressed
 
 router = APIRouter()
 EntryId = Annotated[int | None, Query(ge=0, le=1 << 62)]
@@ -41,11 +41,15 @@ async def _dressing(team: Team, entries: list[Row]) -> list[Row]:
     ]
 
 
+async def snapshot(team: Team) -> Row:
+    """All that is on screen whichever chat is open. None of these waits, so the last `seq` holds for all."""
+    parts = await machines.machines(team) | await bots.roster(team) | await rooms.rooms(team)
+    return parts | {"inbox": team.core.inbox.items(), "looks": looks.all_looks(team.core)}
+
+
 @router.get("/home")
 async def home(request: Request, team: TheTeam) -> Response:
-    """All that is on screen whichever chat is open."""
-    body = await bots.roster(team) | await rooms.rooms(team) | await version()
-    return _json(request, body | {"inbox": team.core.inbox.items(), "looks": looks.all_looks(team.core)})
+    return _json(request, await snapshot(team))
 
 
 @router.get("/version")
@@ -86,7 +90,8 @@ async def wake(id: str, team: TheTeam) -> Row:
     """The person has begun to type in this chat. In a room, the first to speak wakes the others."""
     if room := team.rooms.get(id):
         return await bots.wake(room.members[0], team) if room.members else {"awake": False}
-    return {"awake": team.dispatcher.wake(team.core.chats.get(id)["bot"], id)}
+    bot = team.core.chats.get(id)["bot"]
+    return await bots.wake(bot, team) if bot == id else {"awake": team.dispatcher.wake(bot, id)}
 
 
 @router.post("/growing")

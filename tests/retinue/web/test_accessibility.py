@@ -48,6 +48,7 @@ def test_no_screen_overflows_or_has_a_serious_finding(server, visit, device):
         "activity": ".page .row",
         "usage": ".chart",
         "connect": ".segments",
+        "machines": ".symbol",
         "bot/alice": ".switch:visible",
         "settings": ".page .switch-row",
     }

@@ -73,7 +73,7 @@ def test_a_link_into_this_server_is_only_text():
 
 def test_code_is_highlighted_if_its_language_is_known():
     assert '<span class="k">def</span>' in render("```python\ndef f(): pass\n```")
-    assert "<code>a &lt; b\n</code>" in render("```nonesuch\na < b\n```")
+    assert ">a &lt; b\n<" in render("```nonesuch\na < b\n```")
 
 
 BLOCKS = [

@@ -2,6 +2,7 @@
 
 import { url } from "../lib/api.js";
 import { fold } from "../lib/format.js";
+import { machineOf } from "./machines.js";
 import { state } from "./state.js";
 
 export const MAIN = "default";
@@ -16,12 +17,28 @@ export const chatLink = (id) => url`#/chat/${id.replace(/^.+:(?=room:)/, "")}`;
 export const settingsLink = (id) => (isRoom(id) ? url`#/room/${id}` : url`#/bot/${id}`);
 export const traceLink = (turn) => url`#/trace/${turn}`;
 
-/** For a bot's name, a room's id or a message's author. */
-export function titleOf(who) {
-  const id = who.replace(/^@/, "");
-  const own = { user: "You", retinue: "Retinue", hermes: "Hermes" };
-  if (Object.hasOwn(own, who) && !state.bots.has(who)) return own[who];
-  return state.bots.get(id)?.title ?? state.rooms.get(id)?.name ?? id;
+const OWN = new Map([
+  ["user", "You"],
+  ["retinue", "Retinue"],
+  ["hermes", "Hermes"],
+]);
+const GUESTS = new Map([
+  ["user", "Someone"],
+  ["room", "A room"],
+  ["peer", "A peer"],
+]);
+
+/** For a bot's name or a room's id. One on another machine always says so, and cannot pass for one here. */
+export function titleOf(id) {
+  const title = state.bots.get(id)?.title ?? state.rooms.get(id)?.name ?? id.split("@")[0];
+  return machineOf(id) ? `${title} on ${machineOf(id)}` : title;
+}
+
+/** For a message's author: "@" and a bot's name, or someone else. */
+export function authorOf(author) {
+  if (author.startsWith("@")) return titleOf(author.slice(1));
+  const [who, machine] = author.split("@");
+  return machine ? `${GUESTS.get(who) ?? who} on ${machine}` : (OWN.get(who) ?? who);
 }
 
 export function party(id) {
@@ -32,7 +49,7 @@ export function party(id) {
     ...row,
     ...state.looks.get(id),
     id,
-    title: titleOf(id),
+    title: row.title ?? row.name,
     description: members?.map(titleOf).join(", ") ?? row.description,
     needsYou: [...state.inbox.values()].some((item) => ownerOf(item.chat) === id),
   };

@@ -15,6 +15,7 @@ const SCREENS = {
   activity: () => import("../pages/activity.js"),
   trace: () => import("../pages/trace.js"),
   usage: () => import("../pages/usage.js"),
+  machines: () => import("../pages/machines.js"),
   settings: () => import("../pages/settings.js"),
 };
 let leaving;

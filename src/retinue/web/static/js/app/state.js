@@ -11,6 +11,7 @@ export const state = {
   rooms: new Map(),
   looks: new Map(),
   inbox: new Map(),
+  machines: new Map(),
   live: new Map(), // By turn: what it has said and done so far.
   online: true,
 };
@@ -47,6 +48,8 @@ const CHANGES = {
   room: (room) => state.rooms.set(room.id, room),
   "room.removed": ({ id }) => state.rooms.delete(id),
   chat: (chat) => Object.assign(state.rooms.get(chat.id) ?? {}, chat),
+  machine: (machine) => state.machines.set(machine.name, machine),
+  "machine.removed": ({ name }) => state.machines.delete(name),
   look: (look) => state.looks.set(look.id, look),
   inbox: (item) => (item.open ? state.inbox.set(item.id, item) : state.inbox.delete(item.id)),
   connected: () => state.live.clear(),
@@ -61,35 +64,41 @@ const CHANGES = {
 
 const byKey = (rows, key) => new Map(rows.map((row) => [row[key], row]));
 
-async function fetchState() {
-  const home = await get("/web/home");
-  // Drafts and unsent messages are kept, so taking up a new release of the app loses nothing.
-  if (!import.meta.url.includes(home.version)) location.reload();
-  state.bots = byKey(home.bots, "name");
+function adopt(home) {
+  for (const name of ["bots", "machines"]) state[name] = byKey(home[name], "name");
   for (const name of ["rooms", "looks", "inbox"]) state[name] = byKey(home[name], "id");
   snapshot = home.seq;
 }
 
 async function take(events) {
-  if (events.some(({ type }) => type === "reset")) await fetchState().catch(() => location.reload());
+  if (events.some(({ type }) => type === "reset"))
+    await get("/web/home").then(adopt, () => location.reload());
   await Promise.all([...watchers].map(({ prepare }) => prepare?.(events)));
   for (const { seq, type, data } of events) if (!(seq <= snapshot)) CHANGES[type]?.(data);
   notify(events);
 }
 
-/** The stream cannot say why it failed. An ordinary request can: it asks for the password if that is why. */
-async function lost(failures) {
-  if (failures > 1) {
-    state.online = false;
-    announce("offline");
-  }
+/**
+ * An ordinary request asks for the password if the sign-in has lapsed, which a stream cannot. It also finds
+ * a new release of the app. Drafts and unsent messages are kept, so taking that up loses nothing.
+ */
+async function checkIn() {
   const answer = await get("/web/version").catch(() => null);
   if (answer && !import.meta.url.includes(answer.version)) location.reload();
 }
 
-export async function start() {
-  await fetchState();
+function lost(failures) {
+  checkIn();
+  if (failures < 2) return;
+  state.online = false;
+  announce("offline");
+}
+
+/** The first snapshot comes with the page. */
+export function start() {
+  adopt(JSON.parse(document.getElementById("home").textContent));
   stream = new Stream(snapshot, take, lost);
+  on(["ready"], checkIn);
 }
 
 export const reconnect = () => stream?.connect();

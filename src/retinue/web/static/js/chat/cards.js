@@ -11,14 +11,26 @@ import { action, iconButton, prose } from "../lib/widgets.js";
 const SYMBOLS = { approval: "shield", question: "question", mention: "room" };
 const WIDER = { session: "Allow such commands in this session", always: "Always allow such commands" };
 
-export const act = (item, name, answers) => post(url`/inbox/${item.id}`, { action: name, answers });
+const LOCKED = 423;
 
-export const headline = (item) =>
-  item.bot
-    ? item.title.replace(new RegExp(`(?<!\\S)${item.bot.replace(/\W/g, "\\$&")}(?![\\w-])`), () =>
-        titleOf(item.bot),
-      )
-    : item.title;
+/** Another machine takes a yes only once its owner's password has been given. */
+async function answerWith(item, path, body) {
+  try {
+    await post(path, body);
+  } catch (error) {
+    if (error.status !== LOCKED) throw error;
+    if (await (await import("../forms/unlock.js")).unlock(item.data.machine)) await post(path, body);
+  }
+}
+
+export const act = (item, name, answers) =>
+  answerWith(item, url`/inbox/${item.id}`, { action: name, answers });
+
+const headline = ({ title, bot }) =>
+  title
+    .split(" ")
+    .map((word) => (word === bot ? titleOf(bot) : word))
+    .join(" ");
 
 function actions(item) {
   const offered = item.actions.filter((name) => name !== "answer");
@@ -32,7 +44,11 @@ const exact = (command) =>
 
 function approval(item) {
   const wider = (item.data.choices ?? []).filter((choice) => WIDER[choice]);
-  const allow = (choice) => ["check", WIDER[choice], () => post(url`/asks/${item.data.ask}`, { choice })];
+  const allow = (choice) => [
+    "check",
+    WIDER[choice],
+    () => answerWith(item, url`/asks/${item.data.ask}`, { choice }),
+  ];
   return [
     h("pre.command", { tabindex: 0 }, exact(item.data.command)),
     item.data.description && h("p.note", `Why it asks: ${item.data.description}`),

@@ -1,7 +1,8 @@
 // The screen of one chat or room.
 
 import { avatar, avatarVersion } from "../app/faces.js";
-import { chatLink, isRoom, ownerOf, party, settingsLink } from "../app/parties.js";
+import { chatLink, isRoom, ownerOf, party, settingsLink, titleOf } from "../app/parties.js";
+import { absence } from "../app/machines.js";
 import { go } from "../app/router.js";
 import { on, state } from "../app/state.js";
 import { post, url } from "../lib/api.js";
@@ -10,7 +11,7 @@ import { keep } from "../lib/kept.js";
 import { empty, header, iconButton, page, prose } from "../lib/widgets.js";
 import { partyMenu } from "../roster/actions.js";
 import { Composer } from "./composer.js";
-import { Dock, PANELS } from "./dock.js";
+import { Dock } from "./dock.js";
 import { memberItems } from "./members.js";
 import { openTurns } from "./present.js";
 import { Thread } from "./thread.js";
@@ -33,7 +34,7 @@ function commandsFor(id, dock) {
     id === owner
       ? { note: "The same as /compact: a Bot Chat lasts for ever" }
       : { note: "Start a new session", run: () => openSession(owner) };
-  const panels = Object.keys(PANELS).map((name) => [
+  const panels = dock.panels.map(([name]) => [
     `/${name}`,
     { note: `Show the bot's ${name}`, run: () => dock.choose(name) },
   ]);
@@ -42,14 +43,14 @@ function commandsFor(id, dock) {
 
 function titleItem(id) {
   const it = party(ownerOf(id));
-  const resting = [it.description, !isRoom(id) && !it.description && it.model].find(Boolean);
+  const resting = it.description || it.model;
   const about = id === it.id ? (!isRoom(id) && ACTIVITY[it.activity]) || resting : "Another session";
   const draw = () =>
     h(
       "a.who",
       { href: settingsLink(it.id) },
       avatar(it.id, "small"),
-      h("span", h("h1", { dir: "auto", tabindex: -1 }, it.title), h("small", about)),
+      h("span", h("h1", { dir: "auto", tabindex: -1 }, titleOf(it.id)), h("small", about)),
     );
   return { key: "who", version: [it.title, about, avatarVersion(it.id)], draw };
 }
@@ -62,7 +63,19 @@ function noteItem(id) {
     version: text,
     draw: () => h("p.strip-note", prose(text), " ", href && h("a", { href }, linked)),
   });
+  const machine = state.machines.get(it.machine);
+  if (it.online === false)
+    return note(
+      `${it.machine}: ${absence(it)}. What you send waits until it is back.`,
+      "#/machines",
+      "Machines",
+    );
   if (it.problem) return note(it.problem);
+  if (machine)
+    return (
+      machine.missing.length &&
+      note(`${it.machine} offers only part of Retinue.`, "#/machines", "See what is missing")
+    );
   if (id !== it.id)
     return note("This session is apart from the Bot Chat.", chatLink(it.id), "Back to the Bot Chat");
   return it.model === "" && note("This bot has no model yet.", "#/connect", "Connect one");
@@ -100,7 +113,7 @@ export async function show(main, { id, query, signal }) {
 
   const panels = () =>
     dock && isNarrow()
-      ? Object.entries(PANELS).map(([name, panel]) => [panel.symbol, panel.title, () => dock.choose(name)])
+      ? dock.panels.map(([name, panel]) => [panel.symbol, panel.title, () => dock.choose(name)])
       : [];
   const options = iconButton("more", "Chat options", (event) => partyMenu(event, owner, panels()));
   const pane = h(
@@ -111,6 +124,7 @@ export async function show(main, { id, query, signal }) {
     composer.element,
   );
   const opening = thread.open(query.get("at"), id === owner && party(id).unread);
+  dock?.restore(opening);
   fill(main, pane, dock?.element);
   sync(title, [titleItem(id)]);
   composer.attachments.takeFrom(pane);

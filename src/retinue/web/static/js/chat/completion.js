@@ -1,7 +1,7 @@
 // Completes an @mention or a /command at the caret.
 
 import { avatar } from "../app/faces.js";
-import { matching, ownerOf, party } from "../app/parties.js";
+import { matching, ownerOf, party, titleOf } from "../app/parties.js";
 import { state } from "../app/state.js";
 import { icon } from "../lib/icons.js";
 import { Listbox } from "../lib/listbox.js";
@@ -13,7 +13,7 @@ function addressable(chat) {
   const members = state.rooms.get(chat)?.members;
   const names =
     members?.map(({ name }) => name) ?? [...state.bots.keys()].filter((name) => name !== ownerOf(chat));
-  const bots = names.map((name) => ({ name, title: party(name)?.title ?? name }));
+  const bots = names.map((name) => ({ id: name, name: party(name)?.handle ?? name, title: titleOf(name) }));
   return members ? [...bots, EVERYONE] : bots;
 }
 
@@ -28,7 +28,7 @@ export function completion(field, chat, commands, submit) {
 
   const mentions = (typed) =>
     matching(addressable(chat), typed.slice(1)).map((bot) => ({
-      symbol: bot === EVERYONE ? icon("room") : avatar(bot.name, "tiny"),
+      symbol: bot === EVERYONE ? icon("room") : avatar(bot.id, "tiny"),
       title: bot.title,
       note: `@${bot.name}`,
       run: () => insert(typed, `@${bot.name} `),

@@ -1,11 +1,12 @@
 // The panel beside a bot's chat: its routines, its other sessions or its files.
 
+import { isManaged, machineOf } from "../app/machines.js";
 import { fill, h } from "../lib/dom.js";
 import { keep, recall } from "../lib/kept.js";
 import { failure, iconButton } from "../lib/widgets.js";
 
 // Each module exports show(content, { bot, chat, signal }).
-export const PANELS = {
+const PANELS = {
   routines: { symbol: "clock", title: "Routines", load: () => import("../dock/routines.js") },
   sessions: { symbol: "sessions", title: "Sessions", load: () => import("../dock/sessions.js") },
   files: { symbol: "folder", title: "Files", load: () => import("../dock/files.js") },
@@ -19,14 +20,22 @@ export class Dock {
 
   constructor(bot, chat, signal) {
     Object.assign(this, { bot, chat, signal });
-    this.buttons = Object.entries(PANELS).map(([name, { symbol, title }]) => {
+    // Sessions and files stay on the bot's own machine.
+    const offered = (name) => !machineOf(bot) || (name === "routines" && isManaged(bot));
+    this.panels = Object.entries(PANELS).filter(([name]) => offered(name));
+    this.buttons = this.panels.map(([name, { symbol, title }]) => {
       const button = iconButton(symbol, title, () => this.choose(this.shown === name ? "" : name));
       Object.assign(button, { name, ariaPressed: false }).classList.add("wide-only");
       return button;
     });
     signal.addEventListener("abort", () => this.#closing?.abort());
     this.element.addEventListener("keydown", ({ key }) => key === "Escape" && this.choose(""));
-    if (fitsBeside()) this.#show(recall("dock", { panel: "routines" }).panel);
+  }
+
+  /** Shows the panel that was open last. It takes its place at once, and loads when `chatLoaded` resolves. */
+  restore(chatLoaded) {
+    const { panel } = recall("dock", { panel: "routines" });
+    if (fitsBeside() && this.panels.some(([name]) => name === panel)) this.#show(panel, chatLoaded);
   }
 
   /** An empty name closes it. */
@@ -37,7 +46,7 @@ export class Dock {
     (name ? this.element.querySelector("h2") : opener)?.focus();
   }
 
-  async #show(name) {
+  async #show(name, ready) {
     this.#closing?.abort();
     const { signal } = (this.#closing = new AbortController());
     this.shown = name;
@@ -56,6 +65,7 @@ export class Dock {
       ),
       content,
     );
+    await ready;
     await load().then(
       (module) => signal.aborted || module.show(content, { bot: this.bot, chat: this.chat, signal }),
       (error) =>

@@ -1,10 +1,10 @@
 // A reply that is still being written. New text shows at once, and becomes Markdown a moment later.
 
 import { post } from "../lib/api.js";
-import { fill, h, trusted } from "../lib/dom.js";
+import { h, trusted } from "../lib/dom.js";
 
 const SHORTEST_PAUSE = 60;
-const HOLDS_TEXT = "p, li, ul, ol, blockquote, h3, h4, h5, h6, figure, pre, pre > code";
+const HOLDS_TEXT = "p, li, ul, ol, blockquote, h3, h4, h5, h6, figure, pre, pre > code, .lines";
 
 /** Where the text that follows belongs: at the end of the last paragraph, list item or code block. */
 function endOf(element) {
@@ -12,6 +12,19 @@ function endOf(element) {
     (node) => node.nodeType !== Node.TEXT_NODE || node.data.trim(),
   );
   return last?.matches?.(HOLDS_TEXT) ? endOf(last) : element;
+}
+
+/** Gives `element` the children of `wanted`. Those that are the same stay, and need no new layout. */
+function morph(element, wanted) {
+  const [before, after] = [[...element.childNodes], [...wanted.childNodes]];
+  after.forEach((node, index) => {
+    const old = before[index];
+    if (!old) element.append(node);
+    else if (old.isEqualNode(node)) return;
+    else if (old.cloneNode().isEqualNode(node.cloneNode())) morph(old, node);
+    else old.replaceWith(node);
+  });
+  for (const extra of before.slice(after.length)) extra.remove();
 }
 
 export class Growing {
@@ -52,9 +65,11 @@ export class Growing {
   #show({ settled, lines, rest }, text, open) {
     this.#rest.before(trusted(settled));
     this.#settled += open.split(/(?<=\n|\r(?!\n))/, lines).join("").length;
-    const end = endOf(fill(this.#rest, trusted(rest)));
+    this.#fresh.remove();
+    morph(this.#rest, trusted(rest));
+    const end = endOf(this.#rest);
     // Markdown drops the space at the end of a paragraph, which the next word needs.
-    this.#rendered = end.matches("code") ? text.length : text.trimEnd().length;
+    this.#rendered = end.closest("pre") ? text.length : text.trimEnd().length;
     this.#fresh.textContent = this.#text.slice(this.#rendered);
     end.append(this.#fresh);
   }

@@ -1,7 +1,7 @@
 // A chat's entries as the items of its thread.
 
 import { avatarVersion } from "../app/faces.js";
-import { titleOf } from "../app/parties.js";
+import { authorOf } from "../app/parties.js";
 import { state } from "../app/state.js";
 import { post, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -21,7 +21,7 @@ const divider = (key, text, look) => ({
 });
 const isFolded = (entry) => entry?.role === "tool" && !isMessageToTeammate(entry);
 
-export const authorVersion = (author) => [titleOf(author), avatarVersion(author.slice(1))];
+export const authorVersion = (author) => [authorOf(author), avatarVersion(author.slice(1))];
 
 function noticeItem(entry, turn) {
   const retryable = RETRYABLE.includes(turn?.state) && !turn.data.retry && turn.kind !== "background";

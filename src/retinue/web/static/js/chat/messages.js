@@ -1,7 +1,7 @@
 // How a message looks.
 
 import { avatar, hueOf } from "../app/faces.js";
-import { titleOf, traceLink } from "../app/parties.js";
+import { authorOf, titleOf, traceLink } from "../app/parties.js";
 import { url } from "../lib/api.js";
 import { h, trusted } from "../lib/dom.js";
 import { clock, moment, size } from "../lib/format.js";
@@ -70,7 +70,7 @@ export function line(author, { follows, at, note }, ...children) {
     "div.message",
     { class: follows && "follows", style: { "--hue": hueOf(name) } },
     !follows && avatar(name, "small"),
-    h("div.body", !follows && h("div.byline", h("b", titleOf(author)), note, time), children),
+    h("div.body", !follows && h("div.byline", h("b", authorOf(author)), note, time), children),
   );
 }
 

@@ -1,7 +1,7 @@
 // The scrolling part of a chat. It stays at the end while the person is there, and fetches more at its edges.
 
 import { avatar } from "../app/faces.js";
-import { isRoom, ownerOf, party, titleOf } from "../app/parties.js";
+import { authorOf, isRoom, ownerOf, party } from "../app/parties.js";
 import { fill, h, sync } from "../lib/dom.js";
 import { gist } from "../lib/format.js";
 import { action, copy, empty, failure, iconButton, loading } from "../lib/widgets.js";
@@ -112,7 +112,7 @@ export class Thread {
     this.#stick();
     for (const { role, author, text } of arrived) {
       if (role !== "tool" && author !== "user")
-        document.getElementById("announcer").textContent = `${titleOf(author)}: ${gist(text.slice(0, 500))}`;
+        document.getElementById("announcer").textContent = `${authorOf(author)}: ${gist(text.slice(0, 500))}`;
     }
     this.onChange();
   }

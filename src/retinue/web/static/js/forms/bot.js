@@ -1,51 +1,32 @@
 // The one form that makes a bot and edits it.
 
-import { MAIN } from "../app/parties.js";
+import { machineOf } from "../app/machines.js";
 import { state } from "../app/state.js";
 import { url } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { Abilities } from "./abilities.js";
-import { exactInput, field, form, input, select, switchInput, switchRow } from "./fields.js";
+import { field, form, input, options, select, switchInput, switchRow } from "./fields.js";
+import { modelFields } from "./model.js";
 
 const [FRESH, EMPTY] = ["", "(empty)"];
 
-/** The model pin's fields, and a function that gives what has changed in them. */
-function modelFields(bot, { providers, model: inherited }) {
-  const pinned = bot?.pinned_model || bot?.name === MAIN;
-  const before = { provider: pinned ? bot.provider : "", model: pinned ? bot.model : "" };
-  const names = new Map([
-    ["", bot?.name === MAIN ? "As it is" : "The main profile's"],
-    ["custom", "An OpenAI-compatible URL"],
-    ...providers.map(({ id, name }) => [id, name]),
-  ]);
-  if (!names.has(before.provider)) names.set(before.provider, before.provider);
-  const provider = select([...names], before.provider);
-  const model = exactInput({ value: before.model, maxlength: 200, placeholder: inherited });
-  const address = exactInput({
-    type: "url",
-    placeholder: before.provider === "custom" ? "As it is" : "http://localhost:11434/v1",
-  });
-  const addressField = field("URL", address);
-  addressField.hidden = provider.value !== "custom";
-  provider.addEventListener("change", () => {
-    model.value = providers.find(({ id }) => id === provider.value)?.model ?? "";
-    addressField.hidden = provider.value !== "custom";
-  });
-  function changes() {
-    const chosen = {
-      provider: provider.value,
-      model: model.value.trim(),
-      base_url: addressField.hidden ? "" : address.value,
-    };
-    if (chosen.provider === before.provider && chosen.model === before.model && !chosen.base_url) return {};
-    return chosen.model || chosen.provider !== before.provider ? chosen : { model: "" };
-  }
-  const hint = bot?.name !== MAIN && "Left empty, it follows the main profile.";
+/** A clone stays on the machine of its source. */
+function origins(machine) {
+  const sources = [...state.bots.values()].filter(({ name }) => (machineOf(name) ?? "") === machine);
   return [
-    [h("div.columns", field("Provider", provider), field("Model", model, hint)), addressField],
-    changes,
+    [FRESH, "A fresh profile"],
+    [EMPTY, "An empty profile, without bundled skills"],
+    ...sources.map(({ name, title }) => [name, `A clone of ${title}`]),
   ];
+}
+
+function machineSelect() {
+  const managed = [...state.machines.values()].filter(({ may }) => may.manage);
+  return select([
+    ["", "This machine"],
+    ...managed.map(({ name, state }) => [name, state === "online" ? name : `${name} (${state})`]),
+  ]);
 }
 
 /**
@@ -73,11 +54,7 @@ export function botForm({ bot, models, save }) {
     }),
   };
   for (const [key, control] of Object.entries(texts)) control.defaultValue = bot?.[key] ?? "";
-  const clones = [...state.bots.values()].map((row) => [row.name, `A clone of ${row.title}`]);
-  const origin = select(
-    [[FRESH, "A fresh profile"], [EMPTY, "An empty profile, without bundled skills"], ...clones],
-    FRESH,
-  );
+  const [machine, origin] = [machineSelect(), select(origins(""))];
   const keys = switchInput(true);
   const [modelControls, modelChanges] = modelFields(bot, models);
   const abilities = new Abilities();
@@ -85,7 +62,11 @@ export function botForm({ bot, models, save }) {
 
   function showAbilities() {
     const from = bot?.name ?? source();
-    abilities.show(from ? url`/abilities?bot=${from}` : "/abilities", origin.value === EMPTY);
+    if (!advanced.open && !abilities.element.hasChildNodes()) return;
+    abilities.show(
+      from ? url`/abilities?bot=${from}` : url`/abilities?machine=${machine.value}`,
+      origin.value === EMPTY,
+    );
   }
 
   function run() {
@@ -101,6 +82,7 @@ export function botForm({ bot, models, save }) {
         : {
             ...body,
             name: name.value,
+            machine: machine.value || null,
             clone_from: source() || null,
             empty: origin.value === EMPTY,
             copy_keys: keys.checked,
@@ -129,6 +111,7 @@ export function botForm({ bot, models, save }) {
   );
   advanced.addEventListener("toggle", showAbilities, { once: true });
   origin.addEventListener("change", showAbilities);
+  machine.addEventListener("change", () => (fill(origin, options(origins(machine.value))), showAbilities()));
   return form(
     { submit: bot ? "Save" : "Create", busy: bot ? "Saving…" : "Setting up its Hermes profile…", run },
     h(
@@ -141,6 +124,9 @@ export function botForm({ bot, models, save }) {
       texts.description,
       "What it is for. Its teammates read this to know when to ask it.",
     ),
+    !bot &&
+      machine.length > 1 &&
+      field("Create on", machine, "Its chats, memory and routines stay on that machine."),
     advanced,
   );
 }

@@ -13,13 +13,10 @@ export const numberInput = (value, attributes) =>
   input({ type: "number", min: 1, value: value ?? "", ...attributes });
 export const numberIn = (control) => (control.value === "" ? null : Number(control.value));
 
-/** `options` are [value, text]. */
-export const select = (options, value, attributes = {}) =>
-  h(
-    "select",
-    attributes,
-    options.map(([one, text]) => h("option", { value: one, selected: one === value }, text)),
-  );
+/** `choices` are [value, text]. */
+export const options = (choices, value) =>
+  choices.map(([one, text]) => h("option", { value: one, selected: one === value }, text));
+export const select = (choices, value) => h("select", options(choices, value));
 
 function described(control, hint) {
   control.id ||= newId();

@@ -1,7 +1,7 @@
 // Ctrl+K: jump to any bot, room or screen.
 
 import { avatar } from "../app/faces.js";
-import { chatLink, matching, parties } from "../app/parties.js";
+import { chatLink, matching, parties, titleOf } from "../app/parties.js";
 import { go } from "../app/router.js";
 import { h, isNarrow } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
@@ -34,7 +34,7 @@ export function openPalette() {
     autocomplete: "off",
   });
   const list = new Listbox(field, "Places");
-  const chats = parties().map((party) => ({ ...party, link: chatLink(party.id) }));
+  const chats = parties().map((party) => ({ ...party, title: titleOf(party.id), link: chatLink(party.id) }));
   const screens = SCREENS.map(([screen, symbol, title]) => ({ title, symbol, link: `#/${screen}` }));
   const leave = (run) => () => (dialog.close(), run());
 

@@ -69,10 +69,10 @@ export function load(element, what, draw) {
 }
 
 const TONES = {
-  good: ["done", "replied", "ok", "delivered", "connected"],
-  busy: ["running", "queued", "starting", "stopping"],
-  warn: ["waiting", "held", "capped", "over_budget", "missed", "restart_needed"],
-  bad: ["failed", "interrupted", "offline", "error"],
+  good: ["done", "replied", "delivered", "connected", "online"],
+  busy: ["running", "queued", "starting", "stopping", "connecting"],
+  warn: ["waiting", "held", "capped", "over_budget", "missed", "restart_needed", "slow"],
+  bad: ["failed", "interrupted", "offline", "refused"],
 };
 
 export function pill(state, text) {

@@ -1,6 +1,7 @@
 // New Agent, and a bot's settings.
 
-import { MAIN, chatLink, party } from "../app/parties.js";
+import { chatLink, party, titleOf } from "../app/parties.js";
+import { isManaged, machineOf } from "../app/machines.js";
 import { replace } from "../app/router.js";
 import { state, until } from "../app/state.js";
 import { botForm } from "../forms/bot.js";
@@ -10,7 +11,7 @@ import { pictureChooser } from "../forms/picture.js";
 import { get, patch, post, put, url } from "../lib/api.js";
 import { h, isTouch } from "../lib/dom.js";
 import { action, load, page, toast } from "../lib/widgets.js";
-import { destroy } from "../roster/actions.js";
+import { destroy, isDeletable } from "../roster/actions.js";
 
 function keysReport({ bot, copied_keys: copied, keys_left_out: leftOut, shared_logins: shared }) {
   const list = (text, names) => (names.length ? ` ${text}: ${names.join(", ")}.` : "");
@@ -49,6 +50,15 @@ function budgetSection(name, budgets) {
   );
 }
 
+function elsewhere(id) {
+  const rest = isManaged(id) ? "Its Telegram account, plugins and budget are" : "It is";
+  return h(
+    "p.note",
+    `${rest} set up on ${machineOf(id)}. `,
+    h("a", { href: "#/machines" }, "What this machine may do there"),
+  );
+}
+
 export function show(main, { id, signal }) {
   if (!id) return showNew(main, signal);
   async function save(body) {
@@ -56,25 +66,20 @@ export function show(main, { id, signal }) {
     toast("Saved. It applies from the bot's next turn.");
     if (!signal.aborted) replace(chatLink(id));
   }
-  load(
-    page(main, `${party(id)?.title ?? id}: settings`, { back: chatLink(id) }),
-    "the settings",
-    async () => {
-      const [bot, models, { budgets }] = await Promise.all([
-        get(url`/bots/${id}`),
-        get("/model"),
-        get("/usage?days=1"),
-      ]);
-      return [
-        h("div.card", pictureChooser(id, signal), botForm({ bot, models, save })),
-        channelSections(id, signal),
-        budgetSection(id, budgets),
-        id !== MAIN &&
-          h(
-            "div.buttons",
-            action("Delete this bot…", () => destroy(party(id)), "danger-quiet"),
-          ),
-      ];
-    },
-  );
+  load(page(main, `${titleOf(id)}: settings`, { back: chatLink(id) }), "the settings", async () => {
+    const [bot, models, { budgets }] = await Promise.all([
+      get(url`/bots/${id}`),
+      get("/model"),
+      get("/usage?days=1"),
+    ]);
+    return [
+      h("div.card", pictureChooser(id, signal), isManaged(id) && botForm({ bot, models, save })),
+      machineOf(id) ? elsewhere(id) : [channelSections(id, signal), budgetSection(id, budgets)],
+      isDeletable(id) &&
+        h(
+          "div.buttons",
+          action("Delete this bot…", () => destroy(party(id)), "danger-quiet"),
+        ),
+    ];
+  });
 }

@@ -1,7 +1,7 @@
 // A new room, and a room's settings.
 
 import { avatar } from "../app/faces.js";
-import { chatLink, isRoom, matching, parties, party } from "../app/parties.js";
+import { chatLink, isRoom, matching, parties, party, titleOf } from "../app/parties.js";
 import { replace } from "../app/router.js";
 import { state, until } from "../app/state.js";
 import { field, form, input, numberIn, numberInput } from "../forms/fields.js";
@@ -24,7 +24,7 @@ function memberChooser(bots, chosen) {
           "label.choice",
           h("input", { type: "checkbox", checked: chosen.has(bot.id), onchange }),
           avatar(bot.id, "small"),
-          h("b", bot.title),
+          h("b", titleOf(bot.id)),
           h("span.note", bot.description),
         ),
       ];

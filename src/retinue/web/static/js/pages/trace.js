@@ -2,7 +2,7 @@
 
 import { avatar } from "../app/faces.js";
 import { follow } from "../app/following.js";
-import { chatLink, ownerOf, titleOf } from "../app/parties.js";
+import { authorOf, chatLink, ownerOf, titleOf } from "../app/parties.js";
 import { OPEN } from "../app/state.js";
 import { post, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -41,7 +41,7 @@ function heading({ kind, author, bot, chat, data }) {
   const to = h("a", { href: chatLink(data.room ?? chat) }, titleOf(bot || ownerOf(chat)));
   return author === "retinue"
     ? [to, h("span.note", kind === "room" ? `in ${titleOf(data.room)}` : label(kind))]
-    : [h("span", titleOf(author), " →"), to];
+    : [h("span", authorOf(author), " →"), to];
 }
 
 /** The bar shows when, within the whole request, the turn ran. */

@@ -1,6 +1,7 @@
 // What can be done to a bot or a room from its menu.
 
-import { MAIN, chatLink, isRoom, party, settingsLink } from "../app/parties.js";
+import { MAIN, chatLink, isRoom, party, settingsLink, titleOf } from "../app/parties.js";
+import { isManaged } from "../app/machines.js";
 import { go, here, replace } from "../app/router.js";
 import { state, until } from "../app/state.js";
 import { patch, post, remove, url } from "../lib/api.js";
@@ -26,7 +27,9 @@ async function duplicate({ id, title }) {
   go(chatLink(bot.name));
 }
 
-export function destroy({ id, title }) {
+export const isDeletable = (id) => isManaged(id) && id.split("@")[0] !== MAIN;
+
+export function destroy({ id }) {
   const [verb, path, lost] = isRoom(id)
     ? ["Disband", url`/rooms/${id}`, "The room's messages are deleted. Its bots stay."]
     : [
@@ -34,7 +37,7 @@ export function destroy({ id, title }) {
         url`/bots/${id}`,
         "Its Hermes profile is deleted, with its chats, memory, routines and files.",
       ];
-  confirm(`${verb} ${title}?`, `${lost} This cannot be undone.`, verb, async () => {
+  confirm(`${verb} ${titleOf(id)}?`, `${lost} This cannot be undone.`, verb, async () => {
     await remove(path);
     keep(`draft/${id}`, null);
     if (here().id === id) replace("#/");
@@ -55,7 +58,7 @@ export function partyMenu(event, id, more = []) {
       it.hidden ? "Show in roster" : "Hide",
       () => (it.hidden ? arrange(id, { hidden: false }) : hide(it)),
     ],
-    !room && ["copy", "Duplicate", () => duplicate(it)],
-    id !== MAIN && ["trash", room ? "Disband…" : "Delete…", () => destroy(it)],
+    !room && isManaged(id) && ["copy", "Duplicate", () => duplicate(it)],
+    isDeletable(id) && ["trash", room ? "Disband…" : "Delete…", () => destroy(it)],
   ]);
 }

@@ -1,7 +1,8 @@
 // Bots and rooms in one list: the pinned ones, each section, the rest, and the hidden ones.
 
 import { avatar, avatarVersion } from "../app/faces.js";
-import { chatLink, isRoom, matching, ownerOf, parties, titleOf } from "../app/parties.js";
+import { authorOf, chatLink, isRoom, matching, ownerOf, parties, titleOf } from "../app/parties.js";
+import { absence } from "../app/machines.js";
 import { here } from "../app/router.js";
 import { announce } from "../app/state.js";
 import { h } from "../lib/dom.js";
@@ -15,13 +16,14 @@ function preview(party, current) {
   const { id, last, activity, members } = party;
   const draft = !current && recall(`draft/${id}`)?.text;
   const speaker = members?.find(({ state }) => state === "running");
+  if (party.online === false) return ["", absence(party)];
   if (party.problem) return ["problem", party.problem];
   if (activity === "running")
     return ["working", speaker ? `${titleOf(speaker.name)} is working…` : "Working…"];
   if (draft) return ["draft", `Draft: ${draft.slice(0, 100)}`];
   if (!last) return ["", party.description || "No messages yet"];
   const named = last.author !== `@${id}` && last.author !== "retinue";
-  return ["", `${named ? `${titleOf(last.author)}: ` : ""}${gist(last.text) || "Attachment"}`];
+  return ["", `${named ? `${authorOf(last.author)}: ` : ""}${gist(last.text) || "Attachment"}`];
 }
 
 function rowItem(party) {
@@ -30,7 +32,7 @@ function rowItem(party) {
   const current = screen === "chat" && ownerOf(open) === id;
   const [tone, text] = preview(party, current);
   const time = party.last && when(party.last.at);
-  const presence = activity === "running" ? "working" : awake && "awake";
+  const presence = party.online === false ? "away" : activity === "running" ? "working" : awake && "awake";
   const openMenu = (event) => partyMenu(event, id);
   const draw = () =>
     h(
@@ -46,7 +48,7 @@ function rowItem(party) {
         h("span.presence", { class: presence }, avatar(id)),
         h(
           "span.line",
-          h("b", { dir: "auto" }, title),
+          h("b", { dir: "auto" }, title, party.machine && h("small.where", ` ${party.machine}`)),
           isRoom(id) && h("span.unseen", "room"),
           h("time", time),
         ),

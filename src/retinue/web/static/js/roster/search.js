@@ -1,7 +1,7 @@
 // The messages, in all chats, that hold what was typed into the roster's search.
 
 import { avatar } from "../app/faces.js";
-import { chatLink, ownerOf, titleOf } from "../app/parties.js";
+import { authorOf, chatLink, ownerOf, titleOf } from "../app/parties.js";
 import { get, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { gist, when } from "../lib/format.js";
@@ -22,7 +22,7 @@ function hitRow({ id, chat, author, text, at }, typed) {
     { href: `${chatLink(chat)}?at=${id}` },
     avatar(owner),
     h("span.line", h("b", titleOf(owner)), h("time", when(at))),
-    h("span.preview", author !== `@${owner}` && `${titleOf(author)}: `, marked(gist(text), typed)),
+    h("span.preview", author !== `@${owner}` && `${authorOf(author)}: `, marked(gist(text), typed)),
   );
 }
 

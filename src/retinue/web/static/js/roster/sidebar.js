@@ -14,21 +14,10 @@ export const PLACES = [
   ["inbox", "inbox", "Inbox"],
   ["activity", "trace", "Activity"],
   ["usage", "chart", "Usage"],
+  ["machines", "machine", "Machines"],
   ["settings", "settings", "Settings"],
 ];
-const CHANGING = [
-  "bot",
-  "bot.removed",
-  "room",
-  "room.removed",
-  "chat",
-  "look",
-  "inbox",
-  "route",
-  "layout",
-  "draft",
-  "machine",
-];
+const CHANGING = ["bot", "bot.removed", "room", "room.removed", "chat", "look", "inbox", "route", "layout"];
 
 function placeItem([screen, symbol, text]) {
   const current = here().screen === screen;

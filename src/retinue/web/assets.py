@@ -1,0 +1,55 @@
+"""The static files."""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+from functools import cache
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+
+from ..errors import NotFound
+
+router = APIRouter(include_in_schema=False)
+_TYPES = {
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".png": "image/png",
+    ".svg": "image/svg+xml",
+    ".webmanifest": "application/manifest+json",
+}
+
+
+class Assets:
+    """Their address holds a digest of them all, so a browser may keep them for good."""
+
+    def __init__(self, folder: Path) -> None:
+        paths = sorted(path for path in folder.rglob("*") if path.suffix in _TYPES)
+        self.files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+        self.files["app.css"] = b"\n".join(self.files[name] for name in self.under("css"))
+        self.version = hashlib.sha256(b"".join(self.files.values())).hexdigest()[:12]
+
+    def under(self, *folders: str) -> list[str]:
+        return [name for name in self.files if name.rpartition("/")[0] in folders]
+
+
+@cache
+def assets() -> Assets:
+    return Assets(Path(__file__).with_name("static"))
+
+
+def compressed(request: Request, content: bytes, type: str, **headers: str) -> Response:
+    if "gzip" in request.headers.get("accept-encoding", ""):
+        content, headers = gzip.compress(content, 5), headers | {"Content-Encoding": "gzip"}
+    return Response(content, media_type=type, headers=headers | {"Vary": "Accept-Encoding"})
+
+
+@router.get("/static/{version}/{name:path}")
+async def static_file(version: str, name: str, request: Request) -> Response:
+    """The version `latest` is for what an installed app must find at the same address after an update."""
+    if version not in ("latest", assets().version) or name not in assets().files:
+        raise NotFound("Retinue has no such file, and may have been updated. Reload the page.")
+    kept = "no-cache" if version == "latest" else "max-age=31536000, immutable"
+    headers = {"Cache-Control": kept, "Service-Worker-Allowed": "/"}
+    return compressed(request, assets().files[name], _TYPES[Path(name).suffix], **headers)

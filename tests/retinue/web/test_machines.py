@@ -1,0 +1,82 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.retinue.web.browser import choose, composer, press, row, said, say
+from tests.support.server import PASSWORD, call, echo, serving
+
+pytestmark = pytest.mark.hermes
+
+
+@pytest.fixture(scope="module")
+def homelab(tmp_path_factory, web_server):
+    with serving(tmp_path_factory.mktemp("homelab")) as homelab:
+        meta = "ui_meta: {hermes-bots: {title: Scout}}"
+        homelab.add_profile("alice", {"approvals": {"mode": "manual"}}, **{"profile.yaml": meta})
+        yield homelab
+        web_server.http.delete("/machines/homelab")
+
+
+def grant(page, what):
+    press(page, "Grant a key")
+    page.get_by_role("textbox", name="Machine").fill("laptop")
+    page.get_by_label("What it may do").select_option(label=what)
+    press(page, "Grant")
+    key = page.locator("dialog code").inner_text()
+    page.keyboard.press("Escape")
+    return key
+
+
+def connect(page, homelab, opener, keys):
+    press(page, opener)
+    form = page.get_by_role("dialog")
+    if form.get_by_label("Name").is_editable():
+        form.get_by_label("Name").fill("homelab")
+    form.get_by_role("textbox", name="URL").fill(homelab.url)
+    form.get_by_text("Keys", exact=True).click()
+    for label, key in keys.items():
+        form.get_by_label(label).fill(key)
+    press(form, "Connect")
+    expect(form).to_have_count(0)
+
+
+def test_another_machines_bots_are_reached_made_and_missed(homelab, visit, tmp_path):
+    page, there = visit("machines"), visit("machines", at=homelab)
+    connect(page, homelab, "Add a machine", {"Message key": grant(there, "May message bots")})
+    expect(page.get_by_role("group", name="homelab")).to_contain_text("need a manage key")
+    connect(page, homelab, "Change address or keys", {"Manage key": grant(there, "May manage bots")})
+    expect(page.get_by_text("Not available there")).to_have_count(0)
+
+    row(page, "Bob").click()
+    composer(page).press_sequentially("@scou")
+    page.keyboard.press("Tab")
+    expect(composer(page)).to_have_value("@alice-homelab ")
+    composer(page).clear()
+
+    (victim := tmp_path / "drafts").mkdir()
+    row(page, "Scout homelab").click()
+    expect(page.get_by_text("No routines yet")).to_be_visible()
+    homelab.model.script = lambda r: (
+        echo(r) if r.tool_result else call("terminal", command=f"rm -rf {victim}")
+    )
+    say(page, "tidy up")
+    press(page.get_by_role("group", name="Scout on homelab wants to run a command"), "Approve")
+    page.get_by_label("Password of Retinue on homelab").fill(PASSWORD)
+    assert victim.exists()
+    press(page, "Unlock")
+    expect(said(page, "result:")).to_be_visible()
+    assert not victim.exists()
+
+    homelab.model.script = echo
+    choose(page, "New", "New Agent")
+    page.get_by_label("Name", exact=True).fill("Ranger")
+    page.get_by_label("Create on").select_option("homelab")
+    press(page, "Create")
+    expect(said(page, "Hello, I am ranger.")).to_contain_text("Ranger on homelab")
+    assert homelab.profile("ranger").exists()
+
+    homelab.stop()
+    expect(row(page, "Ranger homelab")).to_contain_text("Offline · Last seen")
+    say(page, "when you are back")
+    expect(page.locator(".message", has_text="when you are back")).to_contain_text("waits on disk")
+    homelab.restart()
+    expect(said(page, "echo: Message from a person")).to_be_visible()
