@@ -29,6 +29,8 @@ from .tuning_memory import stamp
 _DECLARATIONS = ("tui_gateway.contracts",)
 # Large libraries that many bots need and the rehearsal does not. They are loaded if installed.
 _EXTRAS = ("anthropic", "mcp")
+# These keep the TLS class that they find at import, and Hermes replaces that class first.
+_AFTER_HERMES = {"requests", "urllib3"}
 
 
 class _Listed(str):
@@ -63,7 +65,7 @@ def _library_names() -> set[str]:
     plugins = importlib.metadata.entry_points(group="hermes_agent.plugins")
     hermes = {*owners.get("hermes_cli", ()), *(plugin.dist.name for plugin in plugins if plugin.dist)}
     others = {name for name, distributions in owners.items() if hermes.isdisjoint(distributions)}
-    return others | sys.stdlib_module_names
+    return (others - _AFTER_HERMES) | sys.stdlib_module_names
 
 
 class Preload:

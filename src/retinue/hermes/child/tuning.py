@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import gc
 import hashlib
+import io
 import marshal
 import os
 import pickle
@@ -21,7 +22,7 @@ from typing import Any
 from . import tuning_memory, tuning_tls
 from .tuning_memory import remembering, stamp
 
-# Python collects after every 700 or 2,000 new objects, and importing Hermes makes 200,000 that all stay.
+# Python's own threshold would walk again and again through what importing Hermes makes, which all stays.
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 # What decides which Python a command runs, and what that Python can import.
 _TOOLCHAIN = re.compile(r"PATH|HOME|(PY|PIP_|VIRTUAL_ENV|CONDA_|LD_).*")
@@ -55,15 +56,17 @@ def _yaml(load: Callable[..., Any]) -> Callable[..., Any]:
     def text(source: Any) -> Hashable:
         if isinstance(source, str | bytes):
             return source
-        if not source.seekable():
+        if not (isinstance(source, io.IOBase) and source.seekable()):
             return None
         start, content = source.tell(), source.read()
         source.seek(start)
         return content  # type: ignore[no-any-return]
 
-    # Kept as a pickle, so that each caller gets a copy of its own.
-    parse = remembering(f"yaml {load.__module__}", lambda source: pickle.dumps(load(source)), text)
-    return lambda stream: pickle.loads(parse(stream))
+    def pickled(*arguments: Any, **options: Any) -> bytes:
+        return pickle.dumps(load(*arguments, **options))
+
+    parse = remembering(f"yaml {load.__module__}", pickled, text)
+    return lambda *arguments, **options: pickle.loads(parse(*arguments, **options))  # Each caller's own copy.
 
 
 def _tool_scan(scan: Callable[..., bool]) -> Callable[..., Any]:
@@ -74,7 +77,7 @@ def _tool_scan(scan: Callable[..., bool]) -> Callable[..., Any]:
 def _toolchain_probe(run: Callable[..., Any]) -> Callable[..., Any]:
     """Hermes starts Python and pip five times, to describe them in the system prompt."""
 
-    def key(command: list[str], *_: object, **__: object) -> Hashable:
+    def key(command: list[str]) -> Hashable:
         program = shutil.which(command[0]) or ""
         if Path(program).parent.name == "shims":  # A version manager chooses by the working directory.
             return None

@@ -35,7 +35,10 @@ def remembering(
 
     @functools.wraps(function)
     def remembered(*arguments: Any, **options: Any) -> Any:
-        known = key(*arguments, **options)
+        try:
+            known = key(*arguments, **options)
+        except TypeError:  # This release passes arguments that the key does not cover.
+            known = None
         if known in results and not learning:
             return results[known]
         result = function(*arguments, **options)

@@ -17,7 +17,9 @@ _USES = ("_wrap_socket", "_wrap_bio", "get_ca_certs", "cert_store_stats")
 
 
 def install() -> None:
-    bundle, load, lock = certifi.where(), ssl.SSLContext.load_verify_locations, threading.Lock()
+    # Python's own class, which truststore's both extends and wraps.
+    plain: Any = next(base for base in ssl.SSLContext.__mro__ if base.__module__ == "ssl")
+    bundle, load, lock = certifi.where(), plain.load_verify_locations, threading.Lock()
 
     def load_verify_locations(
         context: Any, cafile: Any = None, capath: Any = None, cadata: Any = None
@@ -38,5 +40,5 @@ def install() -> None:
         return method
 
     for name in _USES:
-        setattr(ssl.SSLContext, name, loading_first(getattr(ssl.SSLContext, name)))
-    ssl.SSLContext.load_verify_locations = load_verify_locations  # type: ignore[method-assign,assignment]
+        setattr(plain, name, loading_first(getattr(plain, name)))
+    plain.load_verify_locations = load_verify_locations
