@@ -80,6 +80,11 @@ class Job:
         return bool(self.notes.get("remember", True))
 
     @property
+    def own_script(self) -> str | None:
+        """The one that the job had before it got ours."""
+        return self.notes.get("script") if self.notes else self.record.get("script")
+
+    @property
     def state(self) -> str:
         if self.record.get("state") in ("completed", "paused"):
             return str(self.record["state"])

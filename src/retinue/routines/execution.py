@@ -21,7 +21,7 @@ from ..turns.turn import STARTED, clip, is_silence
 from ..workers.orphans import MARK, sweep
 from .runs import Runs, spender
 
-INTERRUPTED = "The run was cut off, and may have done part of its work. Retry runs it again."
+_INTERRUPTED = "The run was cut off, and may have done part of its work. Retry runs it again."
 _MOST_DENIALS = 20
 
 
@@ -39,6 +39,14 @@ def owner_of(run: Row) -> psutil.Process | None:
     except psutil.Error:
         return None
     return process if alive else None
+
+
+def cut_off(runs: Runs, run: Row) -> None:
+    """The process that executed a run has gone. One that had done nothing yet loses nothing."""
+    if not run["data"].get("begun"):
+        runs.update(run["id"], state="queued", reason="", detail="", started=None)
+    else:
+        runs.finish(run["id"], "interrupted", "interrupted", _INTERRUPTED)
 
 
 def start(runs: Runs, budgets: Budgets, run: Row) -> bool:
@@ -71,13 +79,16 @@ class Execution:
         self._id: str = run["id"]
         self._denied: list[Params] = []
         self._over = ""
+        self._begun = False
 
     async def execute(self, job: Job) -> None:
         """Cancelling it ends the run's processes."""
         arguments = {
-            "job": job.record,
+            "job": job.record | {"script": job.own_script},
             "previous": self._runs.previous_result(self._run) if job.remembers else "",
         }
+        if job.own_script:  # It runs before any model call.
+            self._begin()
         try:
             self._conclude(
                 await converse(self._profile, "routine_run.run", arguments, self._answer, {MARK: self._id})
@@ -88,9 +99,10 @@ class Execution:
         except (RetinueError, OSError) as error:
             self._runs.finish(self._id, "failed", "error", f"{error} Retry, or run `retinue doctor`.")
         except Gone:
-            pass
+            self._runs.finish(self._id, "interrupted", "interrupted", _INTERRUPTED)
         finally:
-            self._runs.finish(self._id, "interrupted", "interrupted", INTERRUPTED)
+            for run in self._runs.in_states(STARTED, "id = ?", self._id):
+                cut_off(self._runs, run)
             self._changed()
             await asyncio.to_thread(sweep, [self._id])
 
@@ -109,6 +121,12 @@ class Execution:
             await self._wait()
         if self._over:
             self._set("", state="running", reason="")
+        self._begin()
+
+    def _begin(self) -> None:
+        if not self._begun:
+            self._begun = True
+            self._runs.update(self._id, {"begun": True})
 
     def _set(self, over: str, **changes: str) -> None:
         self._over = over

@@ -23,7 +23,7 @@ from ..store.settings import Settings
 from ..turns.budgets import Budgets
 from ..turns.turn import STARTED
 from . import sightings, times
-from .execution import INTERRUPTED, Execution, OutOfBudget, owner_of, start
+from .execution import Execution, OutOfBudget, cut_off, owner_of, start
 from .runs import Runs
 
 _LOCK = "routines.lock"
@@ -78,7 +78,7 @@ def main() -> None:
     with db.transaction():
         for earlier in runs.unfinished(profile.name, id, STARTED):
             if not owner_of(earlier):
-                runs.finish(earlier["id"], "interrupted", "interrupted", INTERRUPTED)
+                cut_off(runs, earlier)
         run = runs.get(run["id"])
         started = run["state"] in ("queued", "held") and start(runs, budgets, run)
     if started:

@@ -14,11 +14,13 @@ from .times import Schedule
 _EXAMPLES = 'Try "every weekday at 9am", "every 2h", "tomorrow at 17:30", or cron such as "0 9 * * 1-5".'
 _DAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 _DAY = r"(sun|mon|tue|wed|thu|fri|sat)(?:day|sday|nesday|rsday|urday|rs|r|(?<=tue)s)?"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _WEEKDAYS, _WEEKEND = {1, 2, 3, 4, 5}, {0, 6}
 _MINUTES = {"m": 1, "h": 60, "d": 1440, "w": 10_080}
 _SPAN = r"(\d{1,6}(?:\.\d+)?) ?(m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z])"
 _CLOCK = r"(\d{1,2})(?:[:.](\d\d)(?::00)?)? ?(am|pm)?"
-_CRON_FIELD = r"(?:[\d*/,#?lw-]|sun|mon|tue|wed|thu|fri|sat|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)+"
+_CRON_FIELD = rf"(?:[\d*/,#?lw-]|sun|mon|tue|wed|thu|fri|sat|{'|'.join(_MONTHS)})+"
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _SYNONYMS = {
     r"[\"“”'‘’`!]|\.$": "",
@@ -33,6 +35,7 @@ _SYNONYMS = {
     r"\b(monthly|of (the|every) month)\b": "every month",
     r"\b(noon|midday)\b": "12pm",
     r"\bmidnight\b": "12am",
+    r"(?<=at )(\d\d?)h(\d\d)\b": r"\1:\2",
     r"\btonight\b": "today night",
     r"\bhalf(?: an)?[ -]hour\b": "30m",
     r"\bevery other\b": "every 2",
@@ -130,13 +133,13 @@ def _clocks(phrase: _Phrase) -> list[time]:
     parts = [found[1] for found in phrase.take("(morning|afternoon|evening|night)s?")]
     if len(parts) > 1:
         raise phrase.unclear('Give the times with am and pm, such as "every day at 8am and 6pm".')
-    clocks = set()
-    for found in phrase.take(_CLOCK):
+    clocks, typed = set(), phrase.take(_CLOCK)
+    phrase.finish()
+    for found in typed:
         # "2 at night" is in the morning.
         early = parts == ["morning"] or (parts == ["night"] and int(found[1]) in (*range(6), 12))
         implied = ("am" if early else "pm") if parts else None
         clocks.add(_clock(phrase, found[1], found[2], found[3] or implied))
-    phrase.finish()
     if not clocks:
         raise phrase.unclear('Say at what time, such as "every day at 9am".')
     return sorted(clocks)
@@ -184,10 +187,21 @@ def _monthly(phrase: _Phrase) -> Schedule:
     return _repeating(phrase, ",".join(ordered), set(), f"every month on {named}")
 
 
+def _named_date(today: date, month: str, day: str, year: str | None) -> date:
+    """With no year, the next one that has this day."""
+    place = _MONTHS.index(month) + 1, int(day)
+    return date(int(year) if year else today.year + (place < (today.month, today.day)), *place)
+
+
 def _date(phrase: _Phrase, today: date) -> date | None:
     dates = {today + timedelta(found[0] == "tomorrow") for found in phrase.take("today|tomorrow")}
     try:
         dates |= {date.fromisoformat(found[0]) for found in phrase.take(r"\d{4}-\d\d-\d\d")}
+        day, year = r"(\d{1,2})(?:st|nd|rd|th)?", r"(?:,? (\d{4}))?"
+        for found in phrase.take(rf"{day} (?:of )?{_MONTH}{year}"):
+            dates.add(_named_date(today, found[2], found[1], found[3]))
+        for found in phrase.take(rf"{_MONTH} {day}{year}"):
+            dates.add(_named_date(today, *found.groups()))
     except ValueError:
         raise phrase.unclear("The calendar has no such day. Write it as year-month-day.") from None
     if len(dates) > 1:

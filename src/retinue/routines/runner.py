@@ -14,7 +14,7 @@ from ..turns.core import Core
 from ..turns.turn import STARTED
 from ..workers.orphans import sweep
 from .catalog import Catalog
-from .execution import INTERRUPTED, Execution, owner_of, start
+from .execution import Execution, cut_off, owner_of, start
 from .runs import Runs
 
 _MOST_AT_ONCE = 4
@@ -38,12 +38,11 @@ class Runner:
             await asyncio.wait_for(self._lifted.wait(), _SECONDS_TO_NOTICE_A_NEW_DAY)
 
     def look(self) -> None:
-        started = self._runs.in_states(STARTED)
-        for run in started:
+        for run in self._runs.in_states(STARTED):
             if run["id"] not in self.tasks and not owner_of(run):
-                self._runs.finish(run["id"], "interrupted", "interrupted", INTERRUPTED)
                 sweep([run["id"]])
-        free = min(self._core.pool.places, _MOST_AT_ONCE) - sum(run["state"] == "running" for run in started)
+                cut_off(self._runs, run)
+        free = min(self._core.pool.places, _MOST_AT_ONCE) - len(self._runs.in_states(["running"]))
         for id in [run["id"] for run in self._runs.in_states(("queued", "held"))]:
             with self._core.db.transaction():
                 run = self._runs.get(id)  # A process that Hermes started may have taken it.

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from retinue.hermes.documents import read_env
+from tests.retinue.channels.processes import is_gone
 from tests.support.hermes import HERMES, wait_for
 from tests.support.server import PASSWORD
 from tests.telegram_stickers.fake_telegram import GUEST, OWNER, Bot
@@ -28,13 +29,6 @@ def shown(server, bot="alice"):
 
 def until(server, state, bot="alice"):
     return wait_for(lambda: (now := shown(server, bot))["state"] == state and now, 150)
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def answer(telegram, text, token=TOKEN):

@@ -8,6 +8,7 @@ from contextlib import closing
 import psutil
 import pytest
 
+from tests.retinue.channels.processes import is_gone
 from tests.support.hermes import wait_for
 
 pytestmark = pytest.mark.hermes
@@ -53,19 +54,13 @@ def test_downtime_gives_one_catch_up_and_leaves_other_jobs_alone(server, bot):
 def test_a_killed_server_leaves_no_process_and_the_run_is_not_repeated(server, bot):
     bot.new("run touch started; sleep 600")
     bot.make_due()
+    wait_for(bot.runs)
+    server.kill()  # Hermes is still loading, so nothing is lost.
+    server.restart()
     wait_for((bot.home / "workspace/started").exists, 120)
     processes = server.descendants()
     server.kill()
-    wait_for(
-        lambda: (
-            not {
-                process.info["pid"]
-                for process in psutil.process_iter(["pid", "cmdline"])
-                if process.info["cmdline"]
-            }
-            & {process.pid for process in processes}
-        )
-    )
+    wait_for(lambda: all(map(is_gone, processes)))
     server.restart()
     assert bot.item("routine_failed")["actions"] == ["retry", "dismiss"]
     assert ([run["state"] for run in bot.runs()], len(server.model.requests)) == (["interrupted"], 1)

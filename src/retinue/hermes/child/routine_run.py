@@ -77,7 +77,7 @@ def _report_denials() -> None:
 
 
 def _as_fired(job: Record) -> Record:
-    """The job without our script, and without what belonged to the process that fired it."""
+    """The job without what belonged to the process that fired it."""
     theirs = (
         "fire_claim",
         "run_claim",
@@ -89,11 +89,10 @@ def _as_fired(job: Record) -> Record:
     # Retinue fills the Bot Chat itself, and a job that was made there has no other origin.
     chat = {"bot-chat"} if job.get("origin") else {"bot-chat", "origin"}
     targets = [target for target in str(job.get("deliver") or "").split(",") if target.strip() not in chat]
-    script = job["retinue"].get("script") if "retinue" in job else job.get("script")
     # Current Hermes would start the commands in the user's home, and a chat starts them here.
     local = os.environ.get("TERMINAL_ENV", "local") == "local"
-    job["workdir"] = job.get("workdir") or (str(Path.cwd()) if local and not script else None)
-    return job | dict.fromkeys(theirs) | {"script": script, "deliver": ",".join(targets) or "local"}
+    job["workdir"] = job.get("workdir") or (str(Path.cwd()) if local and not job["script"] else None)
+    return job | dict.fromkeys(theirs) | {"deliver": ",".join(targets) or "local"}
 
 
 def run(job: Record, previous: str) -> Record:
