@@ -29,6 +29,7 @@ router = APIRouter(prefix="/peer")
 class Pairing(BaseModel):
     name: Name
     scopes: list[Literal["message", "manage", "approve"]]
+    replace: bool = False  # The person chose the name, and means the machine that has it.
 
 
 def _caller(team: Team, request: Request) -> Caller:
@@ -42,9 +43,10 @@ def _stream(frames: AsyncIterator[Row]) -> StreamingResponse:
 
 @router.post("/pair", dependencies=OWNER)
 async def pair(form: Pairing, request: Request, team: TheTeam) -> Row:
-    """Keys for the owner's password. Only a machine that shows a key of some name gets that name again."""
+    """Keys for the owner's password. Two machines with one host name must not take each other's."""
     keys, guest = team.machines.keys, request.state.guest
-    name = guest.name if guest else free_name(form.name[:56], {key["name"] for key in keys.all()})
+    taken = set() if form.replace else {key["name"] for key in keys.all()}
+    name = guest.name if guest and not form.replace else free_name(form.name[:56], taken)
     return {scope: keys.grant(name, scope, replace=True) for scope in dict.fromkeys(form.scopes)}
 
 

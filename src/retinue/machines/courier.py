@@ -49,7 +49,7 @@ class Courier:
         return [visit.live.snapshot for visit in self._visits.values() if visit.live and visit.is_open]
 
     def send(self, turn: Turn) -> None:
-        allowances = self._core.db.scalar("SELECT allowances FROM requests WHERE id = ?", turn.request)
+        allowances = self._core.queue.allowances(turn.request)
         if turn.id not in self._visits:
             self._begin(turn.id, Record(turn.bot.rpartition("@")[2], allowances=allowances))
 
@@ -101,22 +101,21 @@ class Courier:
             self._explain(machine)
 
     def _pass_on_continue(self, request: str) -> None:
-        allowances = self._core.db.scalar("SELECT allowances FROM requests WHERE id = ?", request)
+        allowances = self._core.queue.allowances(request)
         for visit in self._visits.values():
             if visit.turn.request == request and visit.record.allowances < allowances:
                 visit.poke()
 
     def _explain(self, machine: Machine) -> None:
         """Say of the mail that has not left why it waits."""
-        queue, trouble = self._core.queue, machine.trouble
-        words = (
-            wording.waiting(trouble, accepted=False)
-            if isinstance(trouble, Away)
-            else {"reason": "", "detail": ""}
-        )
+        queue = self._core.queue
         for turn in queue.in_states(["queued"], _UNSENT, f"*@{machine.name}"):
-            if not ((visit := self._visits.get(turn.id)) and visit.record.request):
-                queue.update(turn.id, note=None, **words)
+            if (visit := self._visits.get(turn.id)) and visit.record.tried:
+                continue  # It knows more.
+            if isinstance(machine.trouble, Away):
+                queue.update(turn.id, **wording.waiting(machine.trouble, accepted=False))
+            elif turn.data.get("away"):
+                queue.update(turn.id, reason="", detail="", note={"away": False})
 
     def _on_machine(self, machine: Machine) -> None:
         if self._states.get(machine.name) != (now := (machine, machine.state, machine.scopes)):
@@ -147,7 +146,7 @@ class Courier:
         with suppress(RetinueError, ValidationError):  # It is called again when the machine is back.
             async with aclosing(machine.reach().follow("", call.request)) as stream:
                 report = await anext(stream)
-            if isinstance(report, Report):
+            if isinstance(report, Report) and report.asks:
                 with core.db.transaction():
                     turn = add_shadow(core, machine.name, report.turns[0], None)
                     if turn.id not in self._visits:

@@ -15,6 +15,7 @@ from . import wording
 from .keys import Guest
 from .protocol import Letter
 
+GUEST = "guest"  # The kind of turn for any letter but a bot's own message.
 _MAX_WAITING = 1000
 _CAUSED_BY = "json_extract(data, '$.guest') = ?"
 
@@ -30,7 +31,7 @@ class Guests:
 
     def __init__(self, core: Core, roster: Roster, directory: Directory, uploads: Uploads) -> None:
         self._core, self._roster, self._directory, self._uploads = core, roster, directory, uploads
-        core.hooks.prompts["guest"] = self._prompt
+        core.hooks.prompts[GUEST] = self._prompt
 
     def bot(self, name: str) -> str:
         if name not in self._roster.rows:
@@ -59,7 +60,7 @@ class Guests:
             "attachments": self._uploads.checked(letter.text, letter.attachments),
         }
         author = letter.author(guest.name)
-        kind = letter.kind if letter.kind in ("dm", "compact") else "guest"
+        kind = letter.kind if letter.kind in ("dm", "compact") else GUEST
         if kind == "compact":
             guest.require("manage")
         if kind == "dm":

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from ..errors import NotFound, RetinueError
 from ..turns.core import Core
-from ..turns.turn import RETINUE
+from ..turns.turn import RETINUE, USER, Turn
 from .machine import Machine
 from .protocol import Entry, Last, Page
 from .registry import Registry
@@ -36,6 +36,18 @@ class History:
         """For a reader. What comes too late for them comes as events."""
         await asyncio.wait([self._tasks.start(self._try(chat))], timeout=_SECONDS_A_READER_WAITS)
 
+    async def keep_up(self, turn: Turn) -> None:
+        """Bring over a turn's entries. A chat that only bots use is not copied."""
+        if (chat := self._core.chats.find(turn.chat)) and (chat["session"] or turn.author == USER):
+            await self._catch_up(turn.chat)
+
+    def write(self, turn: Turn, reply: str) -> None:
+        """For a machine that has no entries to give: the exchange as seen from here."""
+        if self._core.chats.find(turn.chat):
+            self._core.show_prompt(turn)
+            if reply:
+                self._core.chats.add(turn.chat, "assistant", f"@{turn.bot}", reply, turn=turn.id)
+
     def _on_machine(self, machine: Machine) -> None:
         for bot in machine.bots.values():
             if bot.last and bot.last != self._last.get(id := f"{bot.name}@{machine.name}"):
@@ -45,9 +57,9 @@ class History:
 
     async def _try(self, chat: str) -> None:
         with suppress(RetinueError, ValidationError):  # The roster shows the machine's trouble.
-            await self.catch_up(chat)
+            await self._catch_up(chat)
 
-    async def catch_up(self, id: str) -> None:
+    async def _catch_up(self, id: str) -> None:
         machine, bot = self._registry.split(id)
         if isinstance(transport := machine.reach(), RetinueTransport):
             async with self._turnstiles[id]:
@@ -82,7 +94,7 @@ class History:
                 chat,
                 entry.role,
                 RETINUE if entry.role == "notice" else author_here(entry.author, machine),
-                entry.text.encode(errors="replace").decode(),
+                entry.text,
                 turn=ours.id if ours else None,
                 data={name: str(entry.data.get(name, "")) for name in _SHOWN.get(entry.role, ())},
                 at=entry.at,

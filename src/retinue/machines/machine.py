@@ -82,10 +82,11 @@ class Machine:
         return None if self.state == "online" else self.seen
 
     def headers(self) -> dict[str, str]:
-        key, manage_key = self.address.peer.key, self.address.manage_key
-        headers = {"Authorization": f"Bearer {key or manage_key}"}
-        extra = {MANAGE_HEADER: manage_key, APPROVE_HEADER: self.approve_key}
-        return headers | {name: value for name, value in extra.items() if value}
+        peer, manage_key = self.address.peer, self.address.manage_key
+        key = next(filter(None, [peer.key, manage_key, *peer.bots.values()]), "")
+        headers = {"Authorization": key and f"Bearer {checked_key(key)}"}
+        headers |= {MANAGE_HEADER: manage_key, APPROVE_HEADER: self.approve_key}
+        return {name: value for name, value in headers.items() if value}
 
     def reach(self) -> Transport:
         if self._transport and self.state in ("online", "slow"):
@@ -149,29 +150,29 @@ class Machine:
                     await asyncio.wait_for(self._again.wait(), pause - FIRST_PAUSE)
                 pause = min(pause * 2, LONGEST_PAUSE)
         finally:
+            self.looked.set()
             if link:
                 await link.aclose()
 
     def _hermes_keys(self) -> dict[str, str]:
         peer = self.address.peer
-        return {MAIN: peer.key} | dict.fromkeys(self.bots.keys() - {MAIN}, "") | peer.bots
+        keys = {bot: peer.bots.get(bot) or peer.key for bot in (MAIN, *self.bots, *peer.bots)}
+        return {bot: checked_key(key) for bot, key in keys.items() if key}
 
     async def _identify(self, link: Link) -> Transport:
         peer = self.address.peer
+        if not self.headers():
+            raise NotTaken(f"There is no key for {self.name}. Give one with `retinue peer add {self.name}`.")
         # Someone who was given one bot's key may have none for the gateway.
-        bot = None if peer.key or self.address.manage_key else next(filter(peer.bots.get, peer.bots), None)
-        if not checked_key(key := peer.bots[bot] if bot else peer.key or self.address.manage_key):
-            raise Refused(
-                f"There is no key for {self.name}. Give one with `retinue machine add {self.name}`."
-            )
+        bot = None if peer.key or self.address.manage_key else next(filter(peer.bots.get, peer.bots))
         try:
             path = f"/p/{bot}/v1/capabilities" if bot else "/v1/capabilities"
-            offer = await link.call("GET", path, headers=self.headers() | {"Authorization": f"Bearer {key}"})
+            offer = await link.call("GET", path, headers=self.headers())
         except NotFound:
             raise Refused(
                 f"Neither Retinue nor Hermes' API server is at {peer.url}. Check the address."
             ) from None
-        if dig(offer, "features", "retinue") and not bot:
+        if dig(offer, "features", "retinue"):
             return RetinueTransport(link, self.headers)
         return HermesTransport(link, offer, self._hermes_keys)
 

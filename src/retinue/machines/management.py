@@ -32,7 +32,7 @@ class Management:
         """End also what the bot does for others, if our key may. Returns those requests."""
         if not machine.is_managed:
             return set()
-        return set((await self.call(machine, "POST", f"/peer/bots/{bot}/stop"))["stopped"])
+        return set((await machine.manage().call("POST", f"/peer/bots/{bot}/stop"))["stopped"])
 
     def _repeat_events(self, machine: Machine) -> None:
         while machine.events:

@@ -59,7 +59,6 @@ def _own_name() -> str:
 async def _trade(machine: Machine, password: str, body: Row) -> Row:
     """The keys that the password buys. Those that we hold go along, so that we keep our name there."""
     headers = machine.headers() | {"X-Retinue-Password": quote(password)}
-    headers["Authorization"] = headers["Authorization"].strip()
     async with aclosing(Link(machine.name, machine.address.peer.url, machine.address.ssh)) as link:
         try:
             return dict(await link.call("POST", "/api/peer/pair", headers=headers, json=body))
@@ -75,9 +74,15 @@ async def add(registry: Registry, form: NewMachine) -> Machine:
     registry.sync()
     known = registry.machines.get(name)
     trial = Machine(name, _address(form, known.address if known else None), {}, lambda _: None)
+    if not (form.password or trial.headers()):
+        raise RetinueError(f"Give a key for {name}, or the password of its owner.")
     if form.password:
         scopes = ["message", *(["manage", "approve"] if form.manage else [])]
-        body = {"name": checked_name(form.known_as or _own_name()), "scopes": scopes}
+        body = {
+            "name": checked_name(form.known_as or _own_name()),
+            "scopes": scopes,
+            "replace": bool(form.known_as),
+        }
         keys = await _trade(trial, form.password, body)
         peer = replace(trial.address.peer, key=checked_key(keys["message"]))
         trial.address = Address(peer, trial.address.ssh, checked_key(keys.get("manage", "")))

@@ -16,7 +16,9 @@ HISTORY = 1000  # The most entries that one look at a chat brings over.
 Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
 Id = Annotated[str, Field(pattern=r"^[\w-]{1,100}$")]
 Label = Annotated[str, Field(pattern=r"^[a-z0-9_@-]{0,2000}$")]
-Line = Annotated[str, AfterValidator(lambda text: " ".join(text.split())[:2000])]
+# JSON can carry half a surrogate pair, which is not text.
+Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
+Line = Annotated[Text, AfterValidator(lambda text: " ".join(text.split())[:2000])]
 Count = Annotated[int, Field(ge=0, le=1 << 50)]
 Number = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 State = Literal["queued", "held", "running", "waiting", "done", "failed", "interrupted", "stopped"]
@@ -58,10 +60,10 @@ class Step(BaseModel):
     bot: Label = ""
     author: Label = ""
     outgoing: bool = False  # A message for the bot that sent the letter.
-    text: str = ""
+    text: Text = ""
     reason: Label = ""
     detail: Line = ""
-    reply: str = ""
+    reply: Text = ""
     answered: bool = False
 
 
@@ -111,7 +113,7 @@ class Progress(BaseModel):
 
 class Last(BaseModel):
     author: Label
-    text: str
+    text: Text
     at: Number
 
 
@@ -152,7 +154,7 @@ class Entry(BaseModel):
     letter: str | None = None
     role: Literal["user", "assistant", "tool", "notice"]
     author: Label
-    text: str
+    text: Text
     data: dict[str, Any] = {}
     at: Number
 

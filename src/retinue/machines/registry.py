@@ -58,19 +58,16 @@ class Registry:
     def remove(self, name: str) -> None:
         machine = self.get(name)
         if machine.name in self._peers:
-            remove_peer(self._core.root, machine.name)
+            with suppress(NotFound):
+                remove_peer(self._core.root, machine.name)
+            del self._peers[machine.name]
         self._forget(machine)
 
     def sync(self) -> None:
         """Notice peers that were added, changed or removed, by anyone."""
         if (main := self._core.profile(MAIN)) is self._main:
             return
-        try:
-            self._peers = read_peers(main)
-        except RetinueError:  # The roster shows settings that cannot be read. Their peers stay as they were.
-            self._peers = self._peers or {
-                name: Peer(data["url"]) for name, data in self._stored.items() if not data.get("ssh")
-            }
+        self._peers = self._read(main)
         self._main = main
         addresses = self._addresses()
         for name in self._stored.keys() | addresses.keys():
@@ -79,6 +76,15 @@ class Registry:
                 self._forget(machine or Machine(name, Address(Peer("")), self._stored[name], self._changed))
             elif not machine or machine.address != addresses[name]:
                 self._connect(name, addresses[name])
+
+    def _read(self, main: Profile) -> dict[str, Peer]:
+        """Settings that cannot be read, or that an editor has emptied to save them, remove no peer."""
+        with suppress(RetinueError):  # The roster shows it.
+            if main.config:
+                return read_peers(main)
+        return self._peers or {
+            name: Peer(data["url"]) for name, data in self._stored.items() if not data.get("ssh")
+        }
 
     def _addresses(self) -> dict[str, Address]:
         addresses = {name: Address(peer) for name, peer in self._peers.items()}

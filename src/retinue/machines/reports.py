@@ -14,7 +14,7 @@ from ..store.database import Row
 from ..turns.core import Core
 from ..turns.dispatcher import Dispatcher
 from ..turns.turn import OPEN, OUTGOING, STARTED, Turn
-from .guests import letter_of
+from .guests import GUEST, letter_of
 from .keys import Guest
 from .protocol import HISTORY, SECONDS_BETWEEN_PINGS
 
@@ -22,6 +22,16 @@ _PUBLIC = ("name", "title", "description", "activity", "awake")
 _SECONDS_BETWEEN_WORDS = 0.1
 _SECONDS_BETWEEN_ROSTERS = 0.25
 _PREVIEW = 200
+# Without a manage key: a guest's own message, and what the bot says to it in that request.
+_ENTRIES = f"""
+    SELECT entries.*, iif(instr(turns.key, ?1) = 1, substr(turns.key, length(?1) + 1), NULL) AS letter
+    FROM entries LEFT JOIN turns ON turns.id = entries.turn LEFT JOIN turns root ON root.id = turns.request
+    WHERE entries.chat = ?2 AND entries.id > ?3 AND (
+        ?4 OR (letter IS NOT NULL AND role != 'tool')
+        OR (instr(root.key, ?1) = 1 AND root.kind = '{GUEST}' AND role = 'assistant')
+    )
+    ORDER BY entries.id DESC LIMIT ?5
+"""
 _ROUTINE_TYPES = ("routine", "routine.removed", "routine.run")
 _ROUTINE_EVENTS = (
     f"SELECT type, data FROM events WHERE seq > ? AND type IN {_ROUTINE_TYPES}"
@@ -143,18 +153,15 @@ class Reports:
         turns = core.queue.where("request = ? ORDER BY seq", id)
         ids = {turn.id for turn in turns}
         # A message for another guest is none of this one's business.
-        steps = [
-            self.step(guest, turn)
-            for turn in turns
-            if turn.kind != OUTGOING or turn.data["guest"] == guest.name
-        ]
+        shown = [turn for turn in turns if turn.kind != OUTGOING or turn.data["guest"] == guest.name]
+        steps = [self._step(guest, turn, turns[0]) for turn in shown]
         asks = [ask for ask in self._own_asks() if manages and ask["turn"] in ids]
         spent = core.db.rows(
             "SELECT seq, turn, tokens, cost FROM spending WHERE request = ? AND turn != ''", id
         )
         return {"turns": steps, "asks": asks, "spent": spent}
 
-    def step(self, guest: Guest, turn: Turn) -> Row:
+    def _step(self, guest: Guest, turn: Turn, root: Turn) -> Row:
         ours, outgoing, manages = (
             bool(letter_of(turn, guest)),
             turn.kind == OUTGOING,
@@ -173,17 +180,14 @@ class Reports:
             "outgoing": outgoing,
             "answered": bool(turn.data.get("answered")),
             "text": turn.text if outgoing else turn.text[:_PREVIEW] if manages else "",
-            "reply": turn.reply if ours else turn.reply[:_PREVIEW] if manages else "",
+            "reply": turn.reply if manages or ours or (root.kind == GUEST and turn.chat == root.chat) else "",
         }
 
     async def entries(self, guest: Guest, bot: str, after: int) -> Row:
         core, prefix = self._core, f"guest/{guest.name}/"
         await core.mirror.catch_up(core.profile(bot), bot)
         rows = core.db.rows(
-            "SELECT entries.*, iif(instr(key, ?1) = 1, substr(key, length(?1) + 1), NULL) AS letter"
-            " FROM entries LEFT JOIN turns ON turns.id = entries.turn"
-            " WHERE entries.chat = ?2 AND entries.id > ?3 AND (?4 OR letter IS NOT NULL AND role != 'tool')"
-            " ORDER BY entries.id DESC LIMIT ?5",
+            _ENTRIES,
             *(prefix, bot, after, "manage" in guest.scopes, HISTORY + 1),
         )
         return {"entries": rows[:HISTORY][::-1], "more": len(rows) > HISTORY}

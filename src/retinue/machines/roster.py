@@ -94,6 +94,8 @@ class RemoteRoster:
         self._name_all()
 
     def _name_all(self) -> None:
+        if not (self._published or self.teammates):
+            return
         bots = [(bot, name) for name, (_, bots) in self._published.items() for bot in bots.values()]
         here = [form for name, title in self._titles.items() if title for form in (name, fold(title))]
         long_forms = [f"{bot.name}-{machine}" for bot, machine in bots]

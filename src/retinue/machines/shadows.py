@@ -15,10 +15,6 @@ from .roster import author_here
 _THEIRS = frozenset({"budget"})
 
 
-def _text(text: str) -> str:
-    return clip(text).encode(errors="replace").decode()
-
-
 def add_shadow(core: Core, machine: str, step: Step, cause: Turn | None) -> Turn:
     """The turn that stands for a step. Nothing runs it here."""
     bot, author = author_here(step.bot or "room", machine), author_here(step.author, machine)
@@ -70,22 +66,23 @@ class Shadows:
     def _follow(self, turn: Turn, step: Step) -> None:
         queue, ours = self._core.queue, turn.kind != REMOTE
         state, reason = step.state, "remote" if step.reason in _THEIRS else step.reason
-        detail = step.detail and f"On {self._machine}: {_text(step.detail)}"
+        detail = step.detail and f"On {self._machine}: {step.detail}"
         if state == "held" and (ours or reason != "limit"):
             state = "queued"
         if state == "queued" and ours:
             reason, detail = "waking" if reason == "waking" else "accepted", f"Accepted. {detail}".strip()
         started = turn.started or (time.time() if state in (*STARTED, "done") else None)
         if state in OPEN:
-            queue.update(turn.id, state=state, reason=reason, detail=detail, started=started)
+            back = {"away": False} if turn.data.get("away") else None
+            queue.update(turn.id, state=state, reason=reason, detail=detail, started=started, note=back)
         elif not ours:
-            ending = {"reply": _text(step.reply), "started": started, "finished": time.time()}
+            ending = {"reply": clip(step.reply), "started": started, "finished": time.time()}
             queue.update(turn.id, note=None, state=state, reason=reason, detail=detail, **ending)
         else:
             if state == "stopped" and not queue.is_stopped(turn.request) and turn.kind == "dm":
                 state = "failed"  # Someone stopped it over there, which the bot that asked must hear.
             queue.update(turn.id, started=started, note={"answered": True} if step.answered else None)
-            queue.finish(turn.id, state, reason, detail, _text(step.reply))
+            queue.finish(turn.id, state, reason, detail, clip(step.reply))
 
     def end(self, state: str, reason: str, detail: str) -> None:
         """No report will say how the visit's open turns ended."""

@@ -11,7 +11,13 @@ from pathlib import Path
 
 from .errors import NotTaken
 
-_OPTIONS = ("BatchMode=yes", "ExitOnForwardFailure=yes", "ServerAliveInterval=15", "RemoteCommand=none")
+_OPTIONS = (
+    "BatchMode=yes",
+    "ForwardAgent=no",
+    "ForwardX11=no",
+    "ServerAliveInterval=15",
+    "RemoteCommand=none",
+)
 _READY = b"retinue-tunnel"
 _SECONDS_TO_OPEN = 20
 

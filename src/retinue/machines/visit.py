@@ -13,10 +13,10 @@ from ..messaging.uploads import Uploads
 from ..store.database import Row
 from ..turns.core import Core
 from ..turns.live import Live
-from ..turns.turn import OPEN, REMOTE, STARTED, Turn
+from ..turns.turn import OPEN, REMOTE, Turn
 from . import letters, wording
 from .approvals import Approvals
-from .errors import Away, NotTaken, Refused, Unsupported
+from .errors import Away, NotTaken, Refused, Slow, Unsupported
 from .history import History
 from .machine import FIRST_PAUSE, LONGEST_PAUSE, Machine
 from .protocol import Letter, Report
@@ -64,6 +64,7 @@ class Visit:
         self._shadows = Shadows(post.core, record.machine, id)
         self._news = asyncio.Event()
         self._pause = FIRST_PAUSE
+        self._stage: list[bool] = []
 
     def poke(self) -> None:
         """The machine or the request has changed: look again at what is to be done."""
@@ -120,17 +121,16 @@ class Visit:
         self.end("stopped", "stopped", "Stopped.")
 
     def _explain(self, machine: Machine, trouble: Away) -> None:
+        accepted = bool(self.record.request) or (self.record.tried and isinstance(trouble, Slow))
         if self.is_open and machine.state != "connecting":
-            self._core.queue.update(
-                self.turn.id, note=None, **wording.waiting(trouble, accepted=bool(self.record.request))
-            )
+            self._core.queue.update(self.turn.id, **wording.waiting(trouble, accepted=accepted))
 
     async def _exchange(self, transport: Transport) -> bool:
         """True when all that the letter caused has ended."""
         request = self.record.request or await self._hand_over(transport)
         if not request:
             return False
-        allowances = self._core.db.scalar("SELECT allowances FROM requests WHERE id = ?", self.turn.request)
+        allowances = self._core.queue.allowances(self.turn.request)
         self._news.clear()
         if self._stopping:
             await transport.stop(self._bot, request)
@@ -154,9 +154,8 @@ class Visit:
             )
         if not core.chats.find(self.turn.chat):
             raise NotFound(f"{record.machine} has no bot {self._bot!r}. `retinue bots` lists the bots.")
-        letter = (
-            Letter(**record.letter) if record.letter else letters.write(core, core.queue.get(self.turn.id))
-        )
+        turn = core.queue.get(self.turn.id)
+        letter = Letter.model_validate(record.letter) if record.tried else letters.write(core, turn)
         letter.stopped = self._stopping
         send = await transport.prepare(letter, [self._post.uploads.path(id) for id in letter.attachments])
         if self._stopping and not record.tried:
@@ -184,24 +183,23 @@ class Visit:
         return False
 
     async def _take(self, transport: Transport, request: str, report: Report) -> bool:
-        core, turn, root = self._core, self._core.queue.get(self.turn.id), report.turns[0]
-        begins, ends = root.state in STARTED and not turn.started, root.state not in OPEN
-        shown = turn.kind != REMOTE and turn.state in OPEN and turn.chat == turn.bot and (begins or ends)
-        if shown:
-            await self._post.history.catch_up(turn.chat)
+        core, turn = self._core, self._core.queue.get(self.turn.id)
+        # A turn has entries once it has begun, and more once it has ended.
+        stage = [step.state in OPEN for step in report.turns if step.state not in ("queued", "held")]
+        has_entries = stage != self._stage and turn.kind != REMOTE and turn.chat == turn.bot
+        if has_entries and isinstance(transport, RetinueTransport):
+            await self._post.history.keep_up(turn)
+        self._stage = stage
         with core.db.transaction():
-            if shown and core.chats.find(turn.chat):
-                core.show_prompt(turn)
-                if root.reply and not isinstance(transport, RetinueTransport):
-                    core.chats.add(turn.chat, "assistant", f"@{turn.bot}", root.reply, turn=turn.id)
+            if has_entries and not isinstance(transport, RetinueTransport) and self.is_open:
+                self._post.history.write(turn, report.turns[0].reply)
             self._shadows.apply(report, self.record.spent)
             if (spent := max((row.seq for row in report.spent), default=0)) > self.record.spent:
                 self.note(spent=spent)
-        turns, place = (
-            self._shadows.turns,
-            {"machine": self.record.machine, "bot": self._bot, "request": request},
+        place = {"machine": self.record.machine, "bot": self._bot, "request": request}
+        self._post.approvals.mirror(
+            turn.id, place, [(self._shadows.turns[ask.turn], ask) for ask in report.asks]
         )
-        self._post.approvals.mirror(turn.id, place, [(turns[ask.turn], ask) for ask in report.asks])
         unfinished = [step for step in report.turns if step.state in OPEN]
         for step in unfinished:
             if step.outgoing and isinstance(transport, RetinueTransport):

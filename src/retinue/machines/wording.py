@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..hermes.sessions import SILENT
 from ..messaging.handles import Teammate
 from ..messaging.wording import line, message, quoted
@@ -39,12 +41,14 @@ def for_hermes(letter: Letter, files_left_out: bool) -> str:
     return text + ("\n\n[An attachment could not be passed on to you.]" if files_left_out else "")
 
 
-def waiting(trouble: Exception, *, accepted: bool) -> dict[str, str]:
-    """The reason and detail of a turn whose machine is away."""
+def waiting(trouble: Exception, *, accepted: bool) -> dict[str, Any]:
+    """The changes to a turn whose machine is away."""
     if accepted:
-        return {"reason": "accepted", "detail": f"Accepted. {trouble} The answer comes when it can."}
-    reason = "slow" if isinstance(trouble, Slow) else "offline"
-    return {"reason": reason, "detail": f"{trouble} The message waits on disk, and goes when it can."}
+        reason, detail = "accepted", f"Accepted. {trouble} The answer comes when it can."
+    else:
+        reason = "slow" if isinstance(trouble, Slow) else "offline"
+        detail = f"{trouble} The message waits on disk, and goes when it can."
+    return {"reason": reason, "detail": detail, "note": {"away": True}}
 
 
 def missing(kind: str | None, scopes: list[str], repeatable: bool) -> list[str]:

@@ -95,12 +95,12 @@ class Discussion:
         return room.id, room.seen.get(name, 0), f"@{name}"
 
     def _advance(self, room: Room) -> None:
-        """Queue the next speaker, unless one has the floor. One held by its budget does not."""
+        """Queue the next speaker, unless one has the floor. One held by its budget, or away, does not."""
         core, floor = self._core, room.floor
         open_turns = [turn for turn in map(core.queue.get, room.turns.values()) if turn.state in OPEN]
         if floor.cause and core.queue.is_stopped(floor.cause):
             floor.drop(room.members)
-        if all(turn.state == "held" for turn in open_turns) and not floor.capped:
+        if all(turn.state == "held" or turn.data.get("away") for turn in open_turns) and not floor.capped:
             absent = {turn.bot for turn in open_turns}
 
             def has_news(name: str) -> bool:
@@ -110,6 +110,8 @@ class Discussion:
 
             if speaker := floor.next(has_news, room.max_rounds, room.max_messages):
                 self._give_floor(room, speaker)
+                if core.queue.get(room.turns[speaker]).data.get("away"):
+                    self._advance(room)
             elif floor.capped:
                 self._report_cap(room)
         self._rooms.save(room)

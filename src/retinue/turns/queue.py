@@ -17,7 +17,17 @@ from .hooks import Hooks
 from .turn import MAX_TEXT, OPEN, OUTGOING, REMOTE, RETRYABLE, STARTED, Turn, is_remote
 
 _LIMIT = "This request has reached its limit on bot messages. Continue lets it go on."
-_OF_ONE_RUN = ("retried", "retry", "answered", "approved", "late_answers", "position", "guest", "rewoken")
+_OF_ONE_RUN = (
+    "retried",
+    "retry",
+    "answered",
+    "approved",
+    "late_answers",
+    "position",
+    "guest",
+    "away",
+    "rewoken",
+)
 # What a turn passes on to those that it causes.
 _INHERITED = ("guest", "supervised")
 
@@ -105,6 +115,9 @@ class Queue:
         before = 0 if turns_left is None else max(0, limits.max_turns - turns_left - 1)
         self._db.insert("requests", {"id": request, "created": now, "turns_before": before})
         return 0 if hops_left is None else max(0, limits.max_hops - hops_left)
+
+    def allowances(self, request: str) -> int:
+        return int(self._db.scalar("SELECT allowances FROM requests WHERE id = ?", request))
 
     def left(self, request: str, hops: int) -> tuple[int, int]:
         """How many more hops, and how many more turns, the request may have. Negative if it is past that."""

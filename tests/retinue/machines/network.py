@@ -57,7 +57,7 @@ def free_port():
 
 
 class Cable:
-    """A TCP relay. `swallow` names a request whose answer is lost: "cut" ends the link, "hang" leaves it."""
+    """A TCP relay. `swallow` is the start of a request that gets through, and whose answer cuts the link."""
 
     def __init__(self, url):
         self._target = ("127.0.0.1", int(url.rpartition(":")[2]))
@@ -95,22 +95,20 @@ class Cable:
             self._sockets += [near, far]
             for end in (near, far):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            fate = []
-            threading.Thread(target=self._answers, args=(far, near, fate), daemon=True).start()
+            doomed = threading.Event()
+            threading.Thread(target=self._answers, args=(far, near, doomed), daemon=True).start()
             while not self.is_cut and (data := near.recv(65536)):
-                if self.swallow and data.startswith(self.swallow[0]):
-                    fate.append(self.swallow[1])
+                if self.swallow and data.startswith(self.swallow):
+                    doomed.set()
                     self.swallow = None
                 far.sendall(data)
             far.shutdown(socket.SHUT_RDWR)
 
-    def _answers(self, far, near, fate):
+    def _answers(self, far, near, doomed):
         with suppress(OSError):
-            while data := far.recv(65536):
-                if not fate:
-                    near.sendall(data)
-                elif fate == ["cut"]:
-                    self.cut()
+            while (data := far.recv(65536)) and not doomed.is_set():
+                near.sendall(data)
+        if doomed.is_set():
+            self.cut()
         with suppress(OSError):
-            if fate != ["hang"]:
-                near.shutdown(socket.SHUT_RDWR)
+            near.shutdown(socket.SHUT_RDWR)

@@ -52,7 +52,7 @@ def test_mail_for_an_offline_machine_waits_on_disk_says_so_and_runs_once_in_orde
 
 def test_a_letter_whose_receipt_is_lost_runs_once(net):
     blocked(net.homelab).set()
-    net.cable.swallow = (LETTER, "cut")
+    net.cable.swallow = LETTER
     turns = [net.laptop.send("bob", text) for text in ("one", "two")]
     wait_for(lambda: heard(net.homelab) == ["one"] and net.cable.is_cut)
     net.cable.mend()
@@ -95,7 +95,7 @@ def test_a_busy_bot_has_accepted_the_message_and_it_can_be_called_back(net):
     release.set()
 
 
-def test_a_frozen_machine_is_slow_not_unreachable_and_slows_nothing_else(net):
+def test_a_frozen_machine_has_accepted_the_message_and_slows_nothing_else(net):
     laptop = net.laptop
     connect(laptop, "spark", net.spark.url, "laptop", manage=False)
     blocked(net.homelab).set()
@@ -104,12 +104,33 @@ def test_a_frozen_machine_is_slow_not_unreachable_and_slows_nothing_else(net):
         turn = laptop.send("bob", "wake up")
         assert laptop.ask("alice", "here") and laptop.ask("carol", "there")
         assert laptop.get("/chats/bob")["id"] == "bob@homelab"
-        assert "slow to answer" in because(laptop, turn, "slow")["detail"]
+        assert "slow to answer" in because(laptop, turn, "accepted")["detail"]
     finally:
         net.homelab.process.send_signal(signal.SIGCONT)
         laptop.request("DELETE", "/machines/spark")
     assert laptop.until(turn)["reply"] == "re wake up"
     assert heard(net.homelab) == ["wake up"]
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_a_room_goes_on_without_a_member_that_is_away_and_hears_it_later(net, known):
+    laptop = net.laptop
+    laptop.model.script = lambda request: "here" if "The person" in request.prompt else "[SILENT]"
+    release = threading.Event()
+    net.homelab.model.script = lambda _: release.wait(90) and "back again"
+    room = laptop.post("/rooms", name=f"away {known}", members=["bob", "alice"], max_rounds=1)["id"]
+    if known:
+        net.cable.cut()
+        wait_for(lambda: machine(laptop, "homelab")["state"] == "offline")
+    laptop.send(room, "anyone?")
+    if not known:
+        wait_for(lambda: net.homelab.model.requests)
+        net.cable.cut()
+    wait_for(lambda: ("@alice", "here") in laptop.said(room))
+    release.set()
+    net.cable.mend()
+    laptop.settle()
+    assert laptop.said(room)[1:] == [("@alice", "here"), ("@bob@homelab", "back again")]
 
 
 def endless(request):

@@ -132,7 +132,7 @@ def test_its_approvals_are_answered_here_by_the_owner(cloud, net, tmp_path):
 
 
 def test_a_run_whose_receipt_is_lost_never_runs_twice(cloud, net):
-    cloud.cable.swallow = (b"POST /v1/runs ", "cut")
+    cloud.cable.swallow = b"POST /v1/runs "
     turn = net.laptop.send("cloud", "only once")
     wait_for(lambda: cloud.cable.is_cut and cloud.model.requests)
     cloud.cable.mend()

@@ -62,6 +62,16 @@ def test_a_message_key_reads_only_its_own_exchange(net, holder):
         assert "last" not in json.loads(next(stream.iter_lines())[6:])["bots"][0]
 
 
+def test_with_a_message_key_the_person_hears_what_the_bot_learns_later(net):
+    def script(request):
+        return "the answer is in" if request.prompt.startswith("Reply from") else asking(request)
+
+    net.spark.model.script = script
+    result = net.homelab.cli("send", "carol", "ask default anything", "--wait")
+    assert result.stdout == "asked\nthe answer is in\n"
+    assert net.homelab.said("carol")[-2:] == [("@carol@spark", "asked"), ("@carol@spark", "the answer is in")]
+
+
 def test_a_manage_key_neither_messages_nor_approves_nor_reaches_further(net, holder, tmp_path):
     client = holder("manage")
     assert client.get("/api/bots/bob/routines").status_code == 200

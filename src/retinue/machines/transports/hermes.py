@@ -22,7 +22,7 @@ from ..protocol import Bot, Letter, Presence, Progress, Report, Step
 from .hermes_run import HermesRun
 
 _SECONDS_BETWEEN_LOOKS = 30
-_SECONDS_BETWEEN_POLLS = 1
+_SECONDS_BETWEEN_POLLS = 0.5
 _SILENCE = 45  # Hermes pings a run's stream every 30 seconds.
 _SECONDS_FOR_ONE_CHANCE = 600
 _PAGE = 200
@@ -39,7 +39,8 @@ class HermesTransport:
         self._served = {MAIN}
 
     def _address(self, bot: str, path: str) -> tuple[str, dict[str, str]]:
-        key = self._keys().get(bot) or self._keys()[MAIN]
+        if not (key := self._keys().get(bot)):
+            raise NotFound(f"{self._link.name} has no bot {bot!r} that we have a key for.")
         return (path if bot == MAIN else f"/p/{bot}{path}"), {"Authorization": f"Bearer {key}"}
 
     async def _call(
@@ -68,7 +69,8 @@ class HermesTransport:
             ) from None
         if bot not in self._served and all(model["id"] != bot for model in models["data"]):
             with suppress(NotFound):
-                await self._call(f"none-{secrets.token_hex(4)}", "GET", "/v1/models")
+                headers = self._address(bot, "")[1]
+                await self._link.call("GET", f"/p/none-{secrets.token_hex(4)}/v1/models", headers=headers)
                 raise Unsupported(str(missing))
         self._served.add(bot)
 
@@ -137,7 +139,10 @@ class HermesTransport:
     async def follow(self, bot: str, request: str) -> AsyncGenerator[Report | Progress]:
         """The events give words and approvals, and can be had only once. The status gives the rest."""
         run = HermesRun(bot, request)
-        yield run.report(await self._call(bot, "GET", f"/v1/runs/{request}"))
+        while (status := await self._call(bot, "GET", f"/v1/runs/{request}"))["status"] == "queued":
+            yield run.report(status)
+            await asyncio.sleep(_SECONDS_BETWEEN_POLLS)
+        yield run.report(status)
         path, headers = self._address(bot, f"/v1/runs/{request}/events")
         with suppress(NotFound, Slow):
             async for event in self._link.events(path, _SILENCE, headers=headers):

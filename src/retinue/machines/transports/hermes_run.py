@@ -45,11 +45,11 @@ class HermesRun:
         return Ask(id=id, turn=self._id, data=approval)
 
     def report(self, status: Params) -> Report:
-        step = Step(id=self._id, state=_STATES.get(status["status"], "running"))
+        output = str(status.get("output") or "")
+        state = _STATES.get(status["status"], "running")
+        step = Step(id=self._id, state=state, reply="" if state != "done" or is_silence(output) else output)
         asks = [self._ask(status["approval"])] if step.state == "waiting" and status.get("approval") else []
-        if step.state == "done" and not is_silence(output := str(status.get("output") or "")):
-            step.reply = output
-        elif step.state == "failed":
+        if step.state == "failed":
             said = " ".join(str(status.get("error")).split())[:300]
             step.reason, step.detail = (
                 explain(self._bot, "", said)[0],
