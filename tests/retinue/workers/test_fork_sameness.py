@@ -155,7 +155,7 @@ def test_module_state_is_the_same(runs):
         """Sorted, because what is built from a set has another order in each process."""
         return sorted(blur(pids.sub("", value)))
 
-    tuned = {name for name in shared if "child/tuning" in forked[name]}
+    tuned = {name for name in shared if re.search("child/(tuning|fork)", forked[name])}
     differing = [
         f"{name}: {stock[name][-200:]} | {forked[name][-200:]}"
         for name in sorted(shared - tuned)

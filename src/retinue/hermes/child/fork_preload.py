@@ -6,6 +6,7 @@ worker therefore runs them itself, in the stock order, and no profile's state is
 
 from __future__ import annotations
 
+import functools
 import gc
 import importlib
 import importlib.metadata
@@ -29,8 +30,6 @@ from .tuning_memory import stamp
 _DECLARATIONS = ("tui_gateway.contracts",)
 # Large libraries that many bots need and the rehearsal does not. They are loaded if installed.
 _EXTRAS = ("anthropic", "mcp")
-# These keep the TLS class that they find at import, and Hermes replaces that class first.
-_AFTER_HERMES = {"requests", "urllib3"}
 
 
 class _Listed(str):
@@ -65,7 +64,21 @@ def _library_names() -> set[str]:
     plugins = importlib.metadata.entry_points(group="hermes_agent.plugins")
     hermes = {*owners.get("hermes_cli", ()), *(plugin.dist.name for plugin in plugins if plugin.dist)}
     others = {name for name, distributions in owners.items() if hermes.isdisjoint(distributions)}
-    return (others - _AFTER_HERMES) | sys.stdlib_module_names
+    return others | sys.stdlib_module_names
+
+
+def _follow_truststore() -> None:
+    """Hermes swaps Python's TLS class for truststore's before it imports urllib3, which keeps an alias."""
+    truststore: Any = sys.modules.get("truststore")
+    if truststore and (util := sys.modules.get("urllib3.util")):
+        inject = truststore.inject_into_ssl
+
+        @functools.wraps(inject)
+        def inject_into_ssl() -> None:
+            inject()
+            vars(util)["SSLContext"] = truststore.SSLContext
+
+        truststore.inject_into_ssl = inject_into_ssl
 
 
 class Preload:
@@ -147,6 +160,7 @@ class Preload:
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+        _follow_truststore()
 
     def find_spec(self, name: str, path: Sequence[str] | None, _: object = None) -> ModuleSpec | None:
         """Spares the search of a package's folder."""

@@ -10,13 +10,13 @@ import ssl
 import threading
 from typing import Any
 
-import certifi
-
 # Every way to a context's authorities. Sockets and asyncio's transports go through the first two.
 _USES = ("_wrap_socket", "_wrap_bio", "get_ca_certs", "cert_store_stats")
 
 
 def install() -> None:
+    import certifi  # Not before the fork server has loaded the copy that Hermes uses.
+
     # Python's own class, which truststore's both extends and wraps.
     plain: Any = next(base for base in ssl.SSLContext.__mro__ if base.__module__ == "ssl")
     bundle, load, lock = certifi.where(), plain.load_verify_locations, threading.Lock()
