@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -27,7 +28,7 @@ _OUTPUT = (
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _QUOTED = re.compile(r"[`\"]([^`\"\n]{1,300}\.\w{1,8})[`\"]")
 _WORD = re.compile(r"[\w~./%+-]+")
-_MOST_NAMED, _MOST_SEEN, _MOST_LISTED = 40, 5000, 200
+_MOST_TRIED, _MOST_SEEN = 200, 20_000
 
 
 class Made:
@@ -49,12 +50,13 @@ class Made:
             return False
         during = "SELECT 1 FROM turns WHERE chat IN (SELECT id FROM chats WHERE bot = ?1)"
         during += " AND ?2 BETWEEN started AND coalesce(finished, ?2) LIMIT 1"
-        return path.is_file() and bool(own or self._core.db.row(during, self._bot, path.stat().st_mtime))
+        return bool(own or self._core.db.row(during, self._bot, path.stat().st_mtime))
 
     def find(self, typed: str) -> Path | None:
         with suppress(OSError, ValueError, RuntimeError):  # Whatever was typed is no path.
-            path = (self._workspace / Path(typed).expanduser()).resolve()
-            return path if self._holds(path) else None
+            path = self._workspace / Path(typed).expanduser()
+            if path.is_file() and self._holds(path := path.resolve()):
+                return path
         return None
 
     def _describe(self, path: Path) -> Row:
@@ -62,21 +64,25 @@ class Made:
         shown = {"name": path.name, "image": path.suffix.lower() in _IMAGES}
         return shown | {"path": str(path), "size": status.st_size, "at": status.st_mtime}
 
-    def named_in(self, text: str) -> list[Row]:
-        words = (unquote(word).rstrip(".") for word in _WORD.findall(text))
-        names = dict.fromkeys([*_QUOTED.findall(text), *(word for word in words if "." in word)])
-        found = dict.fromkeys(self.find(name) for name in islice(names, _MOST_NAMED))
+    def _among(self, names: Iterable[str]) -> list[Row]:
+        found = dict.fromkeys(map(self.find, islice(names, _MOST_TRIED)))
         return [self._describe(path) for path in found if path]
 
-    def _walk(self) -> Iterator[str]:
+    def named_in(self, text: str) -> list[Row]:
+        words = (word.rstrip(".") for word in _WORD.findall(text))
+        return self._among(dict.fromkeys([*_QUOTED.findall(text), *(unquote(w) for w in words if "." in w)]))
+
+    def _walk(self) -> Iterator[tuple[float, str]]:
         for top in dict.fromkeys([self._workspace, *self._own]):
             for folder, folders, names in os.walk(top):
                 folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
-                yield from (f"{folder}/{name}" for name in names)
+                for name in names:
+                    with suppress(OSError):  # It has just been deleted.
+                        yield (path := Path(folder, name)).stat().st_mtime, str(path)
 
-    def newest(self) -> list[Row]:
-        found = {path for name in islice(self._walk(), _MOST_SEEN) if (path := self.find(name))}
-        return sorted(map(self._describe, found), key=lambda file: -file["at"])[:_MOST_LISTED]
+    async def newest(self) -> list[Row]:
+        seen = await asyncio.to_thread(lambda: sorted(islice(self._walk(), _MOST_SEEN), reverse=True))
+        return self._among(path for _, path in seen)
 
 
 def named_by(team: TheTeam, author: str, text: str) -> list[Row]:
@@ -90,7 +96,7 @@ def named_by(team: TheTeam, author: str, text: str) -> list[Row]:
 
 @router.get("/bots/{name}/files")
 async def listing(name: str, team: TheTeam) -> Row:
-    return {"files": Made(team.core, team.roster.find(name)).newest()}
+    return {"files": await Made(team.core, team.roster.find(name)).newest()}
 
 
 @router.get("/bots/{name}/file")

@@ -104,7 +104,9 @@ def _code(_: RendererHTML, tokens: Sequence[Token], index: int, __: object, env:
     )
 
 
-_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+# What is nested deeper than `maxNesting` is dropped, and each level of a list counts twice.
+_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": 40})
+_PARSER.enable(["table", "strikethrough"])
 _PARSER.core.ruler.push("make_safe", _make_safe)
 _PARSER.add_render_rule("fence", _code)
 _PARSER.add_render_rule("code_block", _code)

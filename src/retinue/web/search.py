@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from ..store.database import Database, Row
 
 router = APIRouter()
 _PAGE = 30
+_READ_AT_ONCE = 2000
 # A member's own chat for a room repeats what was said there.
 _IN_A_SEAT = "instr(chat, ':room:')"
 _BEFORE, _AFTER = 40, 140
@@ -29,7 +31,7 @@ def _excerpt(text: str, word: str) -> str:
     return "…" * (start > 0) + " ".join(text[start : start + _BEFORE + _AFTER].split())
 
 
-def find(db: Database, words: list[str], before: int) -> list[Row]:
+async def find(db: Database, words: list[str], before: int) -> list[Row]:
     """The newest messages that hold all the words."""
     # The index knows runs of three characters. Shorter words are looked for in what it finds.
     indexed = " ".join('"' + word.replace('"', '""') + '"' for word in words if len(word) >= 3)
@@ -38,14 +40,21 @@ def find(db: Database, words: list[str], before: int) -> list[Row]:
     if indexed:
         source, id = "entry_search JOIN entries ON id = entry_search.rowid", "entry_search.rowid"
         condition = "entry_search MATCH ?"
-    condition += " AND entries.text GLOB ?" * len(patterns)
-    return db.rows(
-        f"SELECT id, chat, author, entries.text, at FROM {source}"
-        f" WHERE {id} < ? AND {condition} AND NOT {_IN_A_SEAT} ORDER BY {id} DESC LIMIT {_PAGE + 1}",
-        before,
-        *filter(None, [indexed]),
-        *patterns,
+    condition += f" AND NOT {_IN_A_SEAT}" + " AND entries.text GLOB ?" * len(patterns)
+    sql = (
+        f"SELECT id, chat, author, entries.text, at FROM {source} WHERE {id} BETWEEN ? AND ? AND {condition}"
     )
+    sql += f" ORDER BY {id} DESC LIMIT {_PAGE + 1}"
+    newest = min(before - 1, db.scalar("SELECT coalesce(max(id), 0) FROM entries"))
+    # Reading the texts themselves takes long, so the bots' work gets its turn in between.
+    step = _READ_AT_ONCE if patterns else 1 << 62
+    rows: list[Row] = []
+    for top in range(newest, 0, -step):
+        rows += db.rows(sql, top - step + 1, top, *filter(None, [indexed]), *patterns)
+        if len(rows) > _PAGE:
+            break
+        await asyncio.sleep(0)
+    return rows
 
 
 @router.get("/search")
@@ -55,6 +64,6 @@ async def search(
     before: Annotated[int, Query(ge=0, le=1 << 62)] = 1 << 62,
 ) -> Row:
     words = q.replace("\0", " ").split()
-    rows = find(team.core.db, words, before) if words else []
+    rows = await find(team.core.db, words, before) if words else []
     hits = [row | {"text": _excerpt(row["text"], words[0])} for row in rows[:_PAGE]]
     return {"hits": hits, "more": len(rows) > _PAGE}

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from retinue.store.database import Database
@@ -26,7 +28,7 @@ def db(tmp_path):
 
 
 def found(db, typed):
-    return [TEXTS.index(row["text"]) for row in find(db, typed.split(), 1 << 62)]
+    return [TEXTS.index(row["text"]) for row in asyncio.run(find(db, typed.split(), 1 << 62))]
 
 
 @pytest.mark.parametrize(
@@ -52,3 +54,10 @@ def test_the_index_follows_changed_and_deleted_messages(db):
     assert (found(db, "отпуск"), found(db, "hearts")) == ([], [3, 3])
     db.run("DELETE FROM chats")
     assert db.rows("SELECT rowid FROM entry_search('hearts')") == []
+
+
+def test_a_short_word_is_found_however_long_ago_it_was_said(db):
+    copy = "INSERT INTO entries SELECT NULL, chat, turn, role, author, 'filler', data, at FROM entries"
+    for _ in range(9):
+        db.run(copy)
+    assert found(db, "北京") == [1]

@@ -24,9 +24,9 @@ keepSending();
 listenForKeys();
 on(["offline", "ready"], showConnection);
 // The screen's request goes out first, so that the server works while the roster is drawn.
-const screen = showScreen();
+showScreen();
 setTimeout(() => showSidebar(document.getElementById("sidebar")));
-await screen;
+
 setTimeout(
   () => navigator.serviceWorker?.register("/static/latest/worker.js", { scope: "/" }).catch(() => {}),
   1000,

@@ -1,13 +1,15 @@
 // Screens by address. It is the fragment, which a redirect to the sign-in page keeps.
 
+import * as chat from "../chat/chat.js";
 import { fill, isNarrow, isTouch } from "../lib/dom.js";
 import { failure } from "../lib/widgets.js";
+import * as home from "./home.js";
 import { announce } from "./state.js";
 
 // Each module exports show(main, { id, query, signal }); the signal aborts when the screen is left.
 const SCREENS = {
-  "": () => import("./home.js"),
-  chat: () => import("../chat/chat.js"),
+  "": () => home,
+  chat: () => chat,
   connect: () => import("../pages/connect.js"),
   bot: () => import("../pages/bot.js"),
   room: () => import("../pages/room.js"),
@@ -37,6 +39,7 @@ export async function showScreen() {
   const { screen, id, query } = here();
   if (!Object.hasOwn(SCREENS, screen)) return replace("#/");
   leaving?.abort();
+  for (const dialog of document.querySelectorAll("dialog:not([closedby])")) dialog.close();
   const { signal } = (leaving = new AbortController());
   document.body.dataset.screen = screen;
   announce("route");

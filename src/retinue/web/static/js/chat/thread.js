@@ -68,18 +68,22 @@ export class Thread {
         failure(error, () => this.open(at, unread)),
       );
     }
-    const news = this.conversation.entries.filter(({ role }) => role === "assistant" || role === "notice");
+    const { entries } = this.conversation;
+    const sinceOwn = entries.slice(entries.findLastIndex(({ author }) => author === "user") + 1);
+    const news = sinceOwn.filter(({ role }) => role === "assistant" || role === "notice");
     this.#firstUnread = unread && (news.at(-unread) ?? news[0])?.id;
     this.#ready = true;
     this.#draw([]);
+    const asking = this.#present.querySelector(".ask");
     const found = at && this.#history.querySelector(`[data-entry="${Number(at)}"]`);
     found?.classList.add("found");
-    (found ?? this.#history.querySelector(".unread"))?.scrollIntoView({ block: found ? "center" : "start" });
+    const start = found ?? (asking ? null : this.#history.querySelector(".unread"));
+    start?.scrollIntoView({ block: found ? "center" : "start" });
     this.#scrolled();
   }
 
   async toEnd() {
-    this.atEnd = true;
+    this.#firstUnread = null;
     if (this.conversation.newer) await this.conversation.open();
     this.atEnd = true;
     this.#stick();
@@ -110,6 +114,7 @@ export class Thread {
       },
     ]);
     this.#stick();
+    if (arrived.length && !this.atEnd) this.#down.classList.add("news");
     for (const { role, author, text } of arrived) {
       if (role !== "tool" && author !== "user")
         document.getElementById("announcer").textContent = `${authorOf(author)}: ${gist(text.slice(0, 500))}`;
@@ -137,6 +142,7 @@ export class Thread {
     this.atEnd = !newer && !movedUp && (this.atEnd || below < NEAR_END);
     this.#top = scrollTop;
     this.#down.hidden = this.atEnd || (!newer && below < NEAR_END);
+    if (this.atEnd) this.#down.classList.remove("news");
     if (this.atEnd !== wasAtEnd) this.onChange();
     if (older && scrollTop < NEAR_EDGE) this.#extend(() => this.conversation.loadOlder());
     else if (newer && below < NEAR_EDGE) this.#extend(() => this.conversation.loadNewer());
