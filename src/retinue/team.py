@@ -48,6 +48,7 @@ class Team:
         self.notices = Notices(core)
         self.routines = Routines(core, self.roster)
         self.channels = Channels(core, self.roster)
+        # After `items`, whose actions it extends to other machines' asks.
         self.machines = Machines(core, self.roster, self.directory, self.dispatcher, self.uploads)
 
     def bots(self) -> list[Row]:

@@ -13,6 +13,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..errors import Forbidden, RetinueError, SignInRequired, TooLarge
+from ..machines.addresses import is_private
 from ..machines.keys import Keys
 from ..machines.protocol import APPROVE_HEADER, MANAGE_HEADER
 from ..messaging.uploads import MAX_BYTES
@@ -77,7 +78,9 @@ class Guard:
 
         request, app = Request(scope), self._app
         try:
-            if not self._admits_machine(request):
+            if self._admits_machine(request):
+                _check_privacy(request)
+            else:
                 self._check_origin(request)
                 self._identify(request)
             _check_size(request)
@@ -133,6 +136,15 @@ class Guard:
             or path.startswith("/static/")
         ):
             raise SignInRequired("Sign in first. `retinue login` prints a link.")
+
+
+def _check_privacy(request: Request) -> None:
+    """Retinue sends no key that way. Other programs must not get used to it."""
+    if request.scope["scheme"] == "http" and request.client and not is_private(request.client.host):
+        raise Forbidden(
+            "That came over plain HTTP from a public address. Use https:// or SSH, and replace the key. "
+            "A proxy must set X-Forwarded-Proto."
+        )
 
 
 def _check_size(request: Request) -> None:

@@ -96,7 +96,10 @@ def _print_run(turn: Json, as_json: bool) -> None:
     if as_json:
         fields = {name: turn[name] for name in ("reason", "detail", "reply")}
         return print_json({"run_id": turn["id"], "status": turn["state"]} | fields)
-    return say("\n".join(filter(None, [f"{turn['id']}: {turn['state']}", turn["detail"], turn["reply"]])))
+    reason = f" ({turn['reason']})" if turn["reason"] not in ("", turn["state"]) else ""
+    return say(
+        "\n".join(filter(None, [f"{turn['id']}: {turn['state']}{reason}", turn["detail"], turn["reply"]]))
+    )
 
 
 def dm(arguments: Arguments) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -70,7 +71,7 @@ class Approvals:
                 f"Approving a command on {machine.name} needs its owner's password, once. "
                 f"Give it with `retinue machine unlock {machine.name}`, then approve again."
             ) from None
-        if asks.get(ask["id"])["state"] == "open":
+        with suppress(Conflict):  # The machine's next report came first, and has closed it.
             asks.answer(ask["id"], choice, answers)
 
     def _act(self, name: str, local: Action, item: Row, form: Row) -> object:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from ..errors import RetinueError
 from ..store.database import Row
-from ..turns.turn import REMOTE, Turn
+from ..turns.turn import OUTGOING, REMOTE, Turn
 from . import wording
 from .errors import Away
 from .machine import Machine
@@ -21,7 +21,7 @@ from .transports.retinue import RetinueTransport
 from .visit import Post, Record, Visit
 
 _SECONDS_TO_STOP = 8
-_UNSENT = "bot GLOB ? AND kind NOT IN ('remote', 'outgoing')"
+_MAIL = f"bot GLOB ? AND kind NOT IN {REMOTE, OUTGOING}"
 
 
 class Courier:
@@ -36,7 +36,7 @@ class Courier:
 
     def start(self) -> None:
         """The other machine ran on meanwhile, so a restart here interrupts nothing."""
-        for row in self._core.db.rows("SELECT * FROM visits WHERE open"):
+        for row in self._core.db.rows("SELECT * FROM visits"):
             self._begin(row["id"], Record(**row["data"]))
 
     @property
@@ -59,7 +59,9 @@ class Courier:
 
     async def stop(self, wanted: Callable[[Turn], bool]) -> None:
         """Returns when those machines have stopped them, or cannot be reached to be told."""
-        visits = [visit for visit in self._visits.values() if wanted(visit.turn)]
+        visits = [
+            visit for visit in self._visits.values() if wanted(visit.turn) and not visit.halted.is_set()
+        ]
         for visit in visits:
             visit.note(stop=True)
             visit.poke()
@@ -109,7 +111,7 @@ class Courier:
     def _explain(self, machine: Machine) -> None:
         """Say of the mail that has not left why it waits."""
         queue = self._core.queue
-        for turn in queue.in_states(["queued"], _UNSENT, f"*@{machine.name}"):
+        for turn in queue.in_states(["queued"], _MAIL, f"*@{machine.name}"):
             if (visit := self._visits.get(turn.id)) and visit.record.tried:
                 continue  # It knows more.
             if isinstance(machine.trouble, Away):

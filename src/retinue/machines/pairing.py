@@ -19,7 +19,7 @@ from .link import Link
 from .machine import Address, Machine
 from .registry import Registry
 
-_BEHIND_SSH = "http://127.0.0.1:8747"  # Where `retinue up` listens.
+_BEHIND_SSH = "http://localhost:8747"  # Where `retinue up` listens.
 
 
 class NewMachine(BaseModel):

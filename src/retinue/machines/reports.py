@@ -190,4 +190,4 @@ class Reports:
             _ENTRIES,
             *(prefix, bot, after, "manage" in guest.scopes, HISTORY + 1),
         )
-        return {"entries": rows[:HISTORY][::-1], "more": len(rows) > HISTORY}
+        return {"entries": list(reversed(rows[:HISTORY])), "more": len(rows) > HISTORY}

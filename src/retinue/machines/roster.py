@@ -52,10 +52,11 @@ class RemoteRoster:
 
     def introduce(self, typed: str) -> str | None:
         """The name for `spark/researcher` where spark cannot list its bots."""
-        typed = typed.strip().removeprefix("@").lower()
-        where, _, bot = typed.partition("/") if "/" in typed else typed.partition("@")[::-1]
+        where, slash, bot = typed.strip().removeprefix("@").lower().partition("/")
+        if not slash:
+            bot, _, where = where.rpartition("@")
         self._registry.sync()
-        machine, bot = self._registry.machines.get(where or bot), bot if where else MAIN
+        machine, bot = self._registry.machines.get(where), bot or MAIN
         if not (machine and NAME.fullmatch(bot)):
             return None
         if bot not in machine.bots and machine.kind != "retinue":
@@ -130,7 +131,7 @@ class RemoteRoster:
             "name": name,
             "handle": self._handles[name],
             "machine": where,
-            "online": online,
+            "online": online or machine.state == "slow",
             "seen": machine.last_seen,
             "problem": _problem(machine) or bot.problem,
             "activity": next((s for s in ("waiting", "running", "queued", "held") if s in active), "idle"),

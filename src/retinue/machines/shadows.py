@@ -70,7 +70,7 @@ class Shadows:
         if state == "held" and (ours or reason != "limit"):
             state = "queued"
         if state == "queued" and ours:
-            reason, detail = "waking" if reason == "waking" else "accepted", f"Accepted. {detail}".strip()
+            reason, detail = "waking" if reason == "waking" else "accepted", detail and f"Accepted. {detail}"
         started = turn.started or (time.time() if state in (*STARTED, "done") else None)
         if state in OPEN:
             back = {"away": False} if turn.data.get("away") else None

@@ -72,8 +72,7 @@ class Visit:
 
     def note(self, **changes: object) -> None:
         vars(self.record).update(changes)
-        row = {"id": self.turn.id, "open": True, "data": asdict(self.record)}
-        self._core.db.insert("visits", row, replace=True)
+        self._core.db.insert("visits", {"id": self.turn.id, "data": asdict(self.record)}, replace=True)
 
     @property
     def is_open(self) -> bool:
@@ -102,7 +101,7 @@ class Visit:
             self.end(
                 "interrupted", "error", "The machine's answer cannot be read. `retinue doctor` shows the log."
             )
-        self._core.db.update("visits", self.turn.id, {"open": False})
+        self._core.db.run("DELETE FROM visits WHERE id = ?", self.turn.id)
         self.halted.set()
 
     async def _persist(self) -> None:

@@ -79,9 +79,10 @@ def cloud(gateway, net):
 def test_dm_reads_standard_input_and_the_chat_remembers(cloud, net):
     assert net.laptop.cli("peer", "dm", "cloud", input="first\n").stdout == "echo: first\n"
     assert net.laptop.ask("cloud", "second") == "echo: second"
-    said = [message["content"] for message in cloud.model.requests[-1].messages[1:]]
-    assert said[-3:] == ["first", "echo: first", "second"]
     assert net.laptop.said("cloud")[-2:] == [("user", "second"), ("@default@cloud", "echo: second")]
+    net.laptop.ask("cloud", "third")
+    said = [message["content"] for message in cloud.model.requests[-1].messages[1:]]
+    assert said[said.index("first") :] == ["first", "echo: first", "second", "echo: second", "third"]
     assert "Routines" in " ".join(machine(net.laptop, "cloud")["missing"])
     assert "has no Retinue" in net.laptop.cli("routines", "cloud").stderr
 
@@ -92,6 +93,14 @@ def test_message_agent_reaches_a_named_bot_of_a_peer(cloud, net):
     net.laptop.settle()
     assert net.laptop.said("alice")[-2] == ("@researcher@cloud", "eight")
     assert "octopuses" in cloud.model.requests[0].system
+
+
+def test_one_bots_key_is_enough_for_that_bot(cloud, net):
+    key = RESEARCHERS_KEY if has_peer_command() else KEY
+    net.laptop.cli("peer", "add", "solo/researcher", "--url", cloud.url, "--key", key)
+    assert net.laptop.ask("researcher@solo", "just you") == "echo: just you"
+    assert "default@solo" not in roster(net.laptop)
+    net.laptop.request("DELETE", "/machines/solo")
 
 
 def test_a_bot_that_the_peer_lacks_gets_an_error_and_no_row(cloud, net):

@@ -86,6 +86,12 @@ def test_a_manage_key_neither_messages_nor_approves_nor_reaches_further(net, hol
     assert net.homelab.open_ask() == ask
 
 
+def test_a_key_that_came_over_plain_http_from_afar_is_refused(holder):
+    client, afar = holder("message"), {"X-Forwarded-For": "203.0.113.9"}
+    assert client.get("/v1/capabilities", headers=afar).status_code == 403
+    assert client.get("/v1/capabilities", headers=afar | {"X-Forwarded-Proto": "https"}).status_code == 200
+
+
 def test_each_key_is_revoked_on_its_own(net):
     homelab, laptop = net.homelab, net.laptop
     keys = ["--key", grant(homelab, "guest"), "--manage-key", grant(homelab, "guest", "manage")]

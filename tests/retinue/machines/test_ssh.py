@@ -57,7 +57,15 @@ def test_a_machine_is_reached_through_the_persons_own_ssh(net, ssh_folder, monke
     server.restart()
 
     def add(host):
-        words = ["machine", "add", "attic", "--ssh", host, "--url", net.laptop.url]
+        words = [
+            "machine",
+            "add",
+            "attic",
+            "--ssh",
+            host,
+            "--url",
+            net.laptop.url.replace("127.0.0.1", "localhost"),
+        ]
         return server.cli(*words, RETINUE_MACHINE_PASSWORD=PASSWORD)
 
     def tunnels():

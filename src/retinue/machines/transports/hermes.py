@@ -36,7 +36,6 @@ class HermesTransport:
         self._link, self._keys = link, keys
         # The releases that replay a run by its key are also those that give a run its session's history.
         self.repeatable = bool(dig(capabilities, "features", "runs_idempotency", "supported"))
-        self._served = {MAIN}
 
     def _address(self, bot: str, path: str) -> tuple[str, dict[str, str]]:
         if not (key := self._keys().get(bot)):
@@ -67,12 +66,11 @@ class HermesTransport:
             raise Refused(
                 f"{name} wants {bot}'s own key. Give it with `retinue peer add {name}/{bot}`."
             ) from None
-        if bot not in self._served and all(model["id"] != bot for model in models["data"]):
+        if bot != MAIN and all(model["id"] != bot for model in models["data"]):
             with suppress(NotFound):
                 headers = self._address(bot, "")[1]
                 await self._link.call("GET", f"/p/none-{secrets.token_hex(4)}/v1/models", headers=headers)
                 raise Unsupported(str(missing))
-        self._served.add(bot)
 
     async def watch(self, again: asyncio.Event) -> AsyncGenerator[Presence]:
         while True:

@@ -7,10 +7,8 @@ CREATE TABLE machines (
 -- A request on another machine that this one follows. `id` is the turn that stands for its root here.
 CREATE TABLE visits (
     id TEXT PRIMARY KEY,
-    open INTEGER NOT NULL,
     data TEXT NOT NULL
 );
-CREATE INDEX visits_open ON visits (id) WHERE open;
 
 -- Digests of the keys that other machines hold. The scope is message, manage or approve.
 CREATE TABLE machine_keys (
