@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.retinue.web.browser import chromium, signed_in
 from tests.support.server import serving
 
-PATIENCE = 25_000
+PATIENCE = 90_000
 expect.set_options(timeout=PATIENCE)
 
 

@@ -39,7 +39,7 @@ def connect(page, homelab, opener, keys):
     expect(form).to_have_count(0)
 
 
-def test_another_machines_bots_are_reached_made_and_missed(homelab, visit, tmp_path):
+def test_another_machines_bots_are_reached_made_and_missed(server, homelab, visit, tmp_path):
     page, there = visit("machines"), visit("machines", at=homelab)
     connect(page, homelab, "Add a machine", {"Message key": grant(there, "May message bots")})
     expect(page.get_by_role("group", name="homelab")).to_contain_text("need a manage key")
@@ -74,6 +74,14 @@ def test_another_machines_bots_are_reached_made_and_missed(homelab, visit, tmp_p
     expect(said(page, "Hello, I am ranger.")).to_contain_text("Ranger on homelab")
     assert homelab.profile("ranger").exists()
 
+    room = server.post("/rooms", name="Far", members=["bob", "ranger@homelab"])["id"]
+    page.goto(f"/#/chat/{room}")
+    homelab.model.script = lambda _: "Here, from afar."
+    say(page, "@ranger are you there?")
+    expect(page.locator(".member")).to_have_text(["BobNot addressed", "Ranger on homelabReplied"])
+    homelab.model.script = echo
+
+    row(page, "Ranger homelab").click()
     homelab.stop()
     expect(row(page, "Ranger homelab")).to_contain_text("Offline · Last seen")
     say(page, "when you are back")

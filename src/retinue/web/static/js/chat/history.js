@@ -32,9 +32,13 @@ function noticeItem(entry, turn) {
       "div.notice",
       { class: ["failed", "interrupted"].includes(entry.data.state) && "bad", "data-entry": entry.id },
       h("span", prose(entry.text)),
-      retryable && action("Retry", () => post(url`/turns/${turn.id}/retry`)),
-      needsModel && h("a.button.plain", { href: "#/connect" }, "Connect a model"),
-      item && action("Dismiss", () => act(item, "dismiss"), "quiet"),
+      (retryable || item) &&
+        h(
+          "div.buttons",
+          retryable && action("Retry", () => post(url`/turns/${turn.id}/retry`)),
+          needsModel && h("a.button.plain", { href: "#/connect" }, "Connect a model"),
+          item && action("Dismiss", () => act(item, "dismiss"), "quiet"),
+        ),
     );
   return { key: entry.id, version: [retryable, item?.id], draw };
 }

@@ -37,16 +37,17 @@ function readable(text) {
   return shown.join("\n") || text;
 }
 
+const hasFailed = ({ text }) => Boolean(parsed(text)?.error || parsed(text)?.exit_code);
+
 function toolRow({ text, data }) {
   const first = Object.values(parsed(data.arguments) ?? {}).find((value) => typeof value === "string");
-  const result = parsed(text);
   return h(
     "details.tool",
     h(
       "summary",
       h("b", label(data.name)),
       h("code", first?.slice(0, 200)),
-      (result?.error || result?.exit_code) && pill("failed", "Failed"),
+      hasFailed({ text }) && pill("failed", "Failed"),
     ),
     h("pre", { tabindex: 0 }, readable(data.arguments)),
     h("pre", { tabindex: 0 }, readable(text) || "No result was recorded."),
@@ -55,6 +56,7 @@ function toolRow({ text, data }) {
 
 export function toolGroup(entries) {
   const names = [...new Set(entries.map(({ data }) => label(data.name)))].join(", ");
+  const failed = entries.filter(hasFailed).length;
   const group = h(
     "details.tool-group",
     h(
@@ -62,6 +64,7 @@ export function toolGroup(entries) {
       icon("tool"),
       h("b", `Used ${count(entries.length, "tool")}`),
       h("span", names),
+      failed && pill("failed", `${failed} failed`),
       icon("down"),
     ),
   );
