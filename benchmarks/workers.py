@@ -7,7 +7,7 @@ import argparse
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
 
@@ -59,7 +59,9 @@ def compare(subjects, model, rounds):
     print(f"{'':52}{''.join(f'{name:>16}' for name in subjects)}{'ratio':>8}")
     for measure in results[0]["stock backend"]:
         row = [median(result[name][measure] for result in results) for name in subjects]
-        print(f"{measure:52}{''.join(f'{figure:16.0f}' for figure in row)}{row[0] / row[-1]:7.1f}×")
+        print(
+            f"{measure:52}{''.join(f'{figure:16.0f}' for figure in row)}{row[0] / row[-1]:7.1f}×", flush=True
+        )
 
 
 def whole_service(retinue):
@@ -72,15 +74,18 @@ def whole_service(retinue):
 
 def shared_backend(root, model, python):
     write_bots(root, model, NEW, python)
-    shared = SharedBackend(root, python)
-    try:
+    with closing(SharedBackend(root, python)) as shared:
+        for bot in EIGHT:  # The wakes that count are not a bot's very first, as for the others.
+            shared.turn(bot)
+    with closing(SharedBackend(root, python)) as shared:
         first, *others = NEW
         wake(shared, first)
         with_one = megabytes(shared.processes())
-        further = median(wake(shared, bot) for bot in others)
+        further = median(wake(shared, bot) for bot in EIGHT[1:])
+        for bot in list(NEW)[len(EIGHT) :]:
+            shared.turn(bot)
+        time.sleep(2)
         with_all = megabytes(shared.processes())
-    finally:
-        shared.end()
     print(
         f"Current Hermes' one backend, the same 30 bots: {with_all:.0f} MB; "
         f"a further bot takes {further:.0f} ms and {(with_all - with_one) / len(others):.0f} MB"
@@ -90,7 +95,9 @@ def shared_backend(root, model, python):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--current", metavar="PYTHON", help="has current Hermes, to run its shared backend")
+    parser.add_argument(
+        "--current", type=Path, metavar="PYTHON", help="has current Hermes, to run its shared backend"
+    )
     parser.add_argument("--messages", type=int, default=2000, help="of the lived-in bot")
     parser.add_argument("--skills", type=int, default=70, help="of the lived-in bot")
     options = parser.parse_args()
@@ -101,13 +108,14 @@ def main():
         for root in (stock, forked):
             write_bots(root, model, NEW | {"lived-in": (options.messages, options.skills)})
         with ExitStack() as running:
-            subjects = {"stock backend": StockBackends(stock), "Retinue": Retinue(forked, model, "fork")}
-            for subject in subjects.values():
-                running.callback(subject.end)
+            subjects = {
+                "stock backend": running.enter_context(closing(StockBackends(stock))),
+                "Retinue": running.enter_context(closing(Retinue(forked, model))),
+            }
             compare(subjects, model, options.rounds)
             whole_service(subjects["Retinue"])
         if options.current:
-            shared_backend(folder / "shared/hermes", model, options.current)
+            shared_backend(folder / "shared/hermes", model, options.current.absolute())
 
 
 if __name__ == "__main__":

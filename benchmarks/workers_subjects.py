@@ -114,7 +114,7 @@ class Backend:
         self._until(lambda frame: frame.get("params", {}).get("type") == "message.complete")
         return first_token
 
-    def end(self):
+    def close(self):
         for process in family(self.process.pid):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
@@ -139,9 +139,9 @@ class StockBackends:
 
     def sleep(self):
         while self.awake:
-            self.awake.popitem()[1][0].end()
+            self.awake.popitem()[1][0].close()
 
-    end = sleep
+    close = sleep
 
 
 class SharedBackend:
@@ -156,19 +156,18 @@ class SharedBackend:
     def processes(self):
         return family(self.backend.process.pid)
 
-    def end(self):
-        self.backend.end()
+    def close(self):
+        self.backend.close()
 
 
 class Retinue:
     """The whole service, through its HTTP API."""
 
-    def __init__(self, root, model, kind):
+    def __init__(self, root, model):
         self.server = Server(root, model)
-        self.server.environment["RETINUE_WORKERS"] = kind
+        self.server.environment["RETINUE_WORKERS"] = "fork"
         self.server.start().set_password()
         self.server.configure(awake_bots=8)
-        self.kind = kind
 
     def turn(self, bot):
         with self.server.http.stream("GET", "/events") as stream:
@@ -184,10 +183,10 @@ class Retinue:
 
     def sleep(self):
         workers = self.server.get("/status")["workers"]
-        assert all(worker["kind"].startswith(self.kind) for worker in workers), workers
+        assert all(worker["kind"] == "forked" for worker in workers), workers
         self.server.configure(idle_minutes=0.0001)
         wait_for(lambda: not any(psutil.pid_exists(worker["pid"]) for worker in workers))
         self.server.configure(idle_minutes=10)
 
-    def end(self):
+    def close(self):
         self.server.stop()
