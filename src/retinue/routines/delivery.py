@@ -58,7 +58,6 @@ class Delivery:
         try:
             await self._append(profile, runs)
             await core.mirror.catch_up(profile, bot)
-            self._mark_unread(bot)
             outcome = {"delivery": "delivered", "delivery_detail": ""}
         except _Busy:
             return
@@ -72,12 +71,6 @@ class Delivery:
             self._poke()
         for run in runs:
             self._runs.update(run["id"], None, **outcome)
-
-    def _mark_unread(self, bot: str) -> None:
-        """The first messages that the mirror finds in a chat count as its history, not as news."""
-        if not self._core.chats.get(bot)["unread"]:
-            self._core.db.update("chats", bot, {"unread": 1})
-            self._core.chats.reset(bot)
 
     async def _append(self, profile: Profile, runs: list[Row]) -> None:
         core, bot = self._core, profile.name

@@ -46,17 +46,19 @@ class Mirror:
     async def catch_up(self, profile: Profile, chat: str) -> None:
         """Copy the turns made elsewhere. A turn of ours is copied when it ends."""
         started = "SELECT 1 FROM turns WHERE state IN ('running', 'waiting') AND chat = ?"
+        # The history that a chat had before Retinue first saw it is neither news nor unread.
+        news = chat in self._stamps or bool(self._db.scalar("SELECT imported FROM chats WHERE id = ?", chat))
         while (stamp := sessions_stamp(profile.home)) != self._stamps.get(chat):
             if self._db.row(started, chat) or not self._chats.find(chat):
                 return
-            if self._copy(profile, chat, None, _BATCH):
+            if self._copy(profile, chat, None, _BATCH, news=news):
                 self._stamps[chat] = stamp
             await asyncio.sleep(0)
 
     def copy_turn(self, profile: Profile, turn: Turn) -> None:
-        self._copy(profile, turn.chat, turn, 1 << 60)
+        self._copy(profile, turn.chat, turn, 1 << 60, news=True)
 
-    def _copy(self, profile: Profile, id: str, turn: Turn | None, batch: int) -> bool:
+    def _copy(self, profile: Profile, id: str, turn: Turn | None, batch: int, *, news: bool) -> bool:
         """True if nothing is left to copy."""
         with read_sessions(profile.home) as sessions, self._db.transaction():
             chat = self._chats.get(id)
@@ -72,8 +74,7 @@ class Mirror:
             newest = sessions.newest()
             upto = min(newest, chat["imported"] + batch)
             messages = sessions.messages(lineage, chat["imported"], upto)
-            # The history that a chat had before Retinue saw it is neither news nor unread.
-            announce = bool(turn) or (upto == newest and chat["imported"] > 0 and len(messages) <= _ANNOUNCED)
+            announce = bool(turn) or (news and upto == newest and len(messages) <= _ANNOUNCED)
             current = _Pass(id, profile.name, profile.secrets, turn, bool(turn), announce)
             for message in messages:
                 if self._is_new(sessions, id, message):

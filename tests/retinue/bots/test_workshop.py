@@ -173,7 +173,7 @@ def test_existing_profiles_are_listed_and_read_without_a_change_to_their_files(t
     before = snapshot()
     wait_for(lambda: team.get("/bots/old")["last"])
     bots = {bot["name"]: bot for bot in json.loads(team.cli("bots", "--json").stdout)}
-    assert (bots["old"]["description"], bots["old"]["unread"]) == ("Was here first", 0)
+    assert bots["old"]["description"] == "Was here first"
     assert team.said("old")[-1] == ("@old", "echo: hello")
     assert snapshot() == before
     assert ("not valid YAML near line" in bots["broken"]["problem"], "SECRET" in str(bots)) == (True, False)

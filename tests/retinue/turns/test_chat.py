@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from benchmarks.workers_subjects import write_bots
 from retinue.demo.model import Reply, text_of
 from tests.support.hermes import wait_for
 from tests.support.server import call, echo
@@ -176,3 +177,12 @@ def test_new_compacts_and_the_whole_chat_stays_once_through_a_rename_and_a_resta
         file.unlink()
     said = [text for author, text in own.restart().said("alice") if author == "user"]
     assert said == [text.strip() for text in texts] + ["ok"]
+
+
+def test_a_long_history_from_before_retinue_is_read_in_pages_and_is_not_unread(team, tmp_path):
+    write_bots(tmp_path / "hermes", team.model, {"veteran": (1100, 0)})
+    (tmp_path / "hermes/profiles/veteran").rename(team.profile("veteran"))
+    entries = json.loads(team.cli("history", "veteran", "--json").stdout)
+    assert (len(entries) > 900, team.get("/bots/veteran")["unread"]) == (True, 0)
+    assert [entry["at"] for entry in entries] == sorted(entry["at"] for entry in entries)
+    assert all(entry["text"] for entry in entries), "each tool call has found its result"
