@@ -13,6 +13,10 @@ class NotTaken(Away):
     """The machine has certainly not acted on the request."""
 
 
+class Stranger(NotTaken):
+    """Something else has the machine's address for now, such as a proxy's error page or a café's portal."""
+
+
 class Slow(Away):
     """The machine took the connection, and has not answered in time."""
 

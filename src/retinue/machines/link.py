@@ -13,7 +13,7 @@ import httpx
 from ..errors import Conflict, NotFound, RetinueError
 from ..hermes.documents import dig
 from .addresses import checked_ssh_host, checked_url, is_private, private_addresses
-from .errors import Away, Locked, NotTaken, Refused, Slow
+from .errors import Away, Locked, NotTaken, Refused, Slow, Stranger
 from .ssh import Tunnel
 
 SECONDS_TO_ANSWER = 10
@@ -126,16 +126,20 @@ class Link:
             raise Away(f"{self.name} answers like neither Retinue nor Hermes. Check its address.") from None
 
     def _refusal(self, status: int, body: bytearray) -> RetinueError:
-        said = f"HTTP {status}"
+        error = None
         with suppress(ValueError):
             error = dig(json.loads(body), "error")
-            said = " ".join(str(dig(error, "message") or error or said).split())[:400]
+        said = " ".join(str(dig(error, "message") or error or f"HTTP {status}").split())[:400]
+        if status == 404 and not error:
+            return Stranger(
+                f"Neither Retinue nor Hermes' API server answers as {self.name}. Check its address."
+            )
         if status in (429, 503):
             return NotTaken(f"{self.name} is busy or starting ({said}).")
         if status >= 500:
             return Away(f"{self.name} cannot be reached ({said}).")
         if status < 400:
-            return Refused(f"{self.name} redirects, and a key follows no redirect. Give its final address.")
+            return Stranger(f"{self.name} redirects, and a key follows no redirect. Give its final address.")
         if status == 401:
             return Refused(
                 f"{self.name} refuses the key. Give it another with `retinue machine add {self.name}`."

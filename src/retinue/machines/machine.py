@@ -9,13 +9,13 @@ from collections.abc import Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 
-from ..errors import NotFound, RetinueError
+from ..errors import RetinueError
 from ..hermes.documents import dig
 from ..hermes.peers import Peer, checked_key
 from ..hermes.profiles import MAIN
 from ..store.database import Row
 from . import wording
-from .errors import Away, NotTaken, Refused, Slow, Unsupported
+from .errors import Away, NotTaken, Slow, Unsupported
 from .link import Link
 from .protocol import APPROVE_HEADER, MANAGE_HEADER, Bot, Call, Event, Presence
 from .transports.base import Transport
@@ -165,13 +165,8 @@ class Machine:
             raise NotTaken(f"There is no key for {self.name}. Give one with `retinue peer add {self.name}`.")
         # Someone who was given one bot's key may have none for the gateway.
         bot = None if peer.key or self.address.manage_key else next(filter(peer.bots.get, peer.bots))
-        try:
-            path = f"/p/{bot}/v1/capabilities" if bot else "/v1/capabilities"
-            offer = await link.call("GET", path, headers=self.headers())
-        except NotFound:
-            raise Refused(
-                f"Neither Retinue nor Hermes' API server is at {peer.url}. Check the address."
-            ) from None
+        path = f"/p/{bot}/v1/capabilities" if bot else "/v1/capabilities"
+        offer = await link.call("GET", path, headers=self.headers())
         if dig(offer, "features", "retinue"):
             return RetinueTransport(link, self.headers)
         return HermesTransport(link, offer, self._hermes_keys)

@@ -11,10 +11,11 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..errors import NotFound, RetinueError
+from ..errors import RetinueError
 from ..hermes.peers import Peer, checked_key, checked_name
 from ..store.database import Row
 from .addresses import checked_url
+from .errors import Stranger
 from .link import Link
 from .machine import Address, Machine
 from .registry import Registry
@@ -62,9 +63,9 @@ async def _trade(machine: Machine, password: str, body: Row) -> Row:
     async with aclosing(Link(machine.name, machine.address.peer.url, machine.address.ssh)) as link:
         try:
             return dict(await link.call("POST", "/api/peer/pair", headers=headers, json=body))
-        except NotFound:
+        except Stranger as error:
             raise RetinueError(
-                f"{machine.name} has no Retinue. Give its API_SERVER_KEY as the key."
+                f"{error} For Hermes without Retinue, give its API_SERVER_KEY as the key."
             ) from None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
@@ -15,7 +16,7 @@ HISTORY = 1000  # The most entries that one look at a chat brings over.
 
 Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
 Id = Annotated[str, Field(pattern=r"^[\w-]{1,100}$")]
-Label = Annotated[str, Field(pattern=r"^[a-z0-9_@-]{0,2000}$")]
+Label = Annotated[str, AfterValidator(lambda text: re.sub(r"[^a-z0-9_@-]", "-", text[:500].lower()))]
 # JSON can carry half a surrogate pair, which is not text.
 Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
 Line = Annotated[Text, AfterValidator(lambda text: " ".join(text.split())[:2000])]

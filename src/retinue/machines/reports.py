@@ -48,7 +48,18 @@ def standing(core: Core, turn: Turn) -> Row:
     return {"queue_position": len(ahead), "running_seconds": round(running[0], 1) if running else None}
 
 
-def progress(before: list[Params], now: list[Params], previews: bool) -> Iterator[Row]:
+def _place_in_line(core: Core, turn: Turn) -> str:
+    """In whole minutes, so that the words do not change with every report."""
+    ahead, seconds = standing(core, turn).values()
+    age = "" if seconds is None else f", behind a turn that has run for {int(seconds // 60) or 'under 1'} min"
+    return f"Number {ahead} in line{age}." if ahead else ""
+
+
+def _until_ping(spoke: float) -> float:
+    return spoke + SECONDS_BETWEEN_PINGS - time.monotonic()
+
+
+def _progress(before: list[Params], now: list[Params], previews: bool) -> Iterator[Row]:
     """The events that turn one list of a running turn's parts into the other."""
     for index, part in enumerate(now):
         old = before[index] if index < len(before) else {}
@@ -118,12 +129,11 @@ class Reports:
                 changed = [row for name, row in bots.items() if row != sent.get(name)]
                 events = self._core.db.rows(_ROUTINE_EVENTS, seq) if manages else []
                 seq = self._core.events.seq
-                if (
-                    news := changed or events or frame != last
-                ) or time.monotonic() - spoke >= SECONDS_BETWEEN_PINGS:
+                news = changed or events or frame != last
+                if news or _until_ping(spoke) <= 0:
                     sent, last, spoke = bots, frame, time.monotonic()
                     yield frame | {"bots": changed, "events": events} if news else {}
-                await next_change(spoke + SECONDS_BETWEEN_PINGS - time.monotonic())
+                await next_change(_until_ping(spoke))
                 await asyncio.sleep(_SECONDS_BETWEEN_ROSTERS)
 
     async def request(self, caller: Caller, id: str) -> AsyncIterator[Row]:
@@ -136,25 +146,21 @@ class Reports:
                 run = next((run for run in self._dispatcher.runs if run.turn.id == id and run.started), None)
                 before, parts = parts, run.live.snapshot["parts"] if run else parts
                 frames = [report] if report != last else []
-                frames += progress(before, parts, "manage" in guest.scopes)
-                if frames or time.monotonic() - spoke >= SECONDS_BETWEEN_PINGS:
+                frames += _progress(before, parts, "manage" in guest.scopes)
+                if frames or _until_ping(spoke) <= 0:
                     last, spoke = report, time.monotonic()
                     for frame in frames or [{}]:
                         yield frame
                 if all(step["state"] not in OPEN for step in report["turns"]):
                     return
                 talking = run and report["turns"][0]["state"] == "running"
-                await next_change(
-                    _SECONDS_BETWEEN_WORDS if talking else spoke + SECONDS_BETWEEN_PINGS - time.monotonic()
-                )
+                await next_change(_SECONDS_BETWEEN_WORDS if talking else _until_ping(spoke))
 
     def _report(self, guest: Guest, id: str) -> Row:
         core, manages = self._core, "manage" in guest.scopes
         turns = core.queue.where("request = ? ORDER BY seq", id)
         ids = {turn.id for turn in turns}
-        # A message for another guest is none of this one's business.
-        shown = [turn for turn in turns if turn.kind != OUTGOING or turn.data["guest"] == guest.name]
-        steps = [self._step(guest, turn, turns[0]) for turn in shown]
+        steps = [self._step(guest, turn, turns[0]) for turn in turns]
         asks = [ask for ask in self._own_asks() if manages and ask["turn"] in ids]
         spent = core.db.rows(
             "SELECT seq, turn, tokens, cost FROM spending WHERE request = ? AND turn != ''", id
@@ -162,11 +168,8 @@ class Reports:
         return {"turns": steps, "asks": asks, "spent": spent}
 
     def _step(self, guest: Guest, turn: Turn, root: Turn) -> Row:
-        ours, outgoing, manages = (
-            bool(letter_of(turn, guest)),
-            turn.kind == OUTGOING,
-            "manage" in guest.scopes,
-        )
+        ours, manages = bool(letter_of(turn, guest)), "manage" in guest.scopes
+        outgoing = turn.kind == OUTGOING and turn.data["guest"] == guest.name
         step: Row = {
             name: getattr(turn, name)
             for name in ("id", "state", "parent", "bot", "author", "reason", "detail")
@@ -174,8 +177,7 @@ class Reports:
         if turn.state == "waiting" and not manages:
             step["detail"] = "Waiting for the owner of that machine."
         elif ours and turn.state == "queued" and not turn.detail:
-            ahead = standing(self._core, turn)["queue_position"]
-            step["detail"] = f"Number {ahead} in line." if ahead else ""
+            step["detail"] = _place_in_line(self._core, turn)
         return step | {
             "outgoing": outgoing,
             "answered": bool(turn.data.get("answered")),
@@ -186,8 +188,5 @@ class Reports:
     async def entries(self, guest: Guest, bot: str, after: int) -> Row:
         core, prefix = self._core, f"guest/{guest.name}/"
         await core.mirror.catch_up(core.profile(bot), bot)
-        rows = core.db.rows(
-            _ENTRIES,
-            *(prefix, bot, after, "manage" in guest.scopes, HISTORY + 1),
-        )
+        rows = core.db.rows(_ENTRIES, prefix, bot, after, "manage" in guest.scopes, HISTORY + 1)
         return {"entries": list(reversed(rows[:HISTORY])), "more": len(rows) > HISTORY}

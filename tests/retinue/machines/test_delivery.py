@@ -7,7 +7,7 @@ import pytest
 from retinue.demo.model import Reply
 from tests.retinue.machines.network import asking, connect, machine, online, prompts, quoted
 from tests.support.hermes import wait_for
-from tests.support.server import call, dm
+from tests.support.server import bot_of, call, dm
 
 pytestmark = pytest.mark.hermes
 LETTER = b"POST /api/peer/letters"
@@ -89,7 +89,8 @@ def test_a_busy_bot_has_accepted_the_message_and_it_can_be_called_back(net):
     release = blocked(net.homelab)
     net.homelab.until(net.homelab.send("bob", "work"), "running")
     turn = net.laptop.send("bob", "never mind")
-    assert because(net.laptop, turn, "accepted")["detail"] == "Accepted. On homelab: Number 1 in line."
+    detail = because(net.laptop, turn, "accepted")["detail"]
+    assert detail.startswith("Accepted. On homelab: Number 1 in line, behind a turn that has run for")
     net.laptop.post(f"/turns/{turn['id']}/stop")
     assert [turn["text"] for turn in net.homelab.get("/status")["turns"]] == ["work"]
     release.set()
@@ -177,6 +178,29 @@ def test_the_senders_loop_limit_holds_on_the_other_machines_and_continue_lifts_i
         wait_for(lambda: len(prompts(net.spark)) > 2)
     finally:
         net.laptop.configure(max_hops=12)
+
+
+def test_a_ring_of_bots_on_two_machines_shares_one_limit_on_turns(net):
+    def passing(**targets):
+        return lambda request: "[SILENT]" if request.tool_result else dm(targets[bot_of(request)], "your go")
+
+    laptop, homelab = net.laptop, net.homelab
+    laptop.model.script = passing(alice="bob@homelab", research="research@homelab")
+    homelab.model.script = passing(bob="research@laptop", research="alice@laptop")
+    connect(homelab, "laptop", laptop.url, "homelab")
+    laptop.configure(max_turns=6)
+    try:
+        turn = laptop.send("alice", "begin")
+        wait_for(
+            lambda: any(step["state"] == "held" for step in laptop.get(f"/traces/{turn['id']}")["turns"]), 120
+        )
+        laptop.settle()
+        assert len(prompts(laptop) + prompts(homelab)) == 6
+        laptop.post(f"/turns/{turn['id']}/stop")
+        assert laptop.get("/status")["turns"] == homelab.get("/status")["turns"] == []
+    finally:
+        laptop.configure(max_turns=40)
+        homelab.request("DELETE", "/machines/laptop")
 
 
 def test_removing_a_machine_fails_its_waiting_mail(net):

@@ -43,7 +43,7 @@ def odd(net):
     def add(given):
         answers.update(given)
         net.laptop.post("/machines", name="odd", url=f"http://127.0.0.1:{server.server_port}", key="k")
-        return asked
+        return answers, asked
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
@@ -54,7 +54,7 @@ def odd(net):
 
 
 def test_a_gateway_that_answers_for_any_name_gets_no_message_meant_for_another_bot(odd, net):
-    asked = odd({"/v1/capabilities": {"features": {}}, "/v1/models": {"data": [{"id": "hermes-agent"}]}})
+    _, asked = odd({"/v1/capabilities": {"features": {}}, "/v1/models": {"data": [{"id": "hermes-agent"}]}})
     turn = net.laptop.until(net.laptop.send("researcher@odd", "for you alone"))
     assert turn["state"] == "failed" and "no bot 'researcher'" in turn["detail"]
     assert not [path for path in asked if path.endswith("/runs")]
@@ -76,6 +76,14 @@ def test_what_a_machine_reports_is_never_the_persons_or_a_local_bots(odd, net):
     assert (shadow["bot"], shadow["author"]) == ("alice@odd", "user@odd")
     assert not net.laptop.model.requests
     assert roster(net.laptop)["alice@odd"]["title"] == "A B"
+
+
+def test_mail_waits_while_a_proxy_has_only_its_error_page(odd, net):
+    answers, _ = odd(RETINUE | {"/api/peer/letters": None})
+    turn = net.laptop.send("alice@odd", "hello")
+    wait_for(lambda: net.laptop.get(f"/turns/{turn['id']}")["reason"] == "offline")
+    answers |= RETINUE | {"/requests/r1": [{"turns": [{"id": "r1", "state": "done", "reply": "back"}]}]}
+    assert net.laptop.until(turn)["reply"] == "back"
 
 
 def test_a_report_that_cannot_be_read_costs_one_turn(odd, net):

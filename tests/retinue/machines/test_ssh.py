@@ -6,6 +6,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.retinue.machines.network import free_port, machine, online
@@ -69,7 +70,8 @@ def test_a_machine_is_reached_through_the_persons_own_ssh(net, ssh_folder, monke
         return server.cli(*words, RETINUE_MACHINE_PASSWORD=PASSWORD)
 
     def tunnels():
-        return [child for child in server.descendants() if child.name() == "ssh"]
+        named = psutil.process_iter(["name", "ppid"])
+        return [child for child in named if child.info == {"name": "ssh", "ppid": server.process.pid}]
 
     assert "Permission denied" in add("stranger").stderr
     assert add("attic").returncode == 0
@@ -80,7 +82,8 @@ def test_a_machine_is_reached_through_the_persons_own_ssh(net, ssh_folder, monke
     assert server.ask("alice@attic", "again")
     [tunnel] = tunnels()
     server.kill()
-    wait_for(lambda: not tunnel.is_running() or tunnel.status() == "zombie")
+    with suppress(psutil.NoSuchProcess):
+        wait_for(lambda: tunnel.status() == "zombie")
     online(server.restart(), "attic")
     assert machine(server, "attic")["ssh"] == "attic"
     server.request("DELETE", "/machines/attic")
