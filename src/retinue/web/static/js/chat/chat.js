@@ -1,22 +1,19 @@
 // The screen of one chat or room.
 
-import { avatar, avatarVersion } from "../app/faces.js";
-import { chatLink, isRoom, ownerOf, party, settingsLink, titleOf } from "../app/parties.js";
-import { absence } from "../app/machines.js";
+import { chatLink, isRoom, ownerOf, party, settingsLink } from "../app/parties.js";
 import { go } from "../app/router.js";
 import { on, state } from "../app/state.js";
 import { post, url } from "../lib/api.js";
 import { fill, h, isNarrow, sync } from "../lib/dom.js";
 import { keep } from "../lib/kept.js";
-import { empty, header, iconButton, page, prose } from "../lib/widgets.js";
+import { empty, header, iconButton, page } from "../lib/widgets.js";
 import { partyMenu } from "../roster/actions.js";
 import { Composer } from "./composer.js";
 import { Dock } from "./dock.js";
+import { noteItem, titleItem } from "./heading.js";
 import { memberItems } from "./members.js";
 import { openTurns } from "./present.js";
 import { Thread } from "./thread.js";
-
-const ACTIVITY = { running: "Working…", waiting: "Waiting for you", queued: "Queued", held: "Held" };
 
 export async function openSession(bot, session) {
   go(chatLink((await post(url`/bots/${bot}/sessions`, { session })).chat));
@@ -41,46 +38,6 @@ function commandsFor(id, dock) {
   return { "/compact": compact, "/new": fresh, "/reset": fresh, ...common, ...Object.fromEntries(panels) };
 }
 
-function titleItem(id) {
-  const it = party(ownerOf(id));
-  const resting = it.description || it.model;
-  const about = id === it.id ? (!isRoom(id) && ACTIVITY[it.activity]) || resting : "Another session";
-  const draw = () =>
-    h(
-      "a.who",
-      { href: settingsLink(it.id) },
-      avatar(it.id, "small"),
-      h("span", h("h1", { dir: "auto", tabindex: -1 }, titleOf(it.id)), h("small", about)),
-    );
-  return { key: "who", version: [it.title, about, avatarVersion(it.id)], draw };
-}
-
-/** What the person should know before writing here. */
-function noteItem(id) {
-  const it = party(ownerOf(id));
-  const note = (text, href, linked) => ({
-    key: "note",
-    version: text,
-    draw: () => h("p.strip-note", prose(text), " ", href && h("a", { href }, linked)),
-  });
-  const machine = state.machines.get(it.machine);
-  if (it.online === false)
-    return note(
-      `${it.machine}: ${absence(it)}. What you send waits until it is back.`,
-      "#/machines",
-      "Machines",
-    );
-  if (it.problem) return note(it.problem);
-  if (machine)
-    return (
-      machine.missing.length &&
-      note(`${it.machine} offers only part of Retinue.`, "#/machines", "See what is missing")
-    );
-  if (id !== it.id)
-    return note("This session is apart from the Bot Chat.", chatLink(it.id), "Back to the Bot Chat");
-  return it.model === "" && note("This bot has no model yet.", "#/connect", "Connect one");
-}
-
 function showMissing(main) {
   const text = "It may have been deleted. Choose another from the roster.";
   fill(page(main, "Chat"), empty("bot", "There is no such chat", text));
@@ -94,7 +51,7 @@ export async function show(main, { id, query, signal }) {
   const dock = isRoom(id) ? null : new Dock(owner, id, signal);
   const composer = new Composer(id, commandsFor(id, dock), () => thread.toEnd());
   const thread = new Thread(id, signal, { edit: (message) => composer.takeBack(message), onChange: draw });
-  let reading = false;
+  let read; // The news that the server has last been told is read.
 
   function draw() {
     const it = party(owner);
@@ -103,12 +60,14 @@ export async function show(main, { id, query, signal }) {
     sync(title, [titleItem(id)]);
     sync(strip, isRoom(id) ? memberItems(state.rooms.get(id), mention) : [noteItem(id)]);
     composer.stop.hidden = !openTurns(thread.conversation).length && !thread.conversation.awaitsTeammate;
-    if (id === owner && it.unread && thread.atEnd && !document.hidden && !reading) {
-      reading = true;
-      post(url`/chats/${id}/read`)
-        .catch(() => {})
-        .finally(() => (reading = false));
-    }
+    if (id === owner && it.unread && thread.atEnd && !document.hidden)
+      markRead(`${it.unread}/${it.last?.at}`);
+  }
+
+  function markRead(news) {
+    if (news === read) return;
+    read = news;
+    post(url`/chats/${id}/read`).catch(() => (read = null));
   }
 
   const panels = () =>
