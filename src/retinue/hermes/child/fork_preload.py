@@ -22,7 +22,7 @@ from typing import Any
 
 import psutil
 
-from . import tuning_memory
+from . import fork_pages, tuning_memory
 from .fork_rehearsal import Notes
 from .tuning_memory import stamp
 
@@ -124,7 +124,7 @@ class Preload:
             if file.endswith(".py") and (code := SourceFileLoader(name, file).get_code(name)):
                 self._code[file] = code
                 self._files[name, str(Path(file.removesuffix("/__init__.py")).parent)] = file
-        gc.freeze()  # Collections would write to, and so copy, every shared page.
+        fork_pages.freeze(self._code.values())
         gc.enable()
         self.loaded = True
         problems = {
