@@ -109,7 +109,7 @@ class Backend:
             self._end(session, Outcome("interrupted"))
 
     async def ends_unanswered(self, chat: str) -> bool:
-        return bool((await self.call("retinue.settle", session_id=self._sessions[chat].id))["unanswered"])
+        return bool((await self.call("retinue.unanswered", session_id=self._sessions[chat].id))["unanswered"])
 
     async def submit(self, chat: str, prompt: Prompt, exchange: Exchange) -> None:
         """Returns once Hermes has taken the prompt; `exchange.outcome` follows."""

@@ -54,7 +54,7 @@ class Keeper:
                 raise Conflict(f"There is already a room named {other.name!r}. Choose another name.")
             room.name = " ".join(form.name.split())
         if form.members is not None:
-            members = list(dict.fromkeys(map(self._directory.handles.resolve, form.members)))
+            members = list(dict.fromkeys(map(self._directory.resolve, form.members)))
             if not 2 <= len(members) <= 6:
                 raise RetinueError(f"A room holds 2 to 6 bots, not {len(members)}. Name others.")
             self._seat(room, members)

@@ -4,6 +4,7 @@ import base64
 import importlib.util
 import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -186,3 +187,12 @@ def test_a_long_history_from_before_retinue_is_read_in_pages_and_is_not_unread(t
     assert (len(entries) > 900, team.get("/bots/veteran")["unread"]) == (True, 0)
     assert [entry["at"] for entry in entries] == sorted(entry["at"] for entry in entries)
     assert all(entry["text"] for entry in entries), "each tool call has found its result"
+
+
+def test_a_prompt_stopped_at_any_early_moment_is_not_merged_into_the_next(team):
+    team.ask("bob", "warm up")
+    for milliseconds in range(0, 64, 8):
+        team.send("bob", "never mind")
+        time.sleep(milliseconds / 1000)
+        team.post("/chats/bob/stop")
+        assert team.ask("bob", "hello") == "echo: hello"

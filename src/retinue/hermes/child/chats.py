@@ -71,7 +71,15 @@ def settle(session_id: str) -> Params:
     deadline = time.monotonic() + 1
     while session.get("running") and time.monotonic() < deadline:
         time.sleep(0.002)
-    return {"idle": not session.get("running"), "unanswered": _unanswered(session["history"])}
+    return {"idle": not session.get("running")}
+
+
+def unanswered(session_id: str) -> Params:
+    """A turn that is stopped early leaves its prompt on disk, in memory or in both."""
+    settle(session_id)
+    session = live(session_id)
+    histories = session["history"], server._get_db().get_messages(session["session_key"])
+    return {"unanswered": any(map(_unanswered, histories))}
 
 
 def release() -> Params:
@@ -91,5 +99,6 @@ def background() -> Params:
 
 
 METHODS: dict[str, Any] = {
-    f"retinue.{method.__name__}": method for method in (prepare, ready, settle, release, background)
+    f"retinue.{method.__name__}": method
+    for method in (prepare, ready, settle, unanswered, release, background)
 }
