@@ -57,7 +57,7 @@ async def _rehearse(server: ForkServer, environment: dict[str, str], folder: Pat
         outcome = await exchange.outcome
         if outcome.status != "complete":
             raise Refused(0, outcome.text)
-        await backend.ends_unanswered(_CHAT)
+        await backend.ends_unanswered(_CHAT)  # This waits for the turn's last steps.
         await backend.call("retinue.notes")
     except (Gone, Refused) as error:
         fork.kill()

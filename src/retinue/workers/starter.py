@@ -120,10 +120,10 @@ class Starter:
                 server = await ForkServer.start(environment)
                 await prepare(server, environment)
             self._server, self._unfit = server, ""
-        except (Unfit, Gone, OSError, RetinueError) as error:
-            silent = "it took too long" if isinstance(error, TimeoutError) else "it ended; see the log"
-            self._unfit = str(error) or silent
-            log.warning("Workers are %s", self.describe())
+        except Exception as error:  # Whatever went wrong, stock workers still run.
+            reasons = {Unfit: str(error), TimeoutError: "it took too long"}
+            self._unfit = reasons.get(type(error), "it ended with an error, which the log has")
+            log.exception("Workers are %s", self.describe())
         finally:
             if server and server is not self._server:
                 await server.end()
