@@ -80,7 +80,7 @@ class _Server(uvicorn.Server):
 async def _serve(
     root: Path, listener: socket.socket, host: str, demo: Callable[[Team], Awaitable[None]] | None
 ) -> None:
-    hermes = await admin.about()
+    hermes = await admin.about(root)
     admin.refuse_newer(Profile(root, MAIN), hermes)
     team = Team(root, hermes, scripted=bool(demo))
     access = Access(team.core.db)

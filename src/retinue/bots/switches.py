@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
 from ..errors import RetinueError
@@ -30,8 +28,7 @@ async def abilities(profile: Profile | None, main: Profile) -> Abilities:
     if profile:
         found = await admin.call(profile.home, "management.abilities")
     else:
-        with tempfile.TemporaryDirectory(prefix="retinue-") as home:
-            found = await admin.call(Path(home), "management.abilities", seed=True)
+        found = await admin.call_in_empty_home(main.root, "management.abilities", seed=True)
     off = _names(profile and dig(profile.config, "skills", "disabled"))
     own = _servers(profile) if profile else {}
     return {

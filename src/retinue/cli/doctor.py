@@ -28,7 +28,7 @@ def examine() -> None:
             problems.append(error)
             say(f"problem  {error}")
 
-    hermes = asyncio.run(admin.about())
+    hermes = asyncio.run(admin.about(root))
     say(f"ok       Hermes {hermes['version']}, home {root}")
     for name in profile_names(root):
         with check():

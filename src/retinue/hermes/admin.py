@@ -15,13 +15,20 @@ from .profiles import Profile
 from .sessions import schema_version
 
 
-async def call(home: Path, function: str, *, timeout: float = 180, **arguments: Any) -> Any:
+async def call(
+    home: Path, function: str, *, timeout: float = 180, move_to: str = "", **arguments: Any
+) -> Any:
     """Run `module.function` of `child/` with `home` as the Hermes home."""
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
-        *launch.command("once"), env=launch.environment(home), cwd=home, stdin=pipe, stdout=pipe, stderr=pipe
+        *launch.command("once"),
+        env=launch.environment(home),
+        cwd=move_to or home,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
     )
-    request = json.dumps({"function": function, "arguments": arguments}).encode()
+    request = json.dumps({"function": function, "arguments": arguments, "move_to": move_to}).encode()
     try:
         output, _ = await asyncio.wait_for(process.communicate(request), timeout)
     except TimeoutError:
@@ -37,10 +44,15 @@ async def call(home: Path, function: str, *, timeout: float = 180, **arguments: 
     return answer["result"]
 
 
-async def about() -> dict[str, Any]:
-    """The installed Hermes: versions, providers and key names. Asked in an empty home, to touch none."""
-    with tempfile.TemporaryDirectory(prefix="retinue-") as home:
-        return dict(await call(Path(home), "management.about"))
+async def call_in_empty_home(root: Path, function: str, **arguments: Any) -> Any:
+    """The process starts in `root`, which under Hermes' own installer leads to the packages."""
+    with tempfile.TemporaryDirectory(prefix="retinue-") as empty:
+        return await call(root, function, move_to=empty, **arguments)
+
+
+async def about(root: Path) -> dict[str, Any]:
+    """The installed Hermes: versions, providers and key names."""
+    return dict(await call_in_empty_home(root, "management.about"))
 
 
 def refuse_newer(profile: Profile, hermes: dict[str, Any]) -> None:

@@ -12,6 +12,8 @@ def main() -> None:
     request = json.load(sys.stdin)
     output = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Hermes prints as it works.
+    if home := request.get("move_to"):
+        os.environ["HERMES_HOME"] = home
     module, name = request["function"].split(".")
     try:
         function = getattr(importlib.import_module(f".{module}", __package__), name)
