@@ -12,5 +12,6 @@ def install(app: FastAPI) -> None:
     for module in (views, looks, search, files):
         app.include_router(module.router, prefix="/api/web")
     core = app.state.team.core
+    core.events.on("bot", lambda bot: looks.welcome(core, bot["name"]))
     core.events.on("bot.removed", lambda bot: looks.forget(core, bot["name"]))
     core.events.on("room.removed", lambda room: looks.forget(core, room["id"]))

@@ -15,7 +15,7 @@ from ..turns.core import Core
 
 router = APIRouter()
 Id = Annotated[str, Query(min_length=1, max_length=300, description="A bot's name or a room's id")]
-_SHOWN = "SELECT id, pinned, hidden, section, picture FROM looks"
+_SHOWN = "SELECT rowid AS number, id, pinned, hidden, section, picture FROM looks"
 _PNG = b"\x89PNG\r\n\x1a\n"
 
 
@@ -40,6 +40,12 @@ def _change(core: Core, id: str, changes: Row) -> Row:
         look = core.db.rows(f"{_SHOWN} WHERE id = ?", id)[0]
         core.events.emit("look", look)
     return look
+
+
+def welcome(core: Core, bot: str) -> None:
+    """A bot's `number` gives it its colour. From their names alone, two of three bots would often get one."""
+    if not core.db.row("SELECT 1 FROM looks WHERE id = ?", bot):
+        _change(core, bot, {})
 
 
 def forget(core: Core, id: str) -> None:

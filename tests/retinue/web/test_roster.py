@@ -33,6 +33,11 @@ def test_each_bot_has_its_own_face_until_it_is_given_a_picture(visit, tmp_path):
     expect(row(page, "Carol")).to_be_visible()
     faces = page.locator("a.row .presence > .avatar").evaluate_all("all => all.map((one) => one.outerHTML)")
     assert len(set(faces)) == len(faces) > 3
+    first = [
+        row(page, title).locator(".avatar").get_attribute("style") for title in ("Hermes", "Alice", "Bob")
+    ]
+    hues = sorted(float(re.search(r"--hue: ([\d.]+)", style)[1]) for style in first)
+    assert min((hue - other) % 360 for hue, other in zip(hues, hues[-1:] + hues, strict=False)) > 45
     (tmp_path / "no.png").write_text("not a picture")
     page.locator("input[type=file]").set_input_files(tmp_path / "no.png")
     expect(page.locator(".toast")).to_contain_text("Choose a PNG or a JPEG")

@@ -43,7 +43,8 @@ function pick(text, limit) {
   return (Math.imul(hash ^ (hash >>> 15), 2246822519) >>> 8) % limit;
 }
 
-export const hueOf = (name) => pick(name, 360);
+// Turning by the golden angle keeps each new colour far from those before it.
+export const hueOf = (name) => ((state.looks.get(name)?.number ?? pick(name, 360)) * 137.5 + 140) % 360;
 
 const faces = new Map();
 
@@ -66,7 +67,7 @@ const membersOf = (id) =>
 
 /** Changes whenever the avatar would. */
 export const avatarVersion = (id) =>
-  [id, ...(membersOf(id) ?? [])].map((one) => one + state.looks.get(one)?.picture);
+  [id, ...(membersOf(id) ?? [])].map((one) => [one, hueOf(one), state.looks.get(one)?.picture]);
 
 /** For a bot's name or a room's id. `size` is "small", "large" or nothing. */
 export function avatar(id, size) {
