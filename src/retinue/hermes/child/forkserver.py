@@ -10,6 +10,7 @@ import json
 import os
 import signal
 import socket
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -74,6 +75,8 @@ def _become_worker(request: Request) -> None:
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.chdir(request["cwd"])
+    if processes := sys.modules.get("multiprocessing.process"):  # It notes the directory at import.
+        vars(processes)["ORIGINAL_DIR"] = str(Path.cwd())
     # Other processes see the environment that the fork server began with, and find a worker by its mark.
     getenv = ctypes.CDLL(None).getenv
     getenv.restype = ctypes.c_void_p
