@@ -5,11 +5,12 @@ from __future__ import annotations
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import httpx
 from pydantic import BaseModel, ConfigDict, Field
 
+from ..checks import ModelUrl, matching
 from ..errors import HermesError, RetinueError
 from ..hermes import admin
 from ..hermes.documents import edit_yaml, write_env
@@ -27,8 +28,10 @@ class Connection(BaseModel):
 
     provider: str = "custom"
     model: str = Field("", max_length=200)
-    key: str = Field("", pattern=r"^[!-~]*$", max_length=4000)
-    base_url: str = Field("", pattern=r"^(https?://\S+)?$")
+    key: Annotated[
+        str, matching(r"[!-~]{0,4000}", "That key has spaces or odd characters. Paste it again.")
+    ] = ""
+    base_url: ModelUrl = ""
 
 
 def model_state(core: Core) -> dict[str, Any]:

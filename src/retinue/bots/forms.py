@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from ..checks import ModelUrl
 from .switches import KINDS, Switches
 
 
@@ -17,7 +18,7 @@ class Edit(BaseModel):
     soul: str | None = Field(None, max_length=200_000)
     model: str | None = Field(None, max_length=200)
     provider: str = ""
-    base_url: str = Field("", pattern=r"^(https?://\S+)?$")
+    base_url: ModelUrl = ""
     skills: dict[str, bool] = {}
     toolsets: dict[str, bool] = {}
     mcp_servers: dict[str, bool] = {}

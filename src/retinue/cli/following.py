@@ -91,6 +91,7 @@ def print_reply(client: Client, sent: Json, *, wait: bool) -> None:
         return not active if wait else view.turns[id]["state"] not in OPEN
 
     follow(client, view, sent, settled)
+    client.post("chats", chat, "read")
     ours = [turn for turn in view.turns.values() if turn["request"] == request and turn["chat"] == chat]
     if not watching:
         for turn in ours:

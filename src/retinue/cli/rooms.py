@@ -64,6 +64,7 @@ def _watch(client: Client, room: str, sent: Json) -> None:
         return now is not None and not busy and max(view.seq, sent["seq"]) >= now["seq"]
 
     follow(client, view, sent, settled)
+    client.post("chats", room, "read")
     say(f"  … {_standings(client.get('rooms', room))}")
 
 

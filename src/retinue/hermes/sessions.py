@@ -19,6 +19,7 @@ BOT_CHAT = "Bot Chat"
 SILENT = "[SILENT]"  # What a Hermes agent says to say nothing.
 # Closes a prompt that got no answer, so that Hermes does not merge it into the next one.
 NO_ANSWER = "(This turn ended without an answer.)"
+_FILLERS = (NO_ANSWER, "Operation interrupted.", "Operation interrupted:")  # Not the bot's own words.
 _SUMMARY = "[CONTEXT COMPACTION"
 _SUMMARY_BLOCK = re.compile(r"\[CONTEXT COMPACTION.*?(--- END OF CONTEXT SUMMARY[^\n]*|\Z)", re.DOTALL)
 _LINEAGE = """
@@ -90,7 +91,8 @@ def _message(row: dict[str, Any]) -> Message:
         calls=[_tool_call(call) for call in json.loads(row["tool_calls"] or "[]")],
         answers=row["tool_call_id"],
         summary=summary,
-        hidden=row.get("display_kind") in ("hidden", "failed_turn") or text == NO_ANSWER,
+        hidden=row.get("display_kind") in ("hidden", "failed_turn")
+        or (row["role"] == "assistant" and text.startswith(_FILLERS)),
     )
 
 

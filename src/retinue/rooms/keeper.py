@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ..checks import matching
 from ..errors import Conflict, RetinueError
 from ..messaging.directory import Directory
 from ..store.database import Row
@@ -13,7 +14,11 @@ from ..turns.core import Core
 from .discussion import Discussion
 from .room import Room, Rooms
 
-Name = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^/]*$")]
+Name = Annotated[
+    str,
+    Field(min_length=1, max_length=100),
+    matching(r"[^/]*", "A room's name cannot hold a slash. Choose another."),
+]
 
 
 class RoomEdit(BaseModel):

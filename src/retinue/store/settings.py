@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ..checks import matching
 from .database import Database
 from .events import Events
+
+_Target = Annotated[
+    str, matching(r"[a-z_]+(:\S+)?", "Name a channel as `hermes send --list` does, such as telegram.")
+]
+_Site = Annotated[
+    str, matching(r"https?://[^/\s@?#]+/?", "Give an address with no path, such as https://bots.example.org.")
+]
 
 
 class Values(BaseModel):
@@ -36,15 +44,11 @@ class Values(BaseModel):
         ge=1,
         description="Without daily_tokens: a bot's daily budget for work you did not ask it for",
     )
-    notices: str | None = Field(
-        None,
-        pattern=r"^[a-z_]+(:\S+)?$",
-        description="Where `hermes send` tells you of new inbox items, such as telegram",
+    notices: _Target | None = Field(
+        None, description="Where `hermes send` tells you of new inbox items, such as telegram"
     )
-    public_url: str | None = Field(
-        None,
-        pattern=r"^https?://[^/\s@?#]+/?$",
-        description="The address behind a proxy, such as https://bots.example.org",
+    public_url: _Site | None = Field(
+        None, description="The address behind a proxy, such as https://bots.example.org"
     )
 
 

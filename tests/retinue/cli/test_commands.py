@@ -29,6 +29,7 @@ def consulting(request):
 def test_send_reads_standard_input_as_windows_saves_it(team):
     done = team.cli("send", "@Alice", "-", input="\ufeffпривет\r\nsecond line\r\n")
     assert (done.returncode, done.stdout, done.stderr) == (0, "echo: привет\n", "")
+    assert team.get("/bots/alice")["unread"] == 0
     assert team.model.requests[-1].prompt == "привет\nsecond line"
     assert json.loads(team.cli("history", "alice", "--json", "-n", "1").stdout)[0]["text"] == "echo: привет"
 
@@ -60,6 +61,8 @@ def test_a_bots_text_cannot_drive_the_terminal(team):
         (["send", "alice"], "See `retinue send --help`"),
         (["history", "nobody"], "no bot"),
         (["config", "idle_minutes", "soon"], "valid number"),
+        (["config", "public_url", "bots.example.org/x"], "such as https://"),
+        (["model", "--url", "localhost:11434"], "Give one like http://"),
         (["config", "colour", "red"], "no such field"),
         (["retry", "nothing"], "no turn"),
         (["up"], "already running at http://127.0.0.1:"),

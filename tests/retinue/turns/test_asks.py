@@ -55,6 +55,7 @@ def test_stop_withdraws_the_approval(team):
     team.open_ask()
     assert team.cli("stop", "alice").stdout == "Stopped.\n"
     assert (team.until(turn)["state"], team.get("/status")["asks"], kept.exists()) == ("stopped", [], True)
+    assert team.said("alice")[-2:] == [("user", "run rm -rf kept"), ("retinue", "Stopped.")]
     assert all(item["turn"] != turn["id"] for item in team.get("/inbox")["items"])
 
 
