@@ -65,8 +65,8 @@ def own_delivery(folder, python, runs):
 
     with home(folder, python, script) as (root, model), ExitStack() as stack:
         alice, bob = (Backend(root / "profiles" / name, python) for name in ("alice", "bob"))
-        stack.callback(alice.end)
-        stack.callback(bob.end)
+        stack.callback(alice.close)
+        stack.callback(bob.close)
         session = alice.resume()
         bob.turn(bob.resume())
         for backend in (alice, bob):
@@ -119,6 +119,6 @@ def stock_round(folder, python, runs):
             with ExitStack() as stack:
                 start = time.time()
                 for name in MEMBERS:
-                    stack.callback((backend := Backend(root / "profiles" / name, python)).end)
+                    stack.callback((backend := Backend(root / "profiles" / name, python)).close)
                     backend.turn(backend.resume())
                 yield model.requests[-1].at - start
