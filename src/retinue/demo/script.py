@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Iterator
 
+from ..hermes.sessions import SILENT
 from .model import Reply, Request
 
 _TRY = (
@@ -37,6 +38,8 @@ def _answer(request: Request) -> str | Reply:
         return _after_tool(request.tool_result)
     if "Introduce yourself" in prompt:
         return f"Hello! I am {me[1] if me else 'a bot'}\n\n{_TRY}"
+    if prompt.startswith("New in the room"):
+        return "A real model would give its view here; I am scripted." if "The person:" in prompt else SILENT
     if prompt.startswith("Message from"):
         return f"You asked “{quoted}” A real model would look into it; this answer is scripted."
     if sender := re.match(r"Reply from your teammate (\S+):", prompt):
