@@ -53,7 +53,7 @@ def installed(request, clone, tmp_path_factory):
         run("uv", "build", "-q", "--wheel", "--out-dir", folder, clone)
         return environment_with(folder / "venv", f"{next(folder.glob('*.whl'))}[hermes]")
     run(sys.executable, "-m", "venv", folder)
-    run(folder / "bin/pip", "install", "-q", f"hermes-retinue[hermes] @ git+{clone.as_uri()}")
+    run(folder / "bin/pip", "install", "-q", f"hermes-retinue[hermes] @ git+file://localhost{clone}")
     return folder / "bin"
 
 

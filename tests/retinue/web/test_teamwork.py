@@ -106,4 +106,4 @@ def test_settings_are_saved_and_a_bad_one_is_refused(server, visit):
     wait_for(lambda: server.get("/settings")["values"]["idle_minutes"] == 25)
     page.get_by_label("Public URL").fill("https://bots.example.org/under/a/path")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Cannot use public_url")).to_be_visible()
+    expect(page.get_by_text("Give an address with no path")).to_be_visible()
