@@ -15,6 +15,11 @@ MAX_BYTES = 20 << 20
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
+def is_image(path: Path) -> bool:
+    """Whether it is safe to show inline, which an SVG is not."""
+    return path.suffix.lower() in _IMAGES
+
+
 class Uploads:
     def __init__(self, root: Path) -> None:
         self._folder = data_dir(root) / "uploads"
@@ -36,7 +41,7 @@ class Uploads:
 
     def describe(self, id: str) -> dict[str, object]:
         path = self.path(id)
-        return {"id": id, "name": path.name, "image": path.suffix.lower() in _IMAGES}
+        return {"id": id, "name": path.name, "image": is_image(path)}
 
     def checked(self, text: str, ids: list[str]) -> list[dict[str, object]]:
         """The attachments of a message, which must have some text or some of them."""

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 from ..errors import NotFound
 from ..store.database import Row
 from ..turns.core import Core
+from ..turns.turn import OPEN
 from .floor import Floor
 
 PREFIX = "room:"
@@ -88,7 +89,7 @@ class Rooms:
                 "detail": "The room reached its cap. Continue lets it speak.",
                 "turn": None,
             }
-        if turn and turn.state in ("queued", "held", "running", "waiting"):
+        if turn and turn.state in OPEN:
             state = "over_budget" if turn.reason == "budget" else turn.state
         elif name in room.floor.owed:
             return {"state": "queued", "detail": "Waits for its turn.", "turn": None}

@@ -129,9 +129,10 @@ class Queue:
     def _admission(self, request: str, hops: int, limited: bool) -> dict[str, Any]:
         if self.is_stopped(request):
             return {"state": "stopped", "reason": "stopped", "detail": "Stopped.", "finished": time.time()}
-        hops_left, turns_left = self.left(request, hops)
-        if limited and (hops_left < 0 or turns_left <= 0):
-            return {"state": "held", "reason": "limit", "detail": _LIMIT}
+        if limited:
+            hops_left, turns_left = self.left(request, hops)
+            if hops_left < 0 or turns_left <= 0:
+                return {"state": "held", "reason": "limit", "detail": _LIMIT}
         return {"state": "queued"}
 
     def is_stopped(self, request: str) -> bool:
@@ -152,8 +153,9 @@ class Queue:
         """End a turn, unless it has ended."""
         with self._db.transaction():
             if self.get(id).state in OPEN:
-                ending = {"state": state, "reason": reason, "detail": detail, "finished": time.time()}
-                turn = self.update(id, reply=reply, note=None, **ending)
+                turn = self.update(
+                    id, state=state, reason=reason, detail=detail, reply=reply, finished=time.time()
+                )
                 for hook in self._hooks.finished:
                     hook(turn)
 

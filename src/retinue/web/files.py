@@ -16,6 +16,7 @@ from fastapi.responses import FileResponse
 
 from ..api.callers import TheTeam
 from ..errors import NotFound, RetinueError
+from ..messaging.uploads import is_image
 from ..store.database import Row
 from ..turns.core import Core
 
@@ -25,7 +26,6 @@ _OUTPUT = (
     *("cache/images", "cache/audio", "cache/videos", "cache/documents", "cache/screenshots"),
     *("image_cache", "audio_cache", "video_cache", "document_cache", "browser_screenshots"),
 )
-_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _QUOTED = re.compile(r"[`\"]([^`\"\n]{1,300}\.\w{1,8})[`\"]")
 _WORD = re.compile(r"[\w~./%+-]+")
 _MOST_TRIED, _MOST_SEEN = 200, 20_000
@@ -61,7 +61,7 @@ class Made:
 
     def _describe(self, path: Path) -> Row:
         status = path.stat()
-        shown = {"name": path.name, "image": path.suffix.lower() in _IMAGES}
+        shown = {"name": path.name, "image": is_image(path)}
         return shown | {"path": str(path), "size": status.st_size, "at": status.st_mtime}
 
     def _among(self, names: Iterable[str]) -> list[Row]:
@@ -105,5 +105,5 @@ async def download(name: str, path: str, team: TheTeam) -> FileResponse:
     if not found:
         raise NotFound(f"That is not a file that {name} made. Ask the bot to save it in its working folder.")
     # As anything but an attachment, a bot's page or script would count as one of ours.
-    type = None if found.suffix.lower() in _IMAGES else "application/octet-stream"
+    type = None if is_image(found) else "application/octet-stream"
     return FileResponse(found, filename=found.name, media_type=type)
