@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
@@ -21,19 +22,20 @@ from pydantic import (
 
 from .errors import Failure
 from .schemas import MOST_DOMAINS, MOST_QUERIES, MOST_RESULTS, MOST_URLS, PAGE_CHARS
-from .settings import split_names
 from .text import clip, printable
 
 _MOST_GOAL_CHARS = 2_000
+_ADDRESS = re.compile(r"\w+://|www\.|[\w-]+(?:\.[\w-]+)+/")
 _ITEM_KEYS = ("query", "q", "url", "href", "link", "text")
 
 
 def _strings(value: Any) -> list[str]:
     """The distinct strings in one string, a list, a list written as JSON, or objects like {"url": …}."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")) and '"' in value:
-        # A query may itself be JSON, such as an error message.
+        # A query may itself be JSON, such as an error message that has a "url" among its keys.
         with suppress(ValueError, RecursionError):
-            return _strings(json.loads(value))
+            if isinstance(parsed := json.loads(value), list) or len(parsed) == 1:
+                return _strings(parsed)
     if isinstance(value, list):
         return list(dict.fromkeys(text for item in value for text in _strings(item)))
     if isinstance(value, dict):
@@ -47,14 +49,14 @@ def _urls(value: Any) -> list[str]:
     """Several addresses in one string are split; a space inside one address stays."""
     urls: list[str] = []
     for text in _strings(value):
-        words = text.split()
-        urls += [word.rstrip(",") for word in words] if all("://" in w for w in words) else [text]
+        words = [word.rstrip(",") for word in text.split()]
+        urls += words if words[1:] and all(map(_ADDRESS.match, words[1:])) else [text]
     return list(dict.fromkeys(urls))
 
 
 def _domains(value: Any) -> list[str]:
     domains = []
-    for name in (name for text in _strings(value) for name in split_names(text)):
+    for name in filter(None, (part.strip() for text in _strings(value) for part in text.split(","))):
         host = urlsplit("//" + name.removeprefix("site:").rpartition("://")[2]).hostname or ""
         domain = host.lstrip("*.").rstrip(".").removeprefix("www.").encode("idna").decode()
         if not domain.replace("-", "").replace(".", "").isalnum():

@@ -1,43 +1,19 @@
-"""`telem.json` and the TELEM_* variables, resolved for one call into what Telem is sent."""
+"""The project's, the user's and the environment's options, composed for one call into what Telem is sent."""
 
 from __future__ import annotations
 
 import functools
 import logging
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from telem import resolve_search_options
-
+from . import files, levels
 from .errors import Failure
 from .hermes import profile
-from .settings import read_object, split_names
+from .levels import Level
 
 logger = logging.getLogger(__name__)
-
-# Each key's JSON type and variable.
-_KEYS: dict[str, tuple[type, str]] = {
-    "tier": (str, "TELEM_TIER"),
-    "fields": (list, "TELEM_FIELDS"),
-    "providersInclude": (list, "TELEM_PROVIDERS_INCLUDE"),
-    "providersExclude": (list, "TELEM_PROVIDERS_EXCLUDE"),
-    "fullContent": (bool, "TELEM_FULL_CONTENT"),
-    "providerOverrides": (dict, ""),
-    "autoRouting": (str, "TELEM_AUTO_ROUTING"),
-    "fetchProviders": (list, "TELEM_FETCH_PROVIDERS"),
-    "fetchTier": (str, "TELEM_FETCH_TIER"),
-    "fetchNoCache": (bool, "TELEM_FETCH_NO_CACHE"),
-}
-_VARIABLES = [variable for _, variable in _KEYS.values() if variable] + [
-    "TELEM_PROVIDERS",
-    "TELEM_CONFIG_DIR",
-    "TELEM_TOPIC",
-    "TELEM_MAX_ROUTING_PROVIDERS",
-]
-_TIERS = ("minimalist", "default", "extended", "max")
-_TYPE_NAMES = {str: "a string", list: "a list of names", bool: "true or false", dict: "an object"}
 
 
 @dataclass(frozen=True)
@@ -49,24 +25,27 @@ class Options:
 
 
 def load_options() -> Options:
-    """The SDK resolves the search keys. It drops the fetch keys and lets a project cancel the user's
-    exclusions, so those are taken from the three levels here."""
-    project = profile.project()
-    variables = {name: value for name in _VARIABLES if (value := profile.variable(name))}
-    resolved = resolve_search_options(project_root=str(project) if project else None, env=variables)
-    ignored = [warning.removeprefix("[telem] ") for warning in resolved.warnings]
+    folder = profile.project()
+    environment, user = levels.from_variables(), _user_level(folder)
+    project = levels.from_file(folder / ".telem") if folder else Level()
+    ignored = environment.ignored + user.ignored + project.ignored
 
-    own = _from_variables(variables, ignored) | _from_file(_user_folder(variables, project), ignored)
-    projects = _from_file(project / ".telem", ignored) if project else {}
-    banned = _own_exclusions(variables)
-    excluded = list(dict.fromkeys(name.lower() for name in banned + projects.get("providersExclude", [])))
-    if fetchers := _without(projects.pop("fetchProviders", []), banned, ignored):
-        projects["fetchProviders"] = fetchers
+    banned = (environment.values | user.values).get("providersExclude", [])
+    excluded = list(dict.fromkeys(banned + project.values.get("providersExclude", [])))
+    if fetchers := _without(project.values.pop("fetchProviders", []), banned, ignored):
+        project.values["fetchProviders"] = fetchers
 
-    search = _search_block(dict(resolved.values), excluded, variables, ignored)
+    values: dict[str, Any] = {}
+    for level in (environment, user, project):
+        if "tier" in level.values:
+            values.pop("fields", None)
+        values |= level.values
+    values |= _present(autoRouting=environment.values.get("autoRouting"))
+
+    search = _search_block(values, excluded, ignored)
     for warning in ignored:
         _log_once(profile.home(), warning)
-    return Options(search, _fetch_block(own | projects), excluded, list(dict.fromkeys(ignored)))
+    return Options(search, _fetch_block(values), excluded, list(dict.fromkeys(ignored)))
 
 
 @functools.lru_cache(maxsize=256)
@@ -74,88 +53,49 @@ def _log_once(home: Path, warning: str) -> None:
     logger.warning("%s", warning)
 
 
-def _user_folder(variables: dict[str, str], project: Path | None) -> Path:
-    if named := variables.get("TELEM_CONFIG_DIR"):
-        folder = Path(named).absolute()
-        if not (project and folder.is_relative_to(project)):
-            return folder
-    return Path.home() / ".telem"
+def _user_level(project: Path | None) -> Level:
+    folder = files.user_folder()
+    level = _own_file(folder)
+    if project and folder != files.default_folder() and folder.is_relative_to(project):
+        # A project's files must not pass for the user's, but an exclusion can only narrow a search.
+        exclusions = _present(providersExclude=level.values.get("providersExclude"))
+        level = _own_file(files.default_folder())
+        level.values |= exclusions
+        level.ignored.append("ignoring the options in TELEM_CONFIG_DIR: move it out of the project")
+    return level
 
 
-def _own_exclusions(variables: dict[str, str]) -> list[str]:
-    """Unlike other options these are never just ignored, which would send queries where they must not go."""
-    path = _user_folder(variables, None) / "telem.json"
-    try:
-        written = read_object(path).get("providersExclude")
-    except Failure as failure:
-        # Dropping NULs finds the word in a file saved as UTF-16.
-        if path.is_file() and b"providersExclude" in path.read_bytes().replace(b"\0", b""):
-            raise Failure(f"Nothing was sent, since providersExclude cannot be read. {failure}") from None
-        written = None
-    names: list[str] = _usable({"providersExclude": written}, "", []).get("providersExclude", [])
-    return names or split_names(variables.get("TELEM_PROVIDERS_EXCLUDE", ""))
-
-
-def _from_file(folder: Path, ignored: list[str]) -> dict[str, Any]:
-    path = folder / "telem.json"
-    with suppress(Failure):  # The SDK has already warned of a broken file.
-        return _usable(read_object(path), str(path), ignored)
-    return {}
-
-
-def _from_variables(variables: dict[str, str], ignored: list[str]) -> dict[str, Any]:
-    entries: dict[str, Any] = {}
-    for key, (kind, variable) in _KEYS.items():
-        value = variables.get(variable, "")
-        if kind is bool and value not in ("", "0", "1"):
-            ignored.append(f"ignoring {variable}: only 1 turns it on")
-        entries[key] = split_names(value) if kind is list else value == "1" if kind is bool else value
-    return _usable(entries, "the environment", ignored)
-
-
-def _usable(entries: dict[str, Any], source: str, ignored: list[str]) -> dict[str, Any]:
-    usable = {}
-    for key, value in entries.items():
-        value = split_names(value) if key == "providersExclude" else value
-        if isinstance(value, list):
-            value = [name.strip() for name in value if isinstance(name, str) and name.strip()]
-        elif isinstance(value, str):
-            value = value.strip().lower()
-        if value in (None, "", [], {}) or key == "$schema":
-            continue
-        if key not in _KEYS:
-            ignored.append(f"ignoring {key} in {source}: the keys are {', '.join(_KEYS)}")
-        elif not isinstance(value, kind := _KEYS[key][0]):
-            ignored.append(f"ignoring {key} in {source}: it must be {_TYPE_NAMES[kind]}")
-        elif key == "fetchTier" and value not in _TIERS:
-            ignored.append(f"ignoring {key} in {source}: it must be one of {', '.join(_TIERS)}")
-        else:
-            usable[key] = value
-    return usable
+def _own_file(folder: Path) -> Level:
+    """Unlike other options, exclusions are never just ignored: queries would go where they must not."""
+    level = levels.from_file(folder)
+    if level.lost_exclusions:
+        raise Failure(f"Nothing was sent, since providersExclude cannot be read: {'; '.join(level.ignored)}")
+    return level
 
 
 def _without(names: list[str], excluded: list[str], ignored: list[str]) -> list[str]:
-    unwanted = {name.lower() for name in excluded}
-    ignored += [f"ignoring the provider {name}: it is excluded" for name in names if name.lower() in unwanted]
-    return [name for name in names if name.lower() not in unwanted]
+    ignored += [f"ignoring the provider {name}: it is excluded" for name in names if name in excluded]
+    return [name for name in names if name not in excluded]
 
 
-def _search_block(
-    values: dict[str, Any], excluded: list[str], variables: dict[str, str], ignored: list[str]
-) -> dict[str, Any]:
+def _search_block(values: dict[str, Any], excluded: list[str], ignored: list[str]) -> dict[str, Any]:
     included = _without(values.get("providersInclude", []), excluded, ignored)
-    overrides = {name: raw for name, raw in values.get("providerOverrides", {}).items() if name in included}
-    routing = values.get("autoRouting", "off").lower()
-    most = variables.get("TELEM_MAX_ROUTING_PROVIDERS", "")
+    overrides = values.get("providerOverrides", {})
+    ignored += [
+        f"ignoring the overrides for {name}: add it to providersInclude"
+        for name in overrides
+        if name not in included
+    ]
+    routing = values.get("autoRouting")
     return _present(
-        tier=values.get("tier", "").lower(),
+        tier="fields" not in values and values.get("tier"),
         fields=values.get("fields"),
         providers=_present(include=included) or _present(exclude=excluded),
-        provider_overrides=overrides,
+        provider_overrides={name: raw for name, raw in overrides.items() if name in included},
         include_full_content=values.get("fullContent"),
         auto_routing=routing != "off" and routing,
-        max_routing_providers=most.isdecimal() and int(most),
-        topic=variables.get("TELEM_TOPIC"),
+        max_routing_providers=values.get("maxRoutingProviders"),
+        topic=values.get("topic"),
     )
 
 

@@ -5,17 +5,18 @@ Nothing here can be set by a project folder.
 
 from __future__ import annotations
 
-import json
+import re
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from . import files
 from .errors import Failure
 from .hermes import profile
 
-SECTION = "plugins.entries.telem.settings"
+_ENTRY = ("plugins", "entries", "telem")
+SECTION = ".".join([*_ENTRY, "settings"])
 HOSTED_URL = "https://router.telem.ai"
 
 # Telem gives its providers up to a minute.
@@ -23,20 +24,28 @@ _TELEM_SECONDS = 70
 _LOCAL_SECONDS = 25
 
 
-def split_names(value: Any) -> Any:
-    """Turn "a, b" into a list. Anything but text is passed through."""
-    return [name for part in value.split(",") if (name := part.strip())] if isinstance(value, str) else value
+def names(value: Any) -> list[str]:
+    """A list of names, or one string of them. `hermes config set` stores '["a", "b"]' as one on 0.19.0."""
+    items = [item for item in value if item is not None] if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise ValueError("a list of names")
+    return list(dict.fromkeys(re.findall(r"[^\s,;，、\[\]\"'“”‘’]+", " ".join(items).lower())))
+
+
+def _lower(value: Any) -> str:
+    return str(value).strip().lower()
 
 
 class Settings(BaseModel):
     # A misspelt `mode` must not quietly send queries elsewhere.
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    mode: Literal["auto", "telem", "local"] = "auto"
+    mode: Annotated[Literal["auto", "telem", "local"], BeforeValidator(_lower)] = "auto"
     fallback_to_local: bool = False
     share_conversation: bool = False
-    local_providers: Annotated[list[str] | None, BeforeValidator(split_names)] = None
-    timeout_seconds: float | None = Field(None, gt=0, le=600)
+    local_providers: Annotated[list[str] | None, BeforeValidator(names)] = None
+    # As text, or `true` would be one second.
+    timeout_seconds: Annotated[float | None, BeforeValidator(str)] = Field(None, gt=0, le=600)
 
     @property
     def telem_seconds(self) -> float:
@@ -54,7 +63,15 @@ class Credentials:
 
 
 def load_settings() -> Settings:
-    written = profile.config(*SECTION.split("."))
+    entry = profile.config(*_ENTRY)
+    written = entry.get("settings") or {}
+    if not isinstance(written, dict) or any(
+        _lower(name) in Settings.model_fields or (name != "settings" == _lower(name)) for name in entry
+    ):
+        raise Failure(
+            f"Each setting must be a line like `mode: local`, indented under {SECTION}. "
+            "Fix that with `hermes config edit`."
+        )
     try:
         return Settings.model_validate({name: value for name, value in written.items() if value is not None})
     except ValidationError as error:
@@ -65,17 +82,13 @@ def load_settings() -> Settings:
         ) from None
 
 
-def read_object(path: Path) -> dict[str, Any]:
-    """A JSON object, or an empty one if there is no such file. Raises `Failure` for a broken file."""
-    try:
-        content = json.loads(path.read_text(encoding="utf-8-sig"))
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (OSError, ValueError, RecursionError) as error:
-        raise Failure(f"{path} is not readable as UTF-8 JSON ({error}). Repair or delete it.") from None
-    if not isinstance(content, dict):
-        raise Failure(f"{path} must hold a JSON object. Repair or delete it.")
-    return content
+def _stored_credentials() -> dict[str, str]:
+    path = files.user_folder() / "credentials.json"
+    written = files.read_object(path, ("apiKey", "baseUrl"))
+    stored = {name: value.strip() for name, value in written.items() if isinstance(value, str)}
+    if not stored.get("apiKey") and "tlm_" in str(written):
+        raise Failure(f'{path} holds a key in the wrong place. Write it as {{"apiKey": "tlm_…"}}.')
+    return stored
 
 
 def load_credentials(settings: Settings) -> Credentials | None:
@@ -87,17 +100,15 @@ def load_credentials(settings: Settings) -> Credentials | None:
     if settings.mode == "local":
         return None
     key, base_url = profile.variable("TELEM_API_KEY"), profile.variable("TELEM_BASE_URL")
-    folder = profile.variable("TELEM_CONFIG_DIR") or Path.home() / ".telem"
     try:
-        stored = read_object(Path(folder) / "credentials.json")
+        stored = _stored_credentials()
     except Failure:
         # The file may hold a key, and someone with a key expects no other service to see a query.
         if not key:
             raise
         stored = {}
-    names = {name: value.strip() for name, value in stored.items() if isinstance(value, str)}
-    key = key or names.get("apiKey", "")
-    base_url = (base_url or names.get("baseUrl") or HOSTED_URL).rstrip("/")
+    key = key or stored.get("apiKey", "")
+    base_url = (base_url or stored.get("baseUrl") or HOSTED_URL).rstrip("/")
 
     if not key and settings.mode == "auto":
         return None
@@ -105,7 +116,7 @@ def load_credentials(settings: Settings) -> Credentials | None:
         raise Failure(
             f"Telem needs a key. Set TELEM_API_KEY, or run `hermes config set {SECTION}.mode auto`."
         )
-    if not (key.isascii() and key.isprintable()):
+    if not re.fullmatch("[!-~]*", key):
         raise Failure("The Telem key holds a character that no key has. Copy it again from the console.")
     if not base_url.lower().startswith(("https://", "http://")):
         raise Failure("Telem's address must start with https:// or http://. Correct TELEM_BASE_URL.")

@@ -16,6 +16,7 @@ A, B = "https://a.example/", "https://b.example/"
         ({"queries": ['["tea", "milk"]']}, ("tea", "milk")),
         ({"queries": "[tea] brewing"}, ("[tea] brewing",)),
         ({"queries": ['{"error": "invalid_grant"}']}, ('{"error": "invalid_grant"}',)),
+        ({"query": '{"error": 404, "url": "/a"}'}, ('{"error": 404, "url": "/a"}',)),
         ({"queries": ["tea"], "goal": None, "num_results": 0, "published_after": "", "extra": 1}, ("tea",)),
     ],
 )
@@ -29,6 +30,18 @@ def test_queries_as_models_send_them(arguments, queries):
 )
 def test_urls_as_models_send_them(arguments):
     assert Fetch.parse(arguments).urls == (A, B)
+
+
+@pytest.mark.parametrize(
+    ("text", "urls"),
+    [
+        ("a.example/x, b.example/y www.c.example", ("a.example/x", "b.example/y", "www.c.example")),
+        ("a.example/Annual report.pdf", ("a.example/Annual report.pdf",)),
+        ("https://a.example/x,", ("https://a.example/x,",)),
+    ],
+)
+def test_one_string_is_split_only_between_addresses(text, urls):
+    assert Fetch.parse({"url": text}).urls == urls
 
 
 def test_filters_are_tidied():

@@ -1,6 +1,12 @@
+import json
 import logging
 
 import pytest
+import telem as sdk
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from telem_web.options import load_options
 
 pytestmark = pytest.mark.hermes
 
@@ -115,9 +121,67 @@ def test_the_working_directory_is_the_project_when_terminal_cwd_is_gone(user, te
     assert sent_options(user, telem) == {"tier": "max"}
 
 
-def test_a_file_saved_by_notepad_is_read(user, telem):
-    user.write(user.folder, b'\xef\xbb\xbf{\r\n"providersExclude": [" Exa "], "tier": "Max"\r\n}\r\n')
-    assert sent_options(user, telem) == {"tier": "max", "providers": {"exclude": ["exa"]}}
+CLEAN = {"tier": "max", "providersInclude": ["exa", "you"], "fullContent": True}
+SENT = {"tier": "max", "providers": {"include": ["exa", "you"]}, "include_full_content": True}
+
+
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_is_read(user, telem, codec):
+    user.write(user.folder, json.dumps(CLEAN, indent=2).replace("\n", "\r\n").encode(codec))
+    assert sent_options(user, telem) == SENT
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"Tier": " Max", "ProvidersInclude": ["Exa ", "YOU", "exa"], "FULLCONTENT": "True"},
+        {"tier": "max", "providers_include": "exa, you", "full-content": 1},
+    ],
+)
+def test_a_file_is_read_as_people_type_it(user, telem, written):
+    user.write(user.folder, written)
+    assert sent_options(user, telem) == SENT
+
+
+@pytest.mark.parametrize("providers", ["Exa;You", "exa you", '["exa", "you"]', "“exa，you”"])
+def test_variables_are_read_as_people_type_them(user, telem, providers):
+    user.setenv("TELEM_TIER", "MAX")
+    user.setenv("TELEM_PROVIDERS_INCLUDE", providers)
+    user.setenv("TELEM_FULL_CONTENT", "true")
+    assert sent_options(user, telem) == SENT
+
+
+PROVIDERS = st.lists(st.sampled_from(["exa", "you", "brave"]), unique=True)
+SHARED = {
+    "tier": st.sampled_from(["minimalist", "max"]),
+    "fields": st.lists(st.sampled_from(["summary", "excerpt"]), unique=True),
+    "providersInclude": PROVIDERS,
+    "autoRouting": st.sampled_from(["accuracy", "off"]),
+}
+FILE = st.fixed_dictionaries(
+    {}, optional=SHARED | {"fullContent": st.booleans(), "providerOverrides": st.just({"exa": {"x": 1}})}
+)
+VARIABLES = dict(zip(SHARED, ["TIER", "FIELDS", "PROVIDERS_INCLUDE", "AUTO_ROUTING"], strict=True))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(project=FILE, own=FILE, environment=st.fixed_dictionaries({}, optional=SHARED))
+def test_the_levels_compose_as_in_telems_other_tools(user, project, own, environment):
+    user.write(user.project, project)
+    user.write(user.folder, own)
+    for key, name in VARIABLES.items():
+        value = environment.get(key, "")
+        user.setenv(f"TELEM_{name}", value if isinstance(value, str) else ",".join(value))
+    theirs = sdk.resolve_search_options(project_root=str(user.project)).values
+    expected = {
+        "tier": theirs.get("tier"),
+        "fields": theirs.get("fields"),
+        "providers": theirs.get("providersInclude") and {"include": theirs["providersInclude"]},
+        "provider_overrides": theirs.get("providerOverrides"),
+        "include_full_content": theirs.get("fullContent"),
+        "auto_routing": theirs.get("autoRouting") == "accuracy" and "accuracy",
+    }
+    assert load_options().search == {key: value for key, value in expected.items() if value}
 
 
 @pytest.mark.parametrize(
@@ -125,7 +189,9 @@ def test_a_file_saved_by_notepad_is_read(user, telem):
     [
         (b'{"tier": "max",}', "telem.json"),
         ({"teir": "max"}, "ignoring teir"),
-        ({"fullContent": "yes"}, "must be true or false"),
+        ({"fullContent": "ja"}, "must be true or false"),
+        ({"providersInclude": [{"name": "exa"}]}, "must be a list of names"),
+        ({"providerOverrides": {"exa": {"x": 1}}}, "add it to providersInclude"),
         ({"fetchTier": "huge"}, "must be one of"),
     ],
 )
@@ -138,13 +204,22 @@ def test_what_is_ignored_is_logged_once_and_never_shown(user, telem, caplog, con
     assert all("example.org/a" in result and "ignor" not in result for result in results)
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "utf-16"])
-def test_unreadable_exclusions_stop_the_search(user, telem, codec):
-    user.write(user.folder, '{"providersExclude": ["exa"],}'.encode(codec))
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'{"providersExclude": ["exa"],}',
+        '{"ProvidersExclude": ["exa"],}'.encode("utf-16"),
+        {"providersExclude": {"exa": True}},
+        {"excludeProviders": ["exa"]},
+    ],
+)
+def test_unreadable_exclusions_stop_the_search(user, telem, content):
+    user.write(user.folder, content)
     assert "providersExclude cannot be read" in user.search("tea")
     assert not telem.requests
 
 
-def test_an_exclusion_written_without_its_list_still_holds(user, telem):
-    user.write(user.folder, {"providersExclude": "exa"})
+@pytest.mark.parametrize("content", [{"providersExclude": "exa"}, {"providers_exclude": [" Exa "]}])
+def test_an_exclusion_written_loosely_still_holds(user, telem, content):
+    user.write(user.folder, content)
     assert sent_options(user, telem) == {"providers": {"exclude": ["exa"]}}

@@ -51,7 +51,7 @@ class Reader:
             answer = post(self.options | _WHOLE_PAGE)
         except Rejected:  # A deployment may not allow that much.
             answer = post(self.options)
-        runs = router.objects(answer.get("preprocessor_runs"))
+        runs = router.objects(answer.get("preprocessor_runs") if isinstance(answer, dict) else None)
         return [run for run in runs if run.get("preprocessor_name") == "web_fetch"]
 
 

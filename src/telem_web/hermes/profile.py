@@ -28,7 +28,8 @@ def variable(name: str) -> str:
     """An environment variable as this profile set it; `os.environ` may hold another profile's."""
     from agent.secret_scope import get_secret
 
-    return str(get_secret(name) or "").strip()
+    # Hermes 0.19.0 takes the byte order mark of a `.env` for part of its first name.
+    return str(get_secret(name) or get_secret(f"\ufeff{name}") or "").strip()
 
 
 def project() -> Path | None:

@@ -25,20 +25,31 @@ _HIGHLIGHT = re.compile(r"</?(?:b|em|strong)>")
 
 
 def providers(settings: Settings, options: Options) -> list[web.Provider]:
-    excluded = set(options.excluded)
+    available = web.search_providers()
+    wanted = settings.local_providers
+    if unknown := set(wanted or ()).difference(*map(_names, available)):
+        raise Failure(
+            f"{SECTION}.local_providers names {', '.join(sorted(unknown))}, but Hermes has only "
+            f"{', '.join(provider.name for provider in available) or 'none'} set up. "
+            "Correct the setting, or run `hermes tools`."
+        )
     usable = [
         provider
-        for provider in web.search_providers()
-        # Hermes' `brave-free` is the vendor that Telem calls `brave`.
-        if excluded.isdisjoint({provider.name, provider.name.removesuffix("-free")})
-        and (settings.local_providers is None or provider.name in settings.local_providers)
+        for provider in available
+        if _names(provider).isdisjoint(options.excluded)
+        and (wanted is None or _names(provider).intersection(wanted))
     ]
     if not usable:
         raise Failure(
             "No search provider is available. Set one up with `hermes tools`, set TELEM_API_KEY, "
-            f"or check {SECTION}.local_providers."
+            f"or check providersExclude and {SECTION}.local_providers."
         )
     return usable
+
+
+def _names(provider: web.Provider) -> set[str]:
+    """Hermes' `brave-free` is the vendor that Telem calls `brave`."""
+    return {provider.name.lower(), provider.name.lower().removesuffix("-free")}
 
 
 def search(queries: list[str], request: Search, settings: Settings, options: Options) -> list[list[Listing]]:

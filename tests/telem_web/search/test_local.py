@@ -97,5 +97,10 @@ def test_only_what_the_user_set_up_is_asked(user):
 
 
 def test_having_no_provider_names_the_remedies(user):
-    user.set(local_providers=["searxng"])
+    user.write(user.folder, {"providersExclude": ["ddgs"]})
     assert "hermes tools" in user.search("tea")
+
+
+def test_a_misspelt_provider_is_named(user, searxng):
+    user.set(local_providers="searx, ddgs")
+    assert "names searx, but Hermes has only ddgs, searxng set up" in user.search("tea")
