@@ -91,6 +91,8 @@ def large_pages(pages: list[dict[str, Any]], extractors: list[str]) -> None:
         "one table": "<table>" + repeated("<tr><td>{n}</td><td><a href='/{n}'>Item {n}</a></td></tr>"),
         "a manual": repeated("<h2>Part {n}</h2><p>Call <code>f{n}</code> first.</p><pre>f({n})</pre>"),
         "a thread": repeated("<div class='comment'><div class='meta'><b>u{n}</b></div><p>Me too.</p></div>"),
+        "nested tables": repeated("<table><tr><td>{n}" * 20 + "</table>" * 20),
+        "unclosed tables": repeated("<table><tr><td>{n}"),
         "unclosed tags": repeated("<div class='menu'><span>{n}"),
     }
     for shape, html in shapes.items():

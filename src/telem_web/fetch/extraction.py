@@ -42,8 +42,8 @@ _SENTENCE_BONUS = 1.8
 _STRUCTURE_BONUS = 2.0
 _NEIGHBOUR_WEIGHT = 0.4
 
-# Past this much text a page is a manual or a data dump, and its menus are too small to be worth the time.
-_MOST_VOTED_CHARS = 1_000_000
+# Past either size a page is a manual or a data dump, and its menus are too small to be worth the time.
+_MOST_VOTED_CHARS, _MOST_VOTED_ELEMENTS = 1_000_000, 50_000
 
 # A fenced block of code, a table, or any other line.
 _BLOCK = re.compile(
@@ -60,7 +60,8 @@ def to_markdown(document: Document, url: str, *, whole: bool = False) -> str:
     if whole:
         return everything
     page = render(document.remove(_NAVIGATION))
-    content = page if len(page) > _MOST_VOTED_CHARS else _vote(page, dict(_views(document)))
+    is_huge = len(page) > _MOST_VOTED_CHARS or len(document.select("*")) > _MOST_VOTED_ELEMENTS
+    content = page if is_huge else _vote(page, dict(_views(document)))
     return content or page or everything
 
 

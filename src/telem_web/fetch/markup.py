@@ -17,6 +17,7 @@ _STYLE = Markdown(
 )
 _NOT_TEXT = "script, style, svg, template, iframe, canvas, video, audio, img, select, input, textarea"
 _LINE_NUMBERS = "td.linenos, td.gutter, td.rouge-gutter, pre .linenos, pre .lineno"
+_LAYOUT = "telem-layout"
 # Shorter than this, a <noscript> is a plea to turn scripts on; forums put whole threads in longer ones.
 _NOSCRIPT_CHARS = 500
 _MOST_SPREAD = 20
@@ -59,19 +60,14 @@ def _write_formulas(document: Document) -> None:
 
 def _undo_layout_tables(document: Document) -> None:
     """A Markdown cell holds one line. A table of code, articles or more tables becomes a run of blocks."""
-    for table in document.select("table:has(pre, h1, h2, table)")[:_MOST_TABLES]:
-        for part in _elements(table):
-            for row in (child for child in _elements(part) if child.tag == "tr"):
-                for cell in _elements(row):
-                    cell.wrap_children(Element("div"))
-                    cell.unwrap()
-                row.unwrap()
-            part.unwrap()
-        table.unwrap()
-
-
-def _elements(parent: Element) -> list[Element]:
-    return [child for child in parent.children if isinstance(child, Element)]
+    # `table:has(…)` would search a nested table once for each table around it.
+    for block in document.select("table :is(pre, h1, h2, table)"):
+        if isinstance(parent := block.parent, Element) and (table := parent.closest("table")) is not None:
+            table.attrs[_LAYOUT] = ""
+    for cell in document.select(f"[{_LAYOUT}] > * > tr > *"):
+        cell.tag = "div"
+        cell.attrs.clear()
+    document.strip_tags(f"[{_LAYOUT}], [{_LAYOUT}] > *, [{_LAYOUT}] > * > tr")
 
 
 def _square_tables(document: Document) -> None:

@@ -68,3 +68,11 @@ def test_a_page_of_nothing_but_navigation_is_still_shown():
 
 def test_a_table_cannot_ask_for_millions_of_cells():
     assert len(read("<table>" + "<tr><td colspan=1000 rowspan=60000>a" * 200 + "</table>")) < 50_000
+
+
+def test_only_the_tables_around_other_tables_are_undone():
+    inner = "<table><tr><th>Tea<th>Heat<tr><td>Sencha<td>70</table>"
+    html = f"<table><tr><td>Left<td><table><tr><td>Above{inner}<td>Beside</table></table>"
+    assert to_markdown(turbohtml.parse(html * 3_000), "", whole=True) == "\n\n".join(
+        ["Left", "Above", "| Tea | Heat |\n| --- | --- |\n| Sencha | 70 |", "Beside"] * 3_000
+    )
