@@ -24,6 +24,9 @@ _PARAMETER = re.compile(
     re.IGNORECASE,
 )
 _PASSWORD = re.compile(r"://[^\s/?#@:]*:[^\s/?#@]+@")
+# Hermes' pattern takes a key only as a whole word, and would miss the one in `backup-hf_…`.
+_JOINT = re.compile(r"(?<=[A-Za-z0-9])[-_](?=[a-z0-9]{2,8}[-_][A-Za-z0-9]{24})")
+_MOST_ENCODINGS = 8
 _WORD = re.compile(r"(?:[A-Za-z][a-z]{0,14}|[A-Z]{1,5})\d{0,2}|\d{1,4}[a-z]{0,2}")
 _UNSPEAKABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}")
 _ARTICLE_ID = re.compile(r"[0-9a-f]{5,12}")
@@ -43,10 +46,18 @@ def _patterns() -> Iterator[re.Pattern[str]]:
         yield safety.key_pattern()
 
 
+def _has_key(text: str) -> bool:
+    forms = {text, _JOINT.sub(" ", text)}
+    matches = (match for pattern in _patterns() for form in forms for match in pattern.finditer(form))
+    return any(not _is_phrase(match[0]) for match in matches)
+
+
 def _decodings(text: str) -> Iterator[str]:
     """The text, then with each layer of percent-encoding taken off."""
     yield text
-    while (decoded := unquote(text)) != text:
+    for _ in range(_MOST_ENCODINGS):
+        if (decoded := unquote(text)) == text:
+            return
         yield (text := decoded)
 
 
@@ -56,7 +67,7 @@ def find_secret(text: str) -> str | None:
     for form in _decodings(text):
         if len(own_key) > 8 and own_key in form:
             return "your Telem key"
-        if any(not _is_phrase(match[0]) for pattern in _patterns() for match in pattern.finditer(form)):
+        if _has_key(form):
             return "something shaped like an API key or token"
         if _PASSWORD.search(form):
             return "a username or password"

@@ -41,6 +41,7 @@ def test_secrets_are_found(text):
         "https://a.example/sk-learn-tutorial-part-2-3f2a9c1b7d4e",
         "https://a.example/SK-Hynix-earnings-2026.html",
         "https://a.example/fc-internazionale",
+        "https://a.example/news/everton-fc-1234567890",
         "https://a.example/pypi-trusted-publishing",
         "https://a.example/r/am_i_being_unreasonable",
         "https://a.example/?q=token",
