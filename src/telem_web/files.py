@@ -33,4 +33,4 @@ def read_object(path: Path, keys: Iterable[str]) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise Failure(f"{path} must hold a JSON object. Repair or delete it.")
     spellings = {key.lower(): key for key in keys}
-    return {spellings.get(re.sub(r"[-_\s]", "", key).lower(), key): value for key, value in content.items()}
+    return {spellings.get(re.sub(r"[-_\s]", "", key).lower()) or key: value for key, value in content.items()}
