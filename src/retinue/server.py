@@ -16,7 +16,7 @@ from pathlib import Path
 
 import uvicorn
 
-from . import web
+from . import scratch, web
 from .api.access import Access
 from .api.app import create_app
 from .errors import Conflict
@@ -126,4 +126,5 @@ def serve(root: Path, host: str, port: int, demo: Callable[[Team], Awaitable[Non
         logging.getLogger("httpx").setLevel(
             logging.WARNING
         )  # It logs each URL, and Telegram's hold the token.
+        scratch.sweep([root, root / "profiles", *root.glob("profiles/*/")])
         asyncio.run(_serve(root, listener, host, demo))

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
-from contextlib import contextmanager
+import sys
+from contextlib import closing, contextmanager
 
 import httpx
 import psutil
@@ -15,6 +17,23 @@ from tests.support.hermes import BIN, HERMES, scratch_environment, wait_for
 
 PASSWORD = "correct horse"
 OPEN = ("queued", "running", "waiting")
+
+
+# What Hermes' /undo does to the last exchange, and what its editors do: write the rest again.
+TAKE_BACK = """
+import pathlib, sys
+from hermes_state import SessionDB
+db = SessionDB(pathlib.Path(sys.argv[1]) / "state.db")
+id = db.get_compression_tip(db.get_session_by_title("Bot Chat")["id"])
+messages = db.get_messages(id)
+last = max(index for index, message in enumerate(messages) if message["role"] == "user")
+if sys.argv[2] == "undo":
+    db.rewind_to_message(id, messages[last]["id"])
+else:
+    fields = "role", "content", "tool_calls", "tool_call_id"
+    db.replace_messages(id, [{name: message[name] for name in fields} for message in messages[:last]])
+db.close()
+"""
 
 
 def bot_of(request):
@@ -156,6 +175,18 @@ class Server:
         """(author, text) of what a person reads in the chat."""
         entries = self.entries(chat)[since:]
         return [(entry["author"], entry["text"]) for entry in entries if entry["role"] != "tool"]
+
+    def events(self, after):
+        with self.http.stream("GET", f"/events?after={after}") as response:
+            yield from (json.loads(line[6:]) for line in response.iter_lines() if line.startswith("data: "))
+
+    def query(self, sql, *values):
+        with closing(sqlite3.connect(self.home / "retinue/retinue.db")) as db, db:
+            return db.execute(sql, values).fetchall()
+
+    def take_back(self, bot, how="undo"):
+        done = self._run([sys.executable, "-c", TAKE_BACK, self.profile(bot), how], "", {})
+        assert done.returncode == 0, done.stderr
 
     def workers(self):
         return {worker["bot"]: worker["pid"] for worker in self.get("/status")["workers"]}

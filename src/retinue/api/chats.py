@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 from ..bots import sessions
 from ..store.database import Row
 from ..team import Team
-from ..turns.turn import OPEN, is_remote
+from ..turns.states import OPEN
+from ..turns.turn import is_remote
 from .callers import TheTeam, require_owner
 
 router = APIRouter()

@@ -6,16 +6,16 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from ..bots.names import free_name
 from ..errors import Conflict, NotFound
 from ..machines.errors import Locked
-from ..machines.protocol import Letter, Name
+from ..machines.protocol import Count, Letter, Name
 from ..machines.reports import Caller
 from ..store.database import Row
 from ..team import Team
@@ -51,8 +51,10 @@ async def pair(form: Pairing, request: Request, team: TheTeam) -> Row:
 
 
 @router.get("/presence")
-async def presence(_: TheGuest, request: Request, team: TheTeam) -> StreamingResponse:
-    return _stream(team.machines.reports.presence(_caller(team, request)))
+async def presence(
+    _: TheGuest, request: Request, team: TheTeam, after: Count | None = None
+) -> StreamingResponse:
+    return _stream(team.machines.reports.presence(_caller(team, request), after))
 
 
 @router.post("/letters", status_code=202)
@@ -83,7 +85,14 @@ async def stop_guest_request(id: str, guest: TheGuest, team: TheTeam) -> Row:
 @router.post("/requests/{id}/continue")
 async def continue_guest_request(id: str, guest: TheGuest, team: TheTeam) -> Row:
     with suppress(Conflict):  # What was held is on another machine.
-        team.core.queue.carry_on(team.machines.guests.root(guest, id).id)
+        team.core.queue.carry_on(team.machines.guests.root(guest, id).id, past_share=False)
+    return {}
+
+
+@router.post("/requests/{id}/share/{turns}")
+async def widen_share(id: str, turns: Count, guest: TheGuest, team: TheTeam) -> Row:
+    """The guest lets its request have this many turns in all."""
+    team.machines.guests.widen_share(guest, id, turns)
     return {}
 
 
@@ -108,9 +117,7 @@ async def answer_for_owner(id: str, form: Answer, guest: TheGuest, team: TheTeam
 
 
 @router.get("/bots/{name}/entries")
-async def entries(
-    name: str, guest: TheGuest, team: TheTeam, after: Annotated[int, Query(ge=0, le=1 << 62)] = 0
-) -> Row:
+async def entries(name: str, guest: TheGuest, team: TheTeam, after: Count = 0) -> Row:
     return await team.machines.reports.entries(guest, team.machines.guests.bot(name), after)
 
 

@@ -17,7 +17,8 @@ from ..machines.protocol import Letter
 from ..machines.reports import standing
 from ..store.database import Row
 from ..team import Team
-from ..turns.turn import OPEN, Turn
+from ..turns.states import OPEN
+from ..turns.turn import Turn
 from .callers import TheGuest, TheTeam
 
 router = APIRouter(include_in_schema=False)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request
 
 from ..store.database import Row
 from ..store.settings import OPEN_TO_TOKEN, Values
-from ..turns.turn import OPEN
+from ..turns.states import OPEN
 from .callers import TheTeam, require_owner
 
 router = APIRouter()

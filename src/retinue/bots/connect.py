@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
 import httpx
 from pydantic import BaseModel, ConfigDict, Field
 
+from .. import scratch
 from ..checks import ModelUrl, matching
 from ..errors import HermesError, RetinueError
 from ..hermes import admin
@@ -110,7 +110,7 @@ async def connect(core: Core, roster: Roster, form: Connection) -> dict[str, Any
     replaced = [main.env[name] for name in keys if name in main.env]
     # A profile folder that Hermes does not list, and that still finds the main profile's logins.
     (profiles := core.root / "profiles").mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".trial-", dir=profiles) as folder:
+    with scratch.folder(profiles) as folder:
         trial = Path(folder)
         for name in (CONFIG, ENV):
             if (main.home / name).exists():

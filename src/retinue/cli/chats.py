@@ -12,14 +12,15 @@ from .following import print_reply
 from .view import entry_text
 
 _PAGE = 1000
-_MAX_UPLOAD_BYTES = 20 << 20
 
 
 def upload(client: Client, name: str) -> str:
+    from ..messaging.uploads import MAX_BYTES
+
     path = Path(name).expanduser()
     try:
-        if path.stat().st_size > _MAX_UPLOAD_BYTES:
-            raise TooLarge(f"{name} is over 20 MB. Tell the bot its path instead.")
+        if path.stat().st_size > MAX_BYTES:
+            raise TooLarge(f"{name} is over {MAX_BYTES >> 20} MB. Tell the bot its path instead.")
         return str(client.call("POST", route("uploads", name=path.name), path.read_bytes())["id"])
     except OSError as error:
         raise RetinueError(f"Cannot read {name}: {error.strerror}. Check the path.") from None

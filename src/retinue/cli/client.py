@@ -76,7 +76,9 @@ class Client:
             finally:
                 del self._headers["X-Retinue-Password"]
         if status >= 400:
-            raise RetinueError(answer.get("error", "That names nothing. Check the name for slashes."))
+            error = RetinueError(answer.get("error", "That names nothing. Check the name for slashes."))
+            error.status = status
+            raise error
         return answer
 
     def get(self, *parts: str, **query: object) -> Any:

@@ -7,11 +7,13 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.patch_stdout import patch_stdout
 
 from ..errors import RetinueError
+from ..turns.states import RETRYABLE
 from .chats import upload
 from .client import Client, NotRunning
 from .common import Json
@@ -53,12 +55,7 @@ class Conversation:
         """Each line of standard input is a message, sent when all that the last one caused is done."""
         for line in filter(str.strip, sys.stdin):
             sent = self._client.post("chats", self._chat, "messages", text=line)
-            follow(
-                self._client,
-                self._view,
-                sent,
-                lambda: all(t["state"] == "held" for t in self._view.unfinished()),
-            )
+            follow(self._client, self._view, sent, partial(self._view.is_settled, sent["turn"]["request"]))
 
     def _show_page(self) -> None:
         for entry in self._page["entries"]:
@@ -127,7 +124,7 @@ class Conversation:
             self._attachments.append(upload(self._client, rest.strip().strip("'\"")))
             self._view.line("  Attached. It goes with your next message.")
         elif word in ("/retry", "/continue"):
-            states = ("held",) if word == "/continue" else ("failed", "interrupted", "stopped")
+            states = ("held",) if word == "/continue" else RETRYABLE
             if not (ids := [id for id, turn in list(self._view.turns.items()) if turn["state"] in states]):
                 raise RetinueError(f"There is nothing to {word[1:]}.")
             self._client.post("turns", ids[-1], word[1:])

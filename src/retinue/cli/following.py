@@ -6,9 +6,10 @@ import sys
 from collections.abc import Callable
 
 from ..errors import RetinueError
+from ..turns.states import OPEN, RETRYABLE
 from .client import Client
 from .common import Json, printable, say
-from .view import OPEN, View
+from .view import View
 
 _CHOICES = {"y": "once", "yes": "once", "n": "deny", "no": "deny", "s": "session", "a": "always"}
 APPROVAL_PROMPT = "Allow? [y]es, [n]o, for this [s]ession, [a]lways: "
@@ -87,8 +88,7 @@ def print_reply(client: Client, sent: Json, *, wait: bool) -> None:
     view.typed.add(id)
 
     def settled() -> bool:
-        active = [turn for turn in view.unfinished(request) if turn["state"] != "held"]
-        return not active if wait else view.turns[id]["state"] not in OPEN
+        return view.is_settled(request) if wait else view.turns[id]["state"] not in OPEN
 
     follow(client, view, sent, settled)
     client.post("chats", chat, "read")
@@ -98,7 +98,7 @@ def print_reply(client: Client, sent: Json, *, wait: bool) -> None:
             if turn["reply"]:
                 say(turn["reply"])
     for turn in ours:
-        if turn["state"] in ("failed", "interrupted", "stopped"):
+        if turn["state"] in RETRYABLE:
             raise RetinueError(printable(f"{turn['reason']}: {turn['detail']}"))
     if watching and not wait and view.unfinished(request):
         view.line(

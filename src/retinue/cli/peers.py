@@ -9,10 +9,11 @@ from urllib.parse import urlsplit
 
 from ..errors import RetinueError
 from ..paths import hermes_root
+from ..turns.states import OPEN
 from .client import Client, ask_secret
 from .common import Arguments, Json, command, group, offer_json, print_json, print_table, read_input, say
 from .following import follow, print_reply
-from .view import OPEN, View
+from .view import View
 
 if TYPE_CHECKING:
     from ..hermes.peers import Peer

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 import time
 from typing import Any
 
@@ -118,15 +119,33 @@ def show(arguments: Arguments) -> None:
         say(f"\n{routine['prompt']}")
 
 
-def run(arguments: Arguments) -> None:
-    """Run a routine now, and print its result."""
-    client = Client()
-    queued = client.post(*_find(client, arguments)[1], "run")
-    run, events = queued["run"], client.events(queued["seq"])
-    while not arguments.no_wait and run["state"] in ("queued", "running"):
+def _await_run(client: Client, path: tuple[str, ...], queued: Json) -> Json:
+    """The run, once it has ended or needs the person. While its machine is away, that is said and no more."""
+    run, trouble = queued["run"], ""
+    events = client.events(queued["seq"])
+    while run["state"] in ("queued", "running"):
         event = next(events)
         if event["type"] == "routine.run" and event["data"]["id"] == run["id"]:
             run = event["data"]
+        # Its last event may never come: its machine, bot or routine is gone, or a log has moved past it.
+        elif event["type"] in ("ping", "reset", "machine") or event["type"].endswith(".removed"):
+            try:
+                run = next((now for now in client.get(*path, "runs")["runs"] if now["id"] == run["id"]), run)
+            except RetinueError as error:
+                if error.status not in (503, 504):
+                    raise
+                if not trouble:
+                    print(
+                        trouble := f"{error} The result comes when it is back.", file=sys.stderr, flush=True
+                    )
+    return dict(run)
+
+
+def run(arguments: Arguments) -> None:
+    """Run a routine now, and print its result."""
+    client = Client()
+    queued = client.post(*(path := _find(client, arguments)[1]), "run")
+    run = queued["run"] if arguments.no_wait else _await_run(client, path, queued)
     if arguments.json:
         print_json(run)
     if run["reason"]:
@@ -161,9 +180,10 @@ def history(arguments: Arguments) -> None:
 
     def row(run: Json) -> list[object]:
         text = run["delivery_detail"] or run["detail"] or brief(run["result"])
-        return [when(run["due"]), run["cause"], _outcome(run), run["delivery"], f"{run['tokens']:,}", text]
+        facts = [when(run["due"]), run["cause"], _outcome(run), run["delivery"], f"{run['tokens']:,}"]
+        return ["" if run["missed"] else run["id"], *facts, text]
 
-    return print_table([["DUE", "CAUSE", "RUN", "DELIVERY", "TOKENS", ""], *map(row, runs)])
+    return print_table([["TRACE", "DUE", "CAUSE", "RUN", "DELIVERY", "TOKENS", ""], *map(row, runs)])
 
 
 def add_commands(commands: Any) -> None:

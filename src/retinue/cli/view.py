@@ -5,9 +5,8 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 
+from ..turns.states import OPEN
 from .common import Json, brief, printable
-
-OPEN = ("queued", "held", "running", "waiting")
 
 
 def speaker(author: str) -> str:
@@ -59,6 +58,10 @@ class View:
             for turn in self.turns.values()
             if turn["state"] in OPEN and request in (None, turn["request"])
         ]
+
+    def is_settled(self, request: str) -> bool:
+        """Whether all that is left of the request needs the person's Continue."""
+        return all(turn["state"] == "held" for turn in self.unfinished(request))
 
     def line(self, text: str) -> None:
         self.end_line()

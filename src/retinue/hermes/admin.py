@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import json
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .. import scratch
 from ..errors import Conflict, HermesError
 from . import launch
 from .profiles import Profile
@@ -46,7 +46,7 @@ async def call(
 
 async def call_in_empty_home(root: Path, function: str, **arguments: Any) -> Any:
     """The process starts in `root`, which under Hermes' own installer leads to the packages."""
-    with tempfile.TemporaryDirectory(prefix="retinue-") as empty:
+    with scratch.folder() as empty:
         return await call(root, function, move_to=empty, **arguments)
 
 

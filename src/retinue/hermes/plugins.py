@@ -10,12 +10,12 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 
+from .. import scratch
 from ..errors import Conflict
 from .documents import Document, dig, edit_yaml, read_text, read_yaml, section
 from .profiles import CONFIG, Profile, profile_home, profile_names
@@ -119,15 +119,15 @@ class Plugin:
                 f"`hermes plugins install URL#src/{self.package}`, where URL is the one that Retinue "
                 "came from, then try again."
             )
-        with tempfile.TemporaryDirectory() as clone:
+        with scratch.folder() as clone:
             await _check_out(origin["source"].partition("#")[0], origin["revision"], clone)
             self._copy(Path(clone, "src", self.package), self._folder(profile.home))
 
     def _copy(self, source: Path, target: Path) -> None:
         """Hermes never sees half a plugin."""
         target.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parents[1]) as scratch:
-            draft = Path(scratch, self.name)
+        with scratch.folder(target.parents[1]) as folder:
+            draft = Path(folder, self.name)
             shutil.copytree(source, draft, ignore=shutil.ignore_patterns("__pycache__"))
             try:
                 draft.rename(target)

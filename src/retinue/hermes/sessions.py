@@ -55,6 +55,7 @@ class Message:
     answers: str | None  # The id of the tool call whose result this is.
     summary: bool  # Compaction wrote it; `text` is whatever else the row holds.
     hidden: bool
+    withdrawn: bool  # The person undid it, or compaction put a copy in its place.
 
     @property
     def digest(self) -> bytes:
@@ -91,6 +92,7 @@ def _message(row: dict[str, Any]) -> Message:
         calls=[_tool_call(call) for call in json.loads(row["tool_calls"] or "[]")],
         answers=row["tool_call_id"],
         summary=summary,
+        withdrawn=row["active"] == 0 and not row["compacted"],
         hidden=row.get("display_kind") in ("hidden", "failed_turn")
         or (row["role"] == "assistant" and text.startswith(_FILLERS)),
     )
@@ -128,6 +130,12 @@ class Sessions:
             (after, upto, json.dumps(lineage)),
         )
         return [_message(dict(row)) for row in rows]
+
+    def fate(self, id: int) -> str:
+        """Whether a row is kept, withdrawn or deleted. One that compaction has archived is kept."""
+        kept = "SELECT active IS NOT 0 OR compacted FROM messages WHERE id = ?"
+        row = self.connection.execute(kept, (id,)).fetchone()
+        return "deleted" if row is None else "kept" if row[0] else "withdrawn"
 
     def written_by_compaction(self, message: Message) -> bool:
         """0.19.0 gives the copies that it inserts the time of their summary, give or take microseconds."""

@@ -33,6 +33,7 @@ class Courier:
         post.registry.on_change.append(self._on_machine)
         post.registry.on_removal.append(self._on_removal)
         post.core.events.on("turn", self._on_turn)
+        post.core.hooks.stoppers.append(self._stop)
 
     def start(self) -> None:
         """The other machine ran on meanwhile, so a restart here interrupts nothing."""
@@ -49,7 +50,7 @@ class Courier:
         return [visit.live.snapshot for visit in self._visits.values() if visit.live and visit.is_open]
 
     def send(self, turn: Turn) -> None:
-        allowances = self._core.queue.allowances(turn.request)
+        allowances = self._core.requests.allowances(turn.request)
         if turn.id not in self._visits:
             self._begin(turn.id, Record(turn.bot.rpartition("@")[2], allowances=allowances))
 
@@ -57,7 +58,7 @@ class Courier:
         self._visits[id] = visit = Visit(self._post, id, record)
         self._tasks.start(visit.run()).add_done_callback(lambda _: self._visits.pop(id))
 
-    async def stop(self, wanted: Callable[[Turn], bool]) -> None:
+    async def _stop(self, wanted: Callable[[Turn], bool]) -> None:
         """Returns when those machines have stopped them, or cannot be reached to be told."""
         visits = [
             visit for visit in self._visits.values() if wanted(visit.turn) and not visit.halted.is_set()
@@ -98,14 +99,15 @@ class Courier:
         if turn["state"] != "queued" or turn["reason"]:
             return
         if turn["kind"] == REMOTE:
-            self._core.db.after_commit(lambda: self._pass_on_continue(turn["request"]))
+            self._core.db.after_commit(lambda: self._pass_on_more(turn["request"]))
         elif (machine := self._post.registry.machines.get(turn["bot"].partition("@")[2])) and machine.trouble:
             self._explain(machine)
 
-    def _pass_on_continue(self, request: str) -> None:
-        allowances = self._core.queue.allowances(request)
+    def _pass_on_more(self, request: str) -> None:
+        """The person has chosen Continue, or turns that were lent have come back."""
+        allowances = self._core.requests.allowances(request)
         for visit in self._visits.values():
-            if visit.turn.request == request and visit.record.allowances < allowances:
+            if visit.turn.request == request and (visit.short or visit.record.allowances < allowances):
                 visit.poke()
 
     def _explain(self, machine: Machine) -> None:

@@ -10,7 +10,8 @@ from ..hermes.backend import Prompt
 from ..messaging.directory import Directory
 from ..messaging.uploads import Uploads
 from ..turns.core import Core
-from ..turns.turn import OPEN, OUTGOING, Turn
+from ..turns.states import OPEN
+from ..turns.turn import OUTGOING, Turn
 from . import wording
 from .keys import Guest
 from .protocol import Letter
@@ -55,10 +56,7 @@ class Guests:
             raise RetryLater(
                 f"{_MAX_WAITING:,} messages from this machine are waiting. Send more when they have run."
             )
-        data: dict[str, Any] = {
-            "guest": guest.name,
-            "attachments": self._uploads.checked(letter.text, letter.attachments),
-        }
+        data: dict[str, Any] = {"attachments": self._uploads.checked(letter.text, letter.attachments)}
         author = letter.author(guest.name)
         kind = letter.kind if letter.kind in ("dm", "compact") else GUEST
         if kind == "compact":
@@ -69,9 +67,18 @@ class Guests:
             if letter.room:
                 chat = f"{bot}:{guest.name}:{letter.room}"
                 core.chats.ensure(chat, bot, title=f"Retinue {letter.room} on {guest.name}")
-            left = (letter.hops_left, letter.turns_left)
+            left, notes = (letter.hops_left, letter.turns_left), {"guest": guest.name}
             turn = core.queue.add(
-                bot, chat, kind, author, letter.text, key=key, data=data, limited=False, left=left
+                bot,
+                chat,
+                kind,
+                author,
+                letter.text,
+                key=key,
+                data=data,
+                notes=notes,
+                limited=False,
+                left=left,
             )
             if letter.stopped:
                 core.queue.cancel(turn.request)
@@ -96,6 +103,13 @@ class Guests:
         if turn.kind != OUTGOING or turn.request != request or turn.data.get("guest") != guest.name:
             raise RetinueError("That is no message for this machine. Check the id.")
         self._core.queue.finish(id, "done")
+
+    def widen_share(self, guest: Guest, request: str, share: int) -> None:
+        if not letter_of(self.root(guest, request), guest):
+            raise RetinueError("That is no request of this machine. Check the id.")
+        with self._core.db.transaction():
+            self._core.requests.widen_share(request, share)
+            self._core.queue.readmit(request)
 
     def requests_of(self, name: str) -> set[str]:
         """The unfinished requests that a machine began."""

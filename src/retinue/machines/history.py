@@ -73,13 +73,15 @@ class History:
         old = [entry for entry in page.entries if not entry.letter]
         announce = len(old) <= (_ANNOUNCED if chat["session"] else 0)
         with core.db.transaction():
+            if page.kept < chat["imported"]:
+                core.chats.cut(id, page.kept + 1)
             if page.more:
                 text = f"Earlier messages are only on {machine}."
                 core.chats.add(id, "notice", RETINUE, text, at=page.entries[0].at, announce=announce)
             for entry in page.entries:
                 self._add(id, machine, entry, announce)
-            if page.entries or not chat["session"]:
-                newest = page.entries[-1].id if page.entries else chat["imported"]
+            newest = page.entries[-1].id if page.entries else page.kept
+            if newest != chat["imported"] or not chat["session"]:
                 core.db.update("chats", id, {"imported": newest, "session": machine})
             if not announce:
                 core.chats.reset(id)
@@ -89,6 +91,7 @@ class History:
         ours = next(iter(core.queue.where("id = ? AND chat = ?", entry.letter, chat)), None)
         if ours and entry.role == "user":
             core.show_prompt(ours)
+            core.chats.trace_prompt(ours.id, entry.id)
         elif not (ours and entry.role == "notice"):  # Our own turn's ending says the same.
             core.chats.add(
                 chat,
@@ -98,5 +101,6 @@ class History:
                 turn=ours.id if ours else None,
                 data={name: str(entry.data.get(name, "")) for name in _SHOWN.get(entry.role, ())},
                 at=entry.at,
+                source=entry.id,
                 announce=announce,
             )

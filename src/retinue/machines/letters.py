@@ -8,7 +8,6 @@ from .protocol import Letter
 
 
 def write(core: Core, turn: Turn) -> Letter:
-    hops_left, turns_left = (max(0, left) for left in core.queue.left(turn.request, turn.hops))
     text = turn.text
     if turn.kind == "room":
         prompt = core.hooks.prompts["room"](turn)
@@ -23,7 +22,6 @@ def write(core: Core, turn: Turn) -> Letter:
             "text": text,
             "room": turn.data.get("room"),
             "attachments": [file["id"] for file in turn.data.get("attachments", [])][-100:],
-            "hops_left": hops_left,
-            "turns_left": turns_left,
+            "hops_left": max(0, core.requests.hops_left(turn.request, turn.hops)),
         }
     )

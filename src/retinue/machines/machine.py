@@ -44,6 +44,7 @@ class Machine:
         self.bots = {bot["name"]: Bot(**bot) for bot in known.get("bots", [])}
         self.calls: list[Call] = []
         self.events: list[Event] = []  # Those not yet repeated here.
+        self._seq: int | None = None
         self.state = "connecting"
         self.trouble: RetinueError | None = None
         # Never on disk, where a bot could read it.
@@ -134,7 +135,7 @@ class Machine:
                 try:
                     link = link or Link(self.name, self.address.peer.url, self.address.ssh)
                     self._transport = await self._identify(link)
-                    async with aclosing(self._transport.watch(self._again)) as news:
+                    async with aclosing(self._transport.watch(self._again, self._seq)) as news:
                         async for presence in news:
                             pause = FIRST_PAUSE
                             self._present(presence)
@@ -178,6 +179,7 @@ class Machine:
         after = ("online", presence.scopes, presence.calls, {bot.name: bot for bot in presence.bots})
         self.state, self.scopes, self.calls, self.bots = after
         self.events += presence.events
+        self._seq = presence.seq
         if after != before or self.events:
             self._on_change(self)
         self.looked.set()

@@ -35,9 +35,8 @@ class Letter(BaseModel):
     text: str = Field(max_length=MAX_TEXT)
     room: str | None = Field(None, pattern=r"^room:\w{1,40}$")
     attachments: list[str] = Field([], max_length=100)
-    # What the request has left of its limits.
     hops_left: Count | None = None
-    turns_left: Count | None = None
+    turns_left: Count | None = None  # Lent for what it causes.
     stopped: bool = False  # It may have arrived before. If not, it must not run now.
 
     @model_validator(mode="after")
@@ -103,6 +102,7 @@ class Report(BaseModel):
     turns: list[Step] = Field(min_length=1, max_length=10_000)
     asks: list[Ask] = []
     spent: list[Spent] = []
+    share: Count | None = None  # The turns that it may have, its root included.
 
 
 class Progress(BaseModel):
@@ -148,6 +148,7 @@ class Presence(BaseModel):
     scopes: list[str]
     calls: list[Call] = []
     events: list[Event] = []
+    seq: Count | None = None  # Where its events end in that machine's log.
 
 
 class Entry(BaseModel):
@@ -163,3 +164,4 @@ class Entry(BaseModel):
 class Page(BaseModel):
     entries: list[Entry]
     more: bool  # Some between the last look and these are left out.
+    kept: Count  # The newest entry up to the last look that is still there. Any after it were undone.

@@ -13,7 +13,8 @@ from ..hermes.rpc import Params
 from ..store.database import Row
 from ..turns.core import Core
 from ..turns.dispatcher import Dispatcher
-from ..turns.turn import OPEN, OUTGOING, STARTED, Turn
+from ..turns.states import OPEN, STARTED
+from ..turns.turn import OUTGOING, ROUTINE, Turn
 from .guests import GUEST, letter_of
 from .keys import Guest
 from .protocol import HISTORY, SECONDS_BETWEEN_PINGS
@@ -43,7 +44,7 @@ Caller = Callable[[], Guest | None]
 
 def standing(core: Core, turn: Turn) -> Row:
     """A queued turn's place in its chat, and how long the turn before it has run."""
-    ahead = core.queue.in_states(OPEN, "chat = ? AND seq < ?", turn.chat, turn.seq)
+    ahead = core.queue.in_states(OPEN, "chat = ? AND seq < ? AND kind != ?", turn.chat, turn.seq, ROUTINE)
     running = [time.time() - other.started for other in ahead if other.state in STARTED and other.started]
     return {"queue_position": len(ahead), "running_seconds": round(running[0], 1) if running else None}
 
@@ -112,9 +113,10 @@ class Reports:
     def _own_asks(self) -> list[Row]:
         return self._core.asks.open("kind != 'budget' AND json_extract(data, '$.machine') IS NULL")
 
-    async def presence(self, caller: Caller) -> AsyncIterator[Row]:
+    async def presence(self, caller: Caller, after: int | None) -> AsyncIterator[Row]:
+        """`after` is the `seq` of the caller's last frame, so that a cut link loses it no event."""
         sent: dict[str, Row] = {}
-        last, spoke, seq = None, 0.0, self._core.events.seq
+        last, spoke, seq = None, 0.0, self._core.events.seq if after is None else after
         with self.changes() as next_change:
             while not self.closed and (guest := caller()):
                 manages = "manage" in guest.scopes
@@ -132,7 +134,7 @@ class Reports:
                 news = changed or events or frame != last
                 if news or _until_ping(spoke) <= 0:
                     sent, last, spoke = bots, frame, time.monotonic()
-                    yield frame | {"bots": changed, "events": events} if news else {}
+                    yield frame | {"bots": changed, "events": events, "seq": seq} if news else {}
                 await next_change(_until_ping(spoke))
                 await asyncio.sleep(_SECONDS_BETWEEN_ROSTERS)
 
@@ -165,7 +167,7 @@ class Reports:
         spent = core.db.rows(
             "SELECT seq, turn, tokens, cost FROM spending WHERE request = ? AND turn != ''", id
         )
-        return {"turns": steps, "asks": asks, "spent": spent}
+        return {"turns": steps, "asks": asks, "spent": spent, "share": core.requests.share(id)}
 
     def _step(self, guest: Guest, turn: Turn, root: Turn) -> Row:
         ours, manages = bool(letter_of(turn, guest)), "manage" in guest.scopes
@@ -189,4 +191,7 @@ class Reports:
         core, prefix = self._core, f"guest/{guest.name}/"
         await core.mirror.catch_up(core.profile(bot), bot)
         rows = core.db.rows(_ENTRIES, prefix, bot, after, "manage" in guest.scopes, HISTORY + 1)
-        return {"entries": list(reversed(rows[:HISTORY])), "more": len(rows) > HISTORY}
+        kept = core.db.scalar(
+            "SELECT coalesce(max(id), 0) FROM entries WHERE chat = ? AND id <= ?", bot, after
+        )
+        return {"entries": list(reversed(rows[:HISTORY])), "more": len(rows) > HISTORY, "kept": kept}

@@ -10,7 +10,8 @@ from ..hermes.sessions import BOT_CHAT
 from ..messaging.handles import Teammate, fold
 from ..store.database import Row
 from ..turns.core import Core
-from ..turns.turn import OPEN, is_remote
+from ..turns.states import OPEN
+from ..turns.turn import is_remote
 from .machine import Machine
 from .protocol import Bot
 from .registry import Registry

@@ -7,7 +7,9 @@ import time
 from ..turns.budgets import Spender
 from ..turns.core import Core
 from ..turns.limits import spender
-from ..turns.turn import OPEN, REMOTE, STARTED, Turn, clip
+from ..turns.requests import HOLDS
+from ..turns.states import OPEN, STARTED
+from ..turns.turn import REMOTE, Turn, clip
 from .protocol import Report, Step
 from .roster import author_here
 
@@ -30,7 +32,8 @@ class Shadows:
         self._core, self._machine, self._root = core, machine, root
         self.turns: dict[str, Turn] = {}  # By their ids there.
 
-    def apply(self, report: Report, spent_upto: int) -> None:
+    def apply(self, report: Report, spent_upto: int, *, short: bool) -> None:
+        """`short`: steps wait for more turns, and there are none to lend."""
         core, first = self._core, report.turns[0]
         root = self.turns[first.id] = core.queue.get(self._root)
         for step in report.turns[1:]:
@@ -47,7 +50,7 @@ class Shadows:
             if step.outgoing:
                 self._pass_on(step, root)
             elif (turn := core.queue.get(self.turns[step.id].id)).state in OPEN:
-                self._follow(turn, step)
+                self._follow(turn, step, short)
 
     def _pass_on(self, step: Step, root: Turn) -> None:
         """The other machine chooses neither who gets this nor whom it is from."""
@@ -63,23 +66,27 @@ class Shadows:
                 data={"askers": askers[:-1]},
             )
 
-    def _follow(self, turn: Turn, step: Step) -> None:
+    def _follow(self, turn: Turn, step: Step, short: bool) -> None:
         queue, ours = self._core.queue, turn.kind != REMOTE
         state, reason = step.state, "remote" if step.reason in _THEIRS else step.reason
         detail = step.detail and f"On {self._machine}: {step.detail}"
-        if state == "held" and (ours or reason != "limit"):
+        short = short and (state, reason) == ("held", "share")
+        if short and (hold := self._core.requests.hold(turn.request)):
+            reason, detail = hold, HOLDS[hold]
+        elif state == "held" and (ours or reason != "limit"):
             state = "queued"
         if state == "queued" and ours:
             reason, detail = "waking" if reason == "waking" else "accepted", detail and f"Accepted. {detail}"
         started = turn.started or (time.time() if state in (*STARTED, "done") else None)
         if state in OPEN:
-            back = {"away": False} if turn.data.get("away") else None
-            queue.update(turn.id, state=state, reason=reason, detail=detail, started=started, note=back)
+            flags = {"away": False, "short": short}
+            note = {name: flag for name, flag in flags.items() if turn.data.get(name, False) != flag}
+            queue.update(turn.id, state=state, reason=reason, detail=detail, started=started, note=note)
         elif not ours:
             ending = {"reply": clip(step.reply), "started": started, "finished": time.time()}
             queue.update(turn.id, note=None, state=state, reason=reason, detail=detail, **ending)
         else:
-            if state == "stopped" and not queue.is_stopped(turn.request) and turn.kind == "dm":
+            if state == "stopped" and not self._core.requests.is_stopped(turn.request) and turn.kind == "dm":
                 state = "failed"  # Someone stopped it over there, which the bot that asked must hear.
             queue.update(turn.id, started=started, note={"answered": True} if step.answered else None)
             queue.finish(turn.id, state, reason, detail, clip(step.reply))

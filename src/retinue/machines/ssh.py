@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-import shutil
-import tempfile
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 from pathlib import Path
 
+from .. import scratch
 from .errors import NotTaken
 
 _OPTIONS = (
@@ -27,7 +26,8 @@ class Tunnel:
 
     def __init__(self, host: str, target: str) -> None:
         self._host, self._target = host, target
-        self.socket = Path(tempfile.mkdtemp(prefix="retinue-")) / "ssh"
+        self._folder = scratch.folder()
+        self.socket = Path(self._folder.name) / "ssh"
         self._process: Process | None = None
         self._opening = asyncio.Lock()
 
@@ -67,7 +67,7 @@ class Tunnel:
     async def close(self) -> None:
         if self._process:
             await _end(self._process)
-        shutil.rmtree(self.socket.parent, ignore_errors=True)
+        self._folder.cleanup()
 
 
 async def _end(process: Process) -> None:

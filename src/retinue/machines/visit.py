@@ -13,7 +13,9 @@ from ..messaging.uploads import Uploads
 from ..store.database import Row
 from ..turns.core import Core
 from ..turns.live import Live
-from ..turns.turn import OPEN, REMOTE, Turn
+from ..turns.requests import HOLDS
+from ..turns.states import OPEN, RETRYABLE
+from ..turns.turn import REMOTE, Turn
 from . import letters, wording
 from .approvals import Approvals
 from .errors import Away, NotTaken, Refused, Slow, Unsupported
@@ -59,6 +61,7 @@ class Visit:
         self.turn: Turn = post.core.queue.get(id)
         self.record = record
         self.live: Live | None = None
+        self.short = False  # Some of it waits for turns that we do not have to lend.
         self.halted = asyncio.Event()  # None of it runs over there any more.
         self._bot = self.turn.bot.partition("@")[0]
         self._shadows = Shadows(post.core, record.machine, id)
@@ -82,7 +85,7 @@ class Visit:
     @property
     def _stopping(self) -> bool:
         ended_here = not self.record.request and not self.is_open
-        return self.record.stop or ended_here or self._core.queue.is_stopped(self.turn.request)
+        return self.record.stop or ended_here or self._core.requests.is_stopped(self.turn.request)
 
     def end(self, state: str, reason: str, detail: str) -> None:
         self._shadows.end(state, reason, detail)
@@ -101,7 +104,12 @@ class Visit:
             self.end(
                 "interrupted", "error", "The machine's answer cannot be read. `retinue doctor` shows the log."
             )
-        self._core.db.run("DELETE FROM visits WHERE id = ?", self.turn.id)
+        with self._core.db.transaction():
+            self._core.db.run("DELETE FROM visits WHERE id = ?", self.turn.id)
+            # A machine that had the letter, and whose last report is missing, may have used the whole loan.
+            used = self._core.requests.lent(self.turn) if self.record.request or self.record.tried else 0
+            self._core.requests.account(self.turn, used, closed=True)
+            self._core.queue.readmit(self.turn.request)
         self.halted.set()
 
     async def _persist(self) -> None:
@@ -129,7 +137,7 @@ class Visit:
         request = self.record.request or await self._hand_over(transport)
         if not request:
             return False
-        allowances = self._core.queue.allowances(self.turn.request)
+        allowances = self._core.requests.allowances(self.turn.request)
         self._news.clear()
         if self._stopping:
             await transport.stop(self._bot, request)
@@ -160,7 +168,10 @@ class Visit:
         if self._stopping and not record.tried:
             return None
         tried_before = record.tried
-        self.note(letter=letter.model_dump(), tried=True)
+        with core.db.transaction():
+            if isinstance(transport, RetinueTransport):
+                letter.turns_left = core.requests.lent(turn) or core.requests.lend(turn)
+            self.note(letter=letter.model_dump(), tried=True)
         try:
             request = await send()
         except RetinueError as error:
@@ -181,6 +192,21 @@ class Visit:
                     return True
         return False
 
+    async def _lend_more(self, transport: RetinueTransport, request: str, report: Report) -> None:
+        requests, self.short = self._core.requests, False
+        asks = any((step.state, step.reason) == ("held", "share") for step in report.turns)
+        if self.turn.kind == REMOTE or not report.share or not asks:
+            return
+        # A report from before the last loan arrived asks for nothing new.
+        if (lent := requests.lent(self.turn)) < report.share:
+            lent = requests.lend(self.turn, at_least=1)
+        self.short = lent < report.share
+        if not self.short:
+            await transport.widen_share(request, lent + 1)
+
+    def _cut_short(self, report: Report) -> str:
+        return "\n\n".join(self.live.said) if self.live and report.turns[0].state in RETRYABLE else ""
+
     async def _take(self, transport: Transport, request: str, report: Report) -> bool:
         core, turn = self._core, self._core.queue.get(self.turn.id)
         # A turn has entries once it has begun, and more once it has ended.
@@ -189,17 +215,22 @@ class Visit:
         if has_entries and isinstance(transport, RetinueTransport):
             await self._post.history.keep_up(turn)
         self._stage = stage
+        if isinstance(transport, RetinueTransport):
+            await self._lend_more(transport, request, report)
+        unfinished = [step for step in report.turns if step.state in OPEN]
         with core.db.transaction():
+            used = sum(not step.outgoing and step.reason not in HOLDS for step in report.turns[1:])
+            core.requests.account(turn, used, closed=not unfinished)
+            core.queue.readmit(turn.request)
             if has_entries and not isinstance(transport, RetinueTransport) and self.is_open:
-                self._post.history.write(turn, report.turns[0].reply)
-            self._shadows.apply(report, self.record.spent)
+                self._post.history.write(turn, report.turns[0].reply or self._cut_short(report))
+            self._shadows.apply(report, self.record.spent, short=self.short)
             if (spent := max((row.seq for row in report.spent), default=0)) > self.record.spent:
                 self.note(spent=spent)
         place = {"machine": self.record.machine, "bot": self._bot, "request": request}
         self._post.approvals.mirror(
             turn.id, place, [(self._shadows.turns[ask.turn], ask) for ask in report.asks]
         )
-        unfinished = [step for step in report.turns if step.state in OPEN]
         for step in unfinished:
             if step.outgoing and isinstance(transport, RetinueTransport):
                 await transport.collected(request, step.id)

@@ -1,15 +1,17 @@
-"""Images and files that the person attaches to a message."""
+"""Images and files that the person attaches to a message. The CLI imports this, so it must stay light."""
 
 from __future__ import annotations
 
 import re
 import secrets
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import NotFound, RetinueError
-from ..hermes.backend import Prompt
 from ..paths import data_dir
+
+if TYPE_CHECKING:
+    from ..hermes.backend import Prompt
 
 MAX_BYTES = 20 << 20
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")

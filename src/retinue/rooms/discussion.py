@@ -12,7 +12,8 @@ from ..store.database import Row
 from ..turns.core import Core
 from ..turns.dispatcher import Dispatcher
 from ..turns.inbox import DISMISS, Action, Kind
-from ..turns.turn import OPEN, RETINUE, USER, Turn, clip, is_remote
+from ..turns.states import OPEN
+from ..turns.turn import RETINUE, USER, Turn, clip, is_remote
 from . import addressing, wording
 from .addressing import EVERYONE, PERSON
 from .floor import Floor
@@ -98,7 +99,7 @@ class Discussion:
         """Queue the next speaker, unless one has the floor. One held by its budget, or away, does not."""
         core, floor = self._core, room.floor
         open_turns = [turn for turn in map(core.queue.get, room.turns.values()) if turn.state in OPEN]
-        if floor.cause and core.queue.is_stopped(floor.cause):
+        if floor.cause and core.requests.is_stopped(floor.cause):
             floor.drop(room.members)
         if all(turn.state == "held" or turn.data.get("away") for turn in open_turns) and not floor.capped:
             absent = {turn.bot for turn in open_turns}
@@ -179,6 +180,9 @@ class Discussion:
             room.floor.drop([turn.bot])
             data = {"state": turn.state, "reason": turn.reason}
             core.chats.add(room.id, "notice", RETINUE, f"{turn.bot}: {turn.detail}", turn=turn.id, data=data)
+        # As a notice, since half a thought is for the person and not for the members to answer.
+        if turn.state != "done" and (words := core.drafts.kept(turn)):
+            core.chats.add(room.id, "notice", RETINUE, f"{turn.bot} had said: {words}")
         if turn.reply:
             self._say(room, turn)
         self._advance(room)

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from ..errors import NotFound
 from ..store.database import Row
 from ..turns.core import Core
-from ..turns.turn import OPEN
+from ..turns.states import OPEN
 from .floor import Floor
 
 PREFIX = "room:"

@@ -16,7 +16,8 @@ from ..hermes.rpc import Gone, Params
 from ..hermes.sessions import BOT_CHAT, NO_ANSWER
 from ..store.database import Row
 from ..turns.core import Core
-from ..turns.turn import STARTED
+from ..turns.states import STARTED
+from ..turns.turn import ROUTINE
 from ..workers.orphans import MARK
 from .runs import Runs
 
@@ -43,7 +44,7 @@ class Delivery:
         core.hooks.finished.append(lambda turn: poke() if turn.chat in self._waiting else None)
 
     def _is_busy(self, bot: str) -> bool:
-        return bool(self._core.queue.in_states(STARTED, "chat = ?", bot))
+        return bool(self._core.queue.in_states(STARTED, "chat = ? AND kind != ?", bot, ROUTINE))
 
     def look(self) -> None:
         pending = self._core.db.rows("SELECT bot FROM routine_runs WHERE delivery = 'pending'")

@@ -17,7 +17,8 @@ from ..hermes.rpc import Gone, Params
 from ..store.database import Row
 from ..turns.budgets import Budgets
 from ..turns.failures import explain
-from ..turns.turn import STARTED, clip, is_silence
+from ..turns.states import STARTED
+from ..turns.turn import clip, is_silence
 from ..workers.orphans import MARK, sweep
 from .runs import Runs, spender
 

@@ -21,7 +21,7 @@ from ..store.database import Database, Row
 from ..store.events import Events
 from ..store.settings import Settings
 from ..turns.budgets import Budgets
-from ..turns.turn import STARTED
+from ..turns.states import STARTED
 from . import sightings, times
 from .execution import Execution, OutOfBudget, cut_off, owner_of, start
 from .runs import Runs

@@ -1,8 +1,8 @@
-"""Routines in the inbox: failed, missed and over-budget runs, and commands that Hermes denied."""
+"""Routines in the inbox: failed and missed runs, and commands that Hermes denied."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from ..hermes.backend import Prompt
 from ..hermes.profiles import digest
@@ -10,8 +10,8 @@ from ..messaging.wording import quoted
 from ..store.database import Row
 from ..turns.core import Core
 from ..turns.inbox import DISMISS, Action, Kind
-from ..turns.turn import OPEN, RETINUE, Turn
-from .runs import Runs, spender
+from ..turns.states import OPEN
+from ..turns.turn import RETINUE, Turn
 from .times import MOST_COUNTED
 
 _APPROVED = "routine_approval"
@@ -29,30 +29,13 @@ def _after_approval(turn: Turn) -> Prompt:
 
 
 class Items:
-    def __init__(
-        self,
-        core: Core,
-        runs: Runs,
-        retry: Callable[[Row], object],
-        stop: Callable[[list[Row]], Awaitable[None]],
-    ) -> None:
+    def __init__(self, core: Core, retry: Callable[[str], object]) -> None:
+        """`retry` is given a run's id."""
         self._core = core
-
-        def on_run(action: Callable[[Row], object], owner: bool = False) -> Action:
-            return Action(lambda item, _: action(runs.get(item["data"]["run"])), owner)
-
+        again = Action(lambda item, _: retry(item["data"]["run"]))
         core.inbox.kinds |= {
-            "routine_failed": Kind(
-                "A routine of {bot} did not finish", {"retry": on_run(retry), "dismiss": DISMISS}
-            ),
+            "routine_failed": Kind("A routine of {bot} did not finish", {"retry": again, "dismiss": DISMISS}),
             "routine_missed": Kind("A routine of {bot} missed its time"),
-            "routine_budget": Kind(
-                "A routine of {bot} has spent a budget",
-                {
-                    "continue": on_run(lambda run: core.budgets.grant(spender(run)), owner=True),
-                    "dismiss": on_run(lambda run: stop([run])),
-                },
-            ),
             "routine_command": Kind(
                 "A routine of {bot} was denied a command",
                 {"approve": Action(self._approve, owner=True), "dismiss": DISMISS},
@@ -81,10 +64,6 @@ class Items:
             inbox.add(kind, f"{kind}/{key}", bot=run["bot"], chat=run["bot"], text=text, data=data)
 
         said = f"{run['name']}: {run['detail']}"
-        if state in ("held", "waiting"):
-            add("routine_budget", run["id"], said)
-        else:
-            inbox.close(f"routine_budget/{run['id']}")
         if state in OPEN or run["data"].get("reviewed"):
             return
         if state in ("failed", "interrupted"):

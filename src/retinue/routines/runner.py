@@ -11,7 +11,7 @@ import psutil
 from ..hermes.cron import Job
 from ..store.database import Row
 from ..turns.core import Core
-from ..turns.turn import STARTED
+from ..turns.states import STARTED
 from ..workers.orphans import sweep
 from .catalog import Catalog
 from .execution import Execution, cut_off, owner_of, start

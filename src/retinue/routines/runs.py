@@ -17,7 +17,7 @@ from ..hermes.cron import Job, zone_of
 from ..hermes.profiles import Profile
 from ..store.database import Database, Row
 from ..turns.budgets import TOTALS, Spender
-from ..turns.turn import OPEN
+from ..turns.states import OPEN
 from . import times
 
 _KEPT = 500
@@ -29,7 +29,7 @@ _WHY_MISSED = {
 
 
 def spender(run: Row) -> Spender:
-    return Spender(run["bot"], request=run["id"])
+    return Spender(run["bot"], request=run["id"], turn=run["id"])
 
 
 class Runs:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from ..bots.roster import Roster
@@ -12,7 +13,8 @@ from ..hermes.cron import Job
 from ..hermes.documents import dig
 from ..store.database import Row
 from ..turns.core import Core
-from ..turns.turn import OPEN
+from ..turns.states import OPEN
+from ..turns.turn import ROUTINE, Turn
 from .catalog import Catalog
 from .clock import Clock
 from .delivery import Delivery
@@ -21,6 +23,7 @@ from .handover import taking_runs
 from .items import Items
 from .runner import Runner
 from .runs import Runs
+from .tracing import show_as_turn
 
 _SECONDS_BETWEEN_LOOKS = 2
 
@@ -37,7 +40,8 @@ class Routines:
         self._clock = Clock(core, self.catalog, self._poked.set)
         self._runner = Runner(core, self.runs, self.catalog, self._poked.set)
         self._delivery = Delivery(core, self.runs, self._poked.set)
-        self._items = Items(core, self.runs, self._retry, self._runner.stop)
+        self._items = Items(core, self._retry)
+        core.hooks.stoppers.append(self._stop_turns)
         core.events.on("routine", lambda _: self._poked.set())
         core.events.on("routine.removed", self._drop_waiting)
         core.events.on("bot.removed", lambda bot: self._forget(bot["name"]))
@@ -46,10 +50,12 @@ class Routines:
         """Leaves the schedule as it is, and a paused routine paused."""
         admin.refuse_newer(self._core.profile(bot), self._core.hermes)
         run = self.runs.queue(bot, job, "manual", time.time())
+        self._announce()
         self._poked.set()
         return self.runs.shown(run)
 
-    def _retry(self, run: Row) -> None:
+    def _retry(self, id: str) -> None:
+        run = self.runs.get(id)
         self.run_now(run["bot"], Job(run["data"]["job"]))
 
     async def stop(self, bot: str, job: Job) -> int:
@@ -57,6 +63,12 @@ class Routines:
         await self._runner.stop(runs)
         self._announce()
         return len(runs)
+
+    async def _stop_turns(self, wanted: Callable[[Turn], bool]) -> None:
+        turns = filter(wanted, self._core.queue.in_states(OPEN, "kind = ?", ROUTINE))
+        if runs := [self.runs.get(turn.id) for turn in turns]:
+            await self._runner.stop(runs)
+            self._announce()
 
     async def delete(self, bot: str, job: Job) -> None:
         """Its results stay in the chat."""
@@ -74,6 +86,7 @@ class Routines:
 
     def _forget(self, bot: str) -> None:
         self._runner.cancel(self.runs.in_states(OPEN, "bot = ?", bot))
+        self._announce()
         self.runs.forget("bot = ?", bot)
         self._core.db.run("DELETE FROM routines WHERE bot = ?", bot)
 
@@ -86,6 +99,7 @@ class Routines:
                 db.update("routine_runs", run["id"], {"news": 0})
                 self._core.events.emit("routine.run", self.runs.shown(run))
                 self.catalog.note_run(run["bot"], run["routine"])
+                show_as_turn(self._core, run)
                 self._items.review(run)
 
     async def run(self) -> None:

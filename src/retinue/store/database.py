@@ -13,7 +13,7 @@ from ..errors import Conflict
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 Row = dict[str, Any]
-_JSON_COLUMNS = frozenset({"data", "last", "value"})
+_JSON_COLUMNS = frozenset({"data", "given", "last", "value"})
 
 
 def _decode(cursor: sqlite3.Cursor, values: tuple[Any, ...]) -> Row:
@@ -28,7 +28,7 @@ def _encode(row: Row) -> list[Any]:
 
 
 class Database:
-    """Rows are dicts, and the columns `data`, `last` and `value` hold JSON."""
+    """Rows are dicts, and the columns `data`, `given`, `last` and `value` hold JSON."""
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ from ..errors import NotFound
 from ..store.database import Database, Row
 from ..store.events import Events
 
+ENTRY = "id, chat, turn, role, author, text, data, at"
 _PREVIEW = 200
 _NO_ID = 1 << 62
 
@@ -34,7 +35,7 @@ class Chats:
 
     def page(self, id: str, before: int | None, limit: int) -> tuple[list[Row], bool]:
         """The newest entries before an id, oldest first, and whether there are older ones."""
-        sql = "SELECT * FROM entries WHERE chat = ? AND id < ? ORDER BY id DESC LIMIT ?"
+        sql = f"SELECT {ENTRY} FROM entries WHERE chat = ? AND id < ? ORDER BY id DESC LIMIT ?"
         rows = self._db.rows(sql, id, max(0, min(before or _NO_ID, _NO_ID)), limit + 1)
         return rows[:limit][::-1], len(rows) > limit
 
@@ -54,13 +55,14 @@ class Chats:
         turn: str | None = None,
         data: dict[str, Any] | None = None,
         at: float | None = None,
+        source: int | None = None,
         announce: bool = True,
     ) -> Row:
         """Without `announce`, the caller must follow its entries with `reset`."""
         entry: Row = {"chat": chat, "turn": turn, "role": role, "author": author, "text": text}
         entry |= {"data": data or {}, "at": at or time.time()}
         with self._db.transaction():
-            entry["id"] = self._db.insert("entries", entry)
+            entry["id"] = self._db.insert("entries", entry | {"source": source})
             if announce:
                 self._events.emit("entry", entry)
                 if role != "tool":
@@ -73,6 +75,20 @@ class Chats:
             if announce:
                 self._events.emit("entry", entry | changes)
 
+    def trace_prompt(self, turn: str, source: int) -> None:
+        """Note what a turn's message, which was shown before it was copied, stands for."""
+        self._db.run("UPDATE entries SET source = ? WHERE turn = ? AND role = 'user'", source, turn)
+
+    def cut(self, id: str, source: int) -> None:
+        """Remove the copies of `source` and of what followed it, with the turns that began among them."""
+        copies = "FROM entries WHERE chat = ?1 AND source >= ?2"
+        turns = f"SELECT turn {copies} AND role = 'user'"
+        if self._db.run(
+            f"DELETE FROM entries WHERE chat = ?1 AND (source >= ?2 OR turn IN ({turns}))", id, source
+        ):
+            self._db.update("chats", id, {"unread": 0})
+            self.reset(id)
+
     def mark_read(self, id: str) -> None:
         if self.get(id)["unread"]:
             self._summarise(id, 0)
@@ -81,9 +97,6 @@ class Chats:
         """Tell clients to fetch the chat again."""
         self._summarise(id, self.get(id)["unread"])
         self._events.emit("chat.reset", {"id": id})
-
-    def remove(self, id: str) -> None:
-        self._db.run("DELETE FROM chats WHERE id = ?", id)
 
     def _summarise(self, id: str, unread: int) -> None:
         last = self._db.row(

@@ -18,10 +18,12 @@ from ..workers.worker import Worker
 from .asks import Asks
 from .budgets import Budgets
 from .chats import Chats
+from .drafts import Drafts
 from .hooks import Hooks
 from .inbox import Inbox
 from .mirror import Mirror
 from .queue import Queue
+from .requests import Requests
 from .turn import HERMES, RETINUE, Turn
 
 
@@ -33,9 +35,11 @@ class Core:
         self.events = Events(self.db)
         self.settings = Settings(self.db, self.events)
         self.hooks = Hooks()
-        self.queue = Queue(self.db, self.events, self.settings, self.hooks)
+        self.requests = Requests(self.db, self.settings)
+        self.queue = Queue(self.db, self.events, self.requests, self.hooks)
         self.chats = Chats(self.db, self.events)
         self.mirror = Mirror(self.db, self.chats)
+        self.drafts = Drafts(self.db, self.chats)
         self.asks = Asks(self.db, self.events)
         self.budgets = Budgets(self.db, self.events, self.settings)
         self.inbox = Inbox(self.db, self.events)
@@ -63,12 +67,14 @@ class Core:
             data = {"kind": turn.kind, "attachments": turn.data.get("attachments", [])}
             self.chats.add(turn.chat, "user", turn.author, turn.text, turn=turn.id, data=data)
 
-    def record(self, turn: Turn) -> None:
-        """Put a started turn in its chat, as far as it got."""
+    def record(self, turn: Turn, cut_short: list[str]) -> None:
+        """Put a started turn in its chat, as far as it got. `cut_short` is its unfinished reply."""
         self.show_prompt(turn)
         # If Hermes' files cannot be read now, the turn must still end. The next pass copies its rows.
         with suppress(RetinueError):
             self.mirror.copy_turn(self.profile(turn.bot), turn)
+        self.drafts.keep(turn, cut_short)
+        self.drafts.discard(turn)
 
     def _show_ending(self, turn: Turn) -> None:
         if turn.detail and self.chats.find(turn.chat):

@@ -17,7 +17,8 @@ from .core import Core
 from .limits import release_affordable, spender
 from .opening import open_early
 from .run import INTERRUPTED, Run
-from .turn import HERMES, OPEN, STARTED, Turn, is_remote
+from .states import OPEN, STARTED
+from .turn import HERMES, ROUTINE, Turn, is_remote
 
 _RESTARTING = "The bot was edited, and restarts when its other chat is done."
 
@@ -30,7 +31,6 @@ class Courier(Protocol):
     def live(self) -> list[Row]: ...
     def send(self, turn: Turn) -> None: ...
     def wake(self, bot: str) -> bool: ...
-    async def stop(self, wanted: Callable[[Turn], bool]) -> None: ...
 
 
 class Dispatcher:
@@ -55,10 +55,10 @@ class Dispatcher:
     def start(self) -> None:
         """A turn that had started may have sent an email, so only the person may run it again."""
         for turn in self._core.queue.in_states(STARTED):
-            if is_remote(turn.bot):
+            if is_remote(turn.bot) or turn.kind == ROUTINE:
                 continue
             with self._core.db.transaction():
-                self._core.record(turn)
+                self._core.record(turn, self._core.drafts.saved(turn))
                 self._core.queue.finish(turn.id, "interrupted", "interrupted", INTERRUPTED)
         self._open = True
         self.poke()
@@ -155,7 +155,7 @@ class Dispatcher:
             run.stop()
         # One that has not reached Hermes never will.
         started = [asyncio.shield(self.runs[run]) for run in runs if run.started]
-        await asyncio.gather(*started, self.courier.stop(wanted))
+        await asyncio.gather(*started, *(stop(wanted) for stop in self._core.hooks.stoppers))
 
     def requests_in(self, chat: str) -> set[str]:
         """The unfinished requests that have had a turn in the chat."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from ..hermes.backend import Prompt
@@ -20,3 +20,5 @@ class Hooks:
     tools: dict[str, Callable[[Turn, Params, str], Params]] = field(default_factory=dict)
     # Called inside the transaction that ends a turn, so what they queue commits with its result.
     finished: list[Callable[[Turn], None]] = field(default_factory=list)
+    # Each ends the chosen turns among those that it runs outside a worker, and returns when they have ended.
+    stoppers: list[Callable[[Callable[[Turn], bool]], Awaitable[None]]] = field(default_factory=list)

@@ -6,7 +6,7 @@ import asyncio
 
 from .budgets import Spender, today
 from .core import Core
-from .turn import USER, Turn
+from .turn import ROUTINE, USER, Turn
 
 
 def spender(turn: Turn) -> Spender:
@@ -15,7 +15,7 @@ def spender(turn: Turn) -> Spender:
 
 def release_affordable(core: Core) -> None:
     with core.db.transaction():
-        for turn in core.queue.in_states(["held"], "reason = 'budget'"):
+        for turn in core.queue.in_states(["held"], "reason = 'budget' AND kind != ?", ROUTINE):
             if not core.budgets.exceeded(spender(turn)):
                 core.queue.update(turn.id, state="queued", reason="", detail="")
         for ask in core.asks.open("kind = 'budget'"):

@@ -23,6 +23,10 @@ class Live:
         return self._place | {"parts": [dict(part) for part in self._parts]}
 
     @property
+    def said(self) -> list[str]:
+        return [part["text"].strip() for part in self._parts if part["type"] == "text"]
+
+    @property
     def used_a_tool(self) -> bool:
         return any(part["type"] == "tool" for part in self._parts)
 

@@ -1,7 +1,7 @@
 """Copies each chat's Hermes session into its entries.
 
 Hermes' database stays the record, whoever wrote the turn. The copy adds who said what, drops what
-compaction repeats, and makes a page of any chat cost the same.
+compaction repeats and what the person has undone, and makes a page of any chat cost the same.
 """
 
 from __future__ import annotations
@@ -12,10 +12,12 @@ from typing import Any
 
 from ..hermes.profiles import Profile
 from ..hermes.secrets import Secrets
-from ..hermes.sessions import Message, Sessions, read_sessions, sessions_stamp
+from ..hermes.sessions import Message, read_sessions, sessions_stamp
 from ..store.database import Database, Row
-from .chats import Chats
-from .turn import HERMES, USER, Turn, is_silence
+from .chats import ENTRY, Chats
+from .seen import Seen
+from .states import STARTED
+from .turn import HERMES, ROUTINE, USER, Turn, is_silence
 
 _BATCH = 1000
 _ANNOUNCED = 200
@@ -45,7 +47,7 @@ class Mirror:
 
     async def catch_up(self, profile: Profile, chat: str) -> None:
         """Copy the turns made elsewhere. A turn of ours is copied when it ends."""
-        started = "SELECT 1 FROM turns WHERE state IN ('running', 'waiting') AND chat = ?"
+        started = f"SELECT 1 FROM turns WHERE state IN {STARTED} AND chat = ? AND kind != '{ROUTINE}'"
         # The history that a chat had before Retinue first saw it is neither news nor unread.
         news = chat in self._stamps or bool(self._db.scalar("SELECT imported FROM chats WHERE id = ?", chat))
         while (stamp := sessions_stamp(profile.home)) != self._stamps.get(chat):
@@ -71,13 +73,16 @@ class Mirror:
                 chat = self._forget(id)
             if not sessions or not lineage:
                 return True
-            newest = sessions.newest()
+            seen, newest = Seen(self._db, sessions, id), sessions.newest()
+            if undone := seen.forget_undone(lineage):
+                self._chats.cut(id, undone)
+                self.changed_elsewhere.add(id)
             upto = min(newest, chat["imported"] + batch)
             messages = sessions.messages(lineage, chat["imported"], upto)
             announce = bool(turn) or (news and upto == newest and len(messages) <= _ANNOUNCED)
             current = _Pass(id, profile.name, profile.secrets, turn, bool(turn), announce)
             for message in messages:
-                if self._is_new(sessions, id, message):
+                if (turn or not message.withdrawn) and seen.is_new(message):
                     self._copy_message(current, message)
             if messages or upto < newest or not chat["session"]:
                 self._db.update("chats", id, {"imported": upto, "session": chat["session"] or lineage[0]})
@@ -94,12 +99,6 @@ class Mirror:
         self.changed_elsewhere.add(id)
         return self._chats.get(id)
 
-    def _is_new(self, sessions: Sessions, chat: str, message: Message) -> bool:
-        digest = message.digest
-        seen = self._db.row("SELECT 1 FROM seen_rows WHERE chat = ? AND digest = ? LIMIT 1", chat, digest)
-        fresh = self._db.run("INSERT OR IGNORE INTO seen_rows VALUES (?, ?, ?)", chat, digest, message.at)
-        return not seen or (bool(fresh) and not sessions.written_by_compaction(message))
-
     def _copy_message(self, current: _Pass, message: Message) -> None:
         def add(role: str, author: str, text: str, **data: Any) -> None:
             turn = current.turn.id if current.turn else None
@@ -111,6 +110,7 @@ class Mirror:
                 turn=turn,
                 data=data,
                 at=message.at,
+                source=message.id,
                 announce=current.announce,
             )
 
@@ -120,6 +120,8 @@ class Mirror:
                 current.prompt_due = False
                 if current.turn and current.turn.author == HERMES and not message.hidden:
                     add("user", HERMES, text)
+                elif current.turn:
+                    self._chats.trace_prompt(current.turn.id, message.id)
             elif not message.hidden and not text.startswith("[System:"):
                 current.turn = None
                 self.changed_elsewhere.add(current.chat)
@@ -131,7 +133,7 @@ class Mirror:
                 arguments = shorten(current.secrets.hide(call.arguments))
                 add("tool", f"@{current.bot}", "", call=call.id, name=call.name, arguments=arguments)
         elif message.role == "tool":
-            recent = "SELECT * FROM entries WHERE chat = ? ORDER BY id DESC LIMIT 100"
+            recent = f"SELECT {ENTRY} FROM entries WHERE chat = ? ORDER BY id DESC LIMIT 100"
             call_of = f"SELECT * FROM ({recent}) WHERE json_extract(data, '$.call') = ? AND text = '' LIMIT 1"
             if entry := self._db.row(call_of, current.chat, message.answers):
                 self._chats.amend(entry, text=shorten(text), announce=current.announce)

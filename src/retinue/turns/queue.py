@@ -6,38 +6,27 @@ import json
 import secrets
 import time
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from ..errors import Conflict, NotFound, TooLarge
 from ..store.database import Database
 from ..store.events import Events
-from ..store.settings import Settings
 from .hooks import Hooks
-from .turn import MAX_TEXT, OPEN, OUTGOING, REMOTE, RETRYABLE, STARTED, Turn, is_remote
+from .requests import HOLDS, Requests
+from .states import OPEN, RETRYABLE, STARTED
+from .turn import MAX_TEXT, OUTGOING, REMOTE, ROUTINE, UNQUEUED, Turn, is_remote
 
-_LIMIT = "This request has reached its limit on bot messages. Continue lets it go on."
-_OF_ONE_RUN = (
-    "retried",
-    "retry",
-    "answered",
-    "approved",
-    "late_answers",
-    "position",
-    "guest",
-    "away",
-    "rewoken",
-)
-# What a turn passes on to those that it causes.
-_INHERITED = ("guest", "supervised")
+_COLUMNS = ", ".join(field.name for field in fields(Turn))
 
 
 class Queue:
-    def __init__(self, db: Database, events: Events, settings: Settings, hooks: Hooks) -> None:
-        self._db, self._events, self._settings, self._hooks = db, events, settings, hooks
+    def __init__(self, db: Database, events: Events, requests: Requests, hooks: Hooks) -> None:
+        self._db, self._events, self._requests, self._hooks = db, events, requests, hooks
 
     def where(self, condition: str, *values: Any) -> list[Turn]:
-        return [Turn(**row) for row in self._db.rows(f"SELECT * FROM turns WHERE {condition}", *values)]
+        rows = self._db.rows(f"SELECT {_COLUMNS} FROM turns WHERE {condition}", *values)
+        return [Turn(**row) for row in rows]
 
     def get(self, id: str) -> Turn:
         for turn in self.where("id = ?", id):
@@ -55,11 +44,12 @@ class Queue:
 
     def heads(self) -> list[Turn]:
         """The next queued turn of each chat, oldest first."""
-        queued = "FROM turns WHERE state = 'queued' AND kind NOT IN (?, ?)"
-        return self.where(f"seq IN (SELECT min(seq) {queued} GROUP BY chat) ORDER BY 1", REMOTE, OUTGOING)
+        queued = f"FROM turns WHERE state = 'queued' AND kind NOT IN {UNQUEUED}"
+        return self.where(f"seq IN (SELECT min(seq) {queued} GROUP BY chat) ORDER BY 1")
 
     def last_started(self, chat: str) -> Turn | None:
-        found = self.where("chat = ? AND started IS NOT NULL ORDER BY seq DESC LIMIT 1", chat)
+        newest = "chat = ? AND started IS NOT NULL AND kind != ? ORDER BY seq DESC LIMIT 1"
+        found = self.where(newest, chat, ROUTINE)
         return found[0] if found else None
 
     def add(
@@ -72,12 +62,15 @@ class Queue:
         *,
         cause: Turn | None = None,
         key: str | None = None,
+        id: str | None = None,
         data: dict[str, Any] | None = None,
+        notes: dict[str, Any] | None = None,
         limited: bool = True,
         left: tuple[int | None, int | None] = (None, None),
     ) -> Turn:
         """Queue a turn, as part of the request of its `cause`. A `key` seen before returns its turn.
 
+        `notes` join its `data`, but not that of a retry.
         `left` is what a request from another machine has left of its limits on hops and turns.
         """
         if len(text) > MAX_TEXT:
@@ -85,11 +78,14 @@ class Queue:
         with self._db.transaction():
             if key and (known := self.where("key = ?", key)):
                 return known[0]
-            id, now = secrets.token_hex(6), time.time()
-            request, hops = (cause.request, cause.hops + 1) if cause else (id, self._begin(id, now, *left))
-            inherited = {name: cause.data[name] for name in _INHERITED if cause and name in cause.data}
-            if is_remote(author):
-                inherited["supervised"] = True
+            id, now = id or secrets.token_hex(6), time.time()
+            request = cause.request if cause else id
+            hops = cause.hops + 1 if cause else self._requests.begin(id, now, *left)
+            given, notes = dict(data or {}), dict(notes or {})
+            if is_remote(author) or (cause and cause.data.get("supervised")):
+                given["supervised"] = True
+            if cause and "guest" in cause.data:  # The machine that follows this request.
+                notes["guest"] = cause.data["guest"]
             row = {
                 "id": id,
                 "bot": bot,
@@ -102,41 +98,20 @@ class Queue:
                 "request": request,
                 "hops": hops,
                 "key": key,
-                "data": (data or {}) | inherited,
+                "data": given | notes,
+                "given": given,
                 "created": now,
             }
-            self._db.insert("turns", row | self._admission(request, hops, limited))
+            self._db.insert("turns", row | self._admission(request, hops, limited and kind != OUTGOING))
             self._events.emit("turn", vars(self.get(id)))
             return self.get(id)  # A listener may have said why it waits.
 
-    def _begin(self, request: str, now: float, hops_left: int | None, turns_left: int | None) -> int:
-        """Returns the hops of the request's first turn. The stricter machine's limits hold."""
-        limits = self._settings.now
-        before = 0 if turns_left is None else max(0, limits.max_turns - turns_left - 1)
-        self._db.insert("requests", {"id": request, "created": now, "turns_before": before})
-        return 0 if hops_left is None else max(0, limits.max_hops - hops_left)
-
-    def allowances(self, request: str) -> int:
-        return int(self._db.scalar("SELECT allowances FROM requests WHERE id = ?", request))
-
-    def left(self, request: str, hops: int) -> tuple[int, int]:
-        """How many more hops, and how many more turns, the request may have. Negative if it is past that."""
-        row = self._db.rows("SELECT allowances, turns_before FROM requests WHERE id = ?", request)[0]
-        turns = row["turns_before"] + self._db.scalar("SELECT count(*) FROM turns WHERE request = ?", request)
-        limits = self._settings.now
-        return limits.max_hops * row["allowances"] - hops, limits.max_turns * row["allowances"] - turns
-
     def _admission(self, request: str, hops: int, limited: bool) -> dict[str, Any]:
-        if self.is_stopped(request):
+        if self._requests.is_stopped(request):
             return {"state": "stopped", "reason": "stopped", "detail": "Stopped.", "finished": time.time()}
-        if limited:
-            hops_left, turns_left = self.left(request, hops)
-            if hops_left < 0 or turns_left <= 0:
-                return {"state": "held", "reason": "limit", "detail": _LIMIT}
-        return {"state": "queued"}
-
-    def is_stopped(self, request: str) -> bool:
-        return bool(self._db.scalar("SELECT stopped FROM requests WHERE id = ?", request))
+        if limited and (hold := self._requests.hold(request, hops)):
+            return {"state": "held", "reason": hold, "detail": HOLDS[hold]}
+        return {"state": "queued", "reason": "", "detail": ""}
 
     def update(self, id: str, *, note: dict[str, Any] | None = None, **changes: Any) -> Turn:
         """Change a turn's columns, and merge `note` into its data."""
@@ -165,31 +140,44 @@ class Queue:
         if turn.state not in RETRYABLE or turn.kind not in (*self._hooks.prompts, "compact"):
             raise Conflict(f"That turn is {turn.state} and cannot be retried. Send a new message.")
         with self._db.transaction():
-            data = {name: value for name, value in turn.data.items() if name not in _OF_ONE_RUN}
-            data |= notes | {"retry_of": id}
-            again = self.add(
-                turn.bot, turn.chat, turn.kind, turn.author, turn.text, key=f"retry/{id}", data=data
-            )
+            given = self._db.scalar("SELECT given FROM turns WHERE id = ?", id)
+            message = turn.bot, turn.chat, turn.kind, turn.author, turn.text
+            again = self.add(*message, key=f"retry/{id}", data=given, notes=notes | {"retry_of": id})
             self.update(id, note={"retry": again.id})
             return again
 
-    def carry_on(self, request: str) -> list[Turn]:
+    def _held(self, request: str) -> list[Turn]:
+        return self.in_states(["held"], f"request = ? AND reason IN {tuple(HOLDS)}", request)
+
+    def carry_on(self, request: str, *, past_share: bool = True) -> None:
         """Give a request that reached its limit as much again, and queue what it held."""
         with self._db.transaction():
-            if not (held := self.in_states(["held"], "request = ? AND reason = 'limit'", request)):
+            if not (held := self._held(request)):
                 raise Conflict("Nothing in that request is held at its limit. See `retinue status`.")
-            self._db.run("UPDATE requests SET allowances = allowances + 1 WHERE id = ?", request)
-            return [self.update(turn.id, state="queued", reason="", detail="") for turn in held]
+            self._requests.allow_again(request, past_share=past_share)
+            for turn in held:
+                if turn.kind == REMOTE:
+                    self.update(turn.id, state="queued", reason="", detail="")
+            self.readmit(request)
+
+    def readmit(self, request: str) -> None:
+        """Queue the held turns that fit the request's limits now. Another machine judges by its own."""
+        with self._db.transaction():
+            for turn in self._held(request):
+                if turn.kind != REMOTE:
+                    self.update(turn.id, **self._admission(request, turn.hops, True))
+                elif turn.data.get("short"):
+                    self.update(turn.id, **self._admission(request, 0, True))
 
     def cancel(self, request: str) -> None:
         """Nothing more of this request will start. The dispatcher ends what has."""
         with self._db.transaction():
-            self._db.update("requests", request, {"stopped": 1})
+            self._requests.stop(request)
             self.skip(self.in_states(OPEN, "request = ?", request))
 
     def skip(self, turns: Collection[Turn]) -> None:
         """Stop those of the turns that have not started."""
         with self._db.transaction():
             for turn in turns:
-                if turn.state not in STARTED and turn.kind != REMOTE:
+                if turn.state not in STARTED and turn.kind not in (REMOTE, ROUTINE):
                     self.finish(turn.id, "stopped", "stopped", "Stopped.")

@@ -14,11 +14,13 @@ from ..hermes.rpc import Gone, Params, Refused
 from ..workers.worker import Worker
 from .asks import describe
 from .core import Core
+from .drafts import SECONDS_BETWEEN_SAVES
 from .failures import MENDED_BY_RETRY, explain
 from .limits import spender
 from .live import Live
 from .opening import open_chat
-from .turn import STARTED, USER, Turn, is_silence
+from .states import STARTED
+from .turn import USER, Turn, is_silence
 
 log = logging.getLogger(__name__)
 INTERRUPTED = "The turn was cut off, and may have done part of its work. Retry runs it again."
@@ -37,12 +39,20 @@ class Run:
         self.exchange = Exchange(self)
         self._stopping = asyncio.Event()
         self._asking = 0
+        self._saving: asyncio.TimerHandle | None = None
 
     def event(self, type: str, payload: Params) -> None:
         if type == "retinue.spent":
             self._core.budgets.record(spender(self.turn), payload["tokens"], payload["cost"])
         else:
             self.live.event(type, payload)
+        if type == "message.delta" and not self._saving:
+            self._saving = asyncio.get_running_loop().call_later(SECONDS_BETWEEN_SAVES, self._save_draft)
+
+    def _save_draft(self) -> None:
+        self._saving = None
+        if self.started:
+            self._core.drafts.save(self.turn, self.live.said)
 
     async def request(self, method: str, params: Params) -> Params:
         hooks = self._core.hooks
@@ -63,7 +73,7 @@ class Run:
 
     async def _admit(self) -> Params:
         """Before each model call, also one that Hermes makes after the turn, to review its memory."""
-        while not (self._stopping.is_set() or self._core.queue.is_stopped(self.turn.request)):
+        while not (self._stopping.is_set() or self._core.requests.is_stopped(self.turn.request)):
             if not (over := self._core.budgets.exceeded(spender(self.turn))):
                 return {}
             if not self.started:
@@ -157,8 +167,9 @@ class Run:
         self._core.show_prompt(self.turn)
         outcome = await self._until_stopped(backend, self.exchange.outcome)
         if retry := self._retry_reason(outcome):
-            self._core.record(self.turn)
+            self._core.record(self.turn, [])
             self._update(note={"retried": retry})
+            self.live = Live(self._core.events, self.turn, self.worker.profile.secrets)
             self.exchange = Exchange(self)
             await self._queue_again(retry, "That failed. Trying once more.", _SECONDS_BEFORE_RETRY)
         else:
@@ -222,7 +233,9 @@ class Run:
             self._end("failed", "offline", f"The bot's Hermes did not start. Run `retinue doctor`. ({why})")
 
     def _end(self, state: str, reason: str, detail: str, reply: str = "") -> None:
+        if self._saving:
+            self._saving.cancel()
         with self._core.db.transaction():
             if self.started:
-                self._core.record(self.turn)
+                self._core.record(self.turn, [] if state == "done" else self.live.said)
             self._core.queue.finish(self.turn.id, state, reason, detail, reply)

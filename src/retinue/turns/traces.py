@@ -8,7 +8,7 @@ from ..errors import NotFound
 from ..store.database import Row
 from .budgets import TOTALS
 from .core import Core
-from .turn import OPEN
+from .states import OPEN
 
 _PREVIEW = 200
 

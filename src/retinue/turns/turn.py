@@ -11,14 +11,11 @@ USER = "user"  # The author of the person's turns. A bot's are by "@name".
 RETINUE = "retinue"
 HERMES = "hermes"
 
-# `held` needs the person's Continue before it runs; `waiting` has started and needs their answer.
-STARTED = ("running", "waiting")
-OPEN = ("queued", "held", *STARTED)
-RETRYABLE = ("failed", "interrupted", "stopped")
 MAX_TEXT = 200_000
 
-# Kinds of turn that nothing here runs: one on another machine, and a message that another machine collects.
-REMOTE, OUTGOING = "remote", "outgoing"
+# Kinds of turn that no worker here runs: one on another machine, a message that another machine collects,
+# and a routine's run, which has a process of its own.
+REMOTE, OUTGOING, ROUTINE = UNQUEUED = ("remote", "outgoing", "routine")
 
 
 @dataclass(frozen=True)

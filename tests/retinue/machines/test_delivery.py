@@ -1,6 +1,7 @@
 import json
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -201,6 +202,65 @@ def test_a_ring_of_bots_on_two_machines_shares_one_limit_on_turns(net):
     finally:
         laptop.configure(max_turns=40)
         homelab.request("DELETE", "/machines/laptop")
+
+
+def test_branches_that_run_at_once_on_different_machines_share_one_limit_on_turns(net):
+    def busy(**targets):
+        def script(request):
+            wanted = [] if request.tool_result else targets.get(bot_of(request), [])
+            return Reply("[SILENT]", [("message_agent", {"target": to, "message": "go"}) for to in wanted])
+
+        return script
+
+    laptop, servers = net.laptop, (net.laptop, net.homelab, net.spark)
+    laptop.model.script = busy(
+        alice=["bob@homelab", "research@homelab", "research"], research=["default"], default=["research"]
+    )
+    net.homelab.model.script = busy(bob=["default", "carol@spark"], research=["bob"], default=["research"])
+    net.spark.model.script = busy(carol=["default"], default=["carol"])
+    laptop.configure(max_turns=11)
+
+    def reach_limit(turns):
+        wait_for(lambda: sum(len(prompts(server)) for server in servers) >= turns, 120)
+        wait_for(lambda: {turn["reason"] for turn in laptop.get("/status")["turns"]} == {"limit"})
+        assert sum(len(prompts(server)) for server in servers) == turns
+        return [item for item in laptop.get("/inbox")["items"] if item["kind"] == "limit"]
+
+    try:
+        laptop.send("alice", "begin")
+        [item] = reach_limit(11)
+        assert "limit" not in [item["kind"] for item in net.homelab.get("/inbox")["items"]]
+        laptop.post(f"/inbox/{item['id']}", action="continue")
+        assert len(reach_limit(22)) == 1
+    finally:
+        laptop.configure(max_turns=40)
+
+
+def test_a_remote_routine_that_ends_while_the_link_is_cut_still_gives_its_result(net):
+    release = threading.Event()
+    net.homelab.model.script = lambda _: release.wait(120) and "all quiet"
+    path = "/bots/bob/routines"
+    net.homelab.post(path, name="Watch", prompt="look", schedule="every 9 days")
+    seq = net.laptop.get("/bots")["seq"]
+    with ThreadPoolExecutor() as pool:
+        command = pool.submit(net.laptop.cli, "routine", "run", "bob", "Watch")
+        wait_for(lambda: net.homelab.model.requests, 120)
+        net.cable.cut()
+        release.set()
+        wait_for(lambda: net.homelab.get(f"{path}/Watch")["last"]["delivery"] == "delivered")
+        net.cable.mend()
+    assert (command.result().stdout, "when it is back" in command.result().stderr) == ("all quiet\n", True)
+    runs = (event["data"] for event in net.laptop.events(seq) if event["type"] == "routine.run")
+    assert next(run for run in runs if run["state"] == "done")["bot"] == "bob@homelab"
+    net.homelab.request("DELETE", f"{path}/Watch")
+
+
+def test_what_is_undone_on_another_machine_leaves_the_copy_here(net):
+    for text in ("kept", "regretted"):
+        net.laptop.ask("bob", text)
+    before = net.laptop.entries("bob")
+    net.homelab.take_back("bob")
+    wait_for(lambda: net.laptop.entries("bob") == before[:-2])
 
 
 def test_removing_a_machine_fails_its_waiting_mail(net):

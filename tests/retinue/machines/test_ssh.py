@@ -54,6 +54,8 @@ def ssh_folder(tmp_path):
 def test_a_machine_is_reached_through_the_persons_own_ssh(net, ssh_folder, monkeypatch):
     server = net.spark
     monkeypatch.setitem(server.environment, "PATH", f"{ssh_folder}:{server.environment['PATH']}")
+    monkeypatch.setitem(server.environment, "TMPDIR", str(temporary := ssh_folder / "t"))
+    temporary.mkdir()
     server.stop()
     server.restart()
 
@@ -84,7 +86,9 @@ def test_a_machine_is_reached_through_the_persons_own_ssh(net, ssh_folder, monke
     server.kill()
     with suppress(psutil.NoSuchProcess):
         wait_for(lambda: tunnel.status() == "zombie")
+    [left] = temporary.glob("*/ssh")
     online(server.restart(), "attic")
+    assert not left.parent.exists()
     assert machine(server, "attic")["ssh"] == "attic"
     server.request("DELETE", "/machines/attic")
     wait_for(lambda: not tunnels())

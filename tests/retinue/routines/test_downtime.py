@@ -1,9 +1,7 @@
 """Routines when the server is away, and when another Hermes program fires them."""
 
 import json
-import sqlite3
 import time
-from contextlib import closing
 
 import psutil
 import pytest
@@ -14,15 +12,10 @@ from tests.support.hermes import wait_for
 pytestmark = pytest.mark.hermes
 
 
-def change_database(server, sql, *values):
-    with closing(sqlite3.connect(server.home / "retinue/retinue.db")) as db, db:
-        db.execute(sql, values)
-
-
 def pass_time(server, bot, seconds):
     """As if the routine had come due that long ago, while the server is stopped."""
     bot.make_due(seconds)
-    change_database(server, "UPDATE routines SET due = ? WHERE bot = ?", time.time() - seconds, bot.name)
+    server.query("UPDATE routines SET due = ? WHERE bot = ?", time.time() - seconds, bot.name)
 
 
 def test_downtime_gives_one_catch_up_and_leaves_other_jobs_alone(server, bot):
@@ -45,7 +38,7 @@ def test_downtime_gives_one_catch_up_and_leaves_other_jobs_alone(server, bot):
 
     # As if the server had been killed between adding the result to the chat and noting that.
     server.stop()
-    change_database(server, "UPDATE routine_runs SET delivery = 'pending' WHERE id = ?", run["id"])
+    server.query("UPDATE routine_runs SET delivery = 'pending' WHERE id = ?", run["id"])
     server.restart()
     assert bot.until(run)["delivery"] == "delivered"
     assert bot.said() == ["Routine: News\n\ncaught up"]
@@ -75,7 +68,7 @@ def test_a_run_that_hermes_fires_keeps_to_the_budget_while_the_server_is_away(se
         bot.hermes("cron", "tick")
         assert len(server.model.requests) == calls
     server.restart()
-    assert bot.item("routine_budget") and bot.item("routine_failed")
+    assert bot.item("budget") and bot.item("routine_failed")
     done, cut_short, held = bot.runs()
     assert (bot.until(done)["delivery"], cut_short["reason"], held["state"]) == (
         "delivered",

@@ -30,6 +30,9 @@ def test_a_due_routine_runs_once_with_no_worker_and_the_bot_can_be_asked_about_i
     assert bot.name not in server.workers()
     assert server.get(f"{bot.path}/News")["next"][0] == pytest.approx(run["due"] + 3600)
 
+    [step] = server.get(f"/traces/{run['id']}")["turns"]
+    assert (step["text"], step["reply"], step["tokens"]) == ("Routine: News", "the sky is green", 110)
+
     server.ask(bot.name, "what colour?")
     assert "the sky is green" in json.dumps(server.model.requests[-1].messages)
 
@@ -100,7 +103,7 @@ def test_a_run_past_its_budget_makes_no_call_and_waits_for_the_owner(server, bot
     bot.new("run pwd")
     run = bot.until(bot.start(), "waiting")
     assert (run["reason"], len(server.model.requests)) == ("budget", 1)
-    item = bot.item("routine_budget")
+    item = bot.item("budget")
     assert server.http.post(f"/inbox/{item['id']}", json={"action": "continue"}).status_code == 428
     bot.act(item, "continue")
     assert str(bot.home / "workspace") in bot.until(run)["result"]
@@ -108,15 +111,25 @@ def test_a_run_past_its_budget_makes_no_call_and_waits_for_the_owner(server, bot
     held = bot.until(bot.start(), "held")
     bot.make_due()
     assert wait_for(lambda: bot.runs()[2:])[0]["reason"] == "busy"
-    bot.act(bot.item("routine_budget"), "dismiss")
+    bot.act(bot.item("budget"), "dismiss")
     assert (bot.until(held)["state"], len(server.model.requests), bot.items()) == ("stopped", 2, [])
 
 
-def test_stop_ends_a_run_and_its_commands(server, bot):
+@pytest.mark.parametrize("words", ["routine stop {bot} News", "stop {bot}", "stop {run}"])
+def test_stop_ends_a_run_and_its_commands(server, bot, words):
     bot.new("run while true; do touch alive; sleep 0.05; done")
     run, alive = bot.start(), bot.home / "workspace/alive"
     wait_for(alive.exists, 120)
-    assert server.cli("routine", "stop", bot.name, "News").stdout == "Stopped.\n"
+    assert server.get(f"/bots/{bot.name}")["activity"] == "running"
+    assert server.cli(*words.format(bot=bot.name, run=run["id"]).split()).stdout == "Stopped.\n"
     alive.unlink()
     time.sleep(0.3)
     assert (bot.until(run)["state"], alive.exists(), bot.items()) == ("stopped", False, [])
+    assert server.get(f"/bots/{bot.name}")["activity"] == "idle"
+    assert server.get(f"/traces/{run['id']}")["state"] == "stopped"
+
+
+def test_a_running_routine_does_not_hold_up_its_bots_chat(server, bot):
+    bot.new("run sleep 600")
+    bot.until(bot.start(), "running")
+    assert server.cli("chat", bot.name, input="hello\n").stdout.endswith("echo: hello\n")

@@ -20,11 +20,6 @@ PIXEL = base64.b64decode(
 )
 
 
-def events(team, after):
-    with team.http.stream("GET", f"/events?after={after}") as response:
-        yield from (json.loads(line[6:]) for line in response.iter_lines() if line.startswith("data: "))
-
-
 def test_text_streams_before_the_model_is_done_and_a_late_client_catches_up(team):
     seen = threading.Event()
 
@@ -36,7 +31,7 @@ def test_text_streams_before_the_model_is_done_and_a_late_client_catches_up(team
     team.model.script = lambda _: Reply(pieces())
     turn = team.send("alice", "go")
     for _ in range(2):
-        live = next(event for event in events(team, team.get("/bots")["seq"]) if event["data"].get("parts"))
+        live = next(event for event in team.events(team.get("/bots")["seq"]) if event["data"].get("parts"))
         assert live["data"]["parts"] == [{"type": "text", "text": "first part "}]
     seen.set()
     assert team.until(turn)["reply"] == "first part second part"
@@ -48,7 +43,7 @@ def test_old_state_plus_events_equals_a_fresh_fetch(team):
     entries = {entry["id"]: entry for entry in page["entries"]}
     team.ask("alice", "run echo hello")
     team.settle()
-    for event in events(team, page["seq"]):
+    for event in team.events(page["seq"]):
         if event["type"] == "ready":
             break
         if event["type"] == "entry":

@@ -15,8 +15,11 @@ class Transport(Protocol):
     kind: str
     repeatable: bool  # A letter that is sent twice runs once.
 
-    def watch(self, again: asyncio.Event) -> AsyncGenerator[Presence]:
-        """The machine's bots, now and then whenever they may have changed. `again` asks for a fresh look."""
+    def watch(self, again: asyncio.Event, after: int | None) -> AsyncGenerator[Presence]:
+        """The machine's bots, now and then whenever they may have changed.
+
+        `again` asks for a fresh look. `after` is the `seq` of the last presence that was seen.
+        """
 
     async def prepare(self, letter: Letter, files: list[Path]) -> Callable[[], Awaitable[str]]:
         """Do all that is harmless to repeat. The result sends the letter, and gives its id there."""

@@ -72,7 +72,7 @@ class HermesTransport:
                 await self._link.call("GET", f"/p/none-{secrets.token_hex(4)}/v1/models", headers=headers)
                 raise Unsupported(str(missing))
 
-    async def watch(self, again: asyncio.Event) -> AsyncGenerator[Presence]:
+    async def watch(self, again: asyncio.Event, after: int | None) -> AsyncGenerator[Presence]:
         while True:
             again.clear()
             bots = []

@@ -27,11 +27,12 @@ class RetinueTransport:
         headers = self._headers() | options.pop("headers", {})
         return await self._link.call(method, f"/api{path}", seconds, headers=headers, **options)
 
-    async def watch(self, again: asyncio.Event) -> AsyncGenerator[Presence]:
+    async def watch(self, again: asyncio.Event, after: int | None) -> AsyncGenerator[Presence]:
         """Only the bots that changed are sent, beside the names of all."""
         known: dict[str, Any] = {}
         presence = None
-        async for frame in self._link.events("/api/peer/presence", _SILENCE, headers=self._headers()):
+        options = {"headers": self._headers(), "params": {} if after is None else {"after": after}}
+        async for frame in self._link.events("/api/peer/presence", _SILENCE, **options):
             if frame:
                 presence = Presence.model_validate(frame)
                 known |= {bot.name: bot for bot in presence.bots}
@@ -71,6 +72,9 @@ class RetinueTransport:
 
     async def carry_on(self, request: str) -> None:
         await self.call("POST", f"/peer/requests/{request}/continue")
+
+    async def widen_share(self, request: str, turns: int) -> None:
+        await self.call("POST", f"/peer/requests/{request}/share/{turns}")
 
     async def collected(self, request: str, turn: str) -> None:
         await self.call("POST", f"/peer/requests/{request}/collected/{turn}")

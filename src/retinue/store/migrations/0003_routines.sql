@@ -33,3 +33,9 @@ CREATE INDEX routine_runs_by_routine ON routine_runs (bot, routine, seq);
 CREATE INDEX routine_runs_by_state ON routine_runs (state);
 CREATE INDEX routine_runs_with_news ON routine_runs (news) WHERE news;
 CREATE INDEX routine_runs_to_deliver ON routine_runs (delivery) WHERE delivery = 'pending';
+
+-- A run's turn has the run's id, and is kept as long as the run is.
+CREATE TRIGGER routine_runs_remove AFTER DELETE ON routine_runs BEGIN
+    DELETE FROM turns WHERE id = old.id;
+    DELETE FROM requests WHERE id = old.id;
+END

@@ -17,7 +17,4 @@ CREATE TABLE machine_keys (
     digest TEXT NOT NULL UNIQUE,
     created REAL NOT NULL,
     PRIMARY KEY (name, scope)
-);
-
--- What a request had used of its limit on turns before it came to this machine.
-ALTER TABLE requests ADD COLUMN turns_before INTEGER NOT NULL DEFAULT 0
+)
