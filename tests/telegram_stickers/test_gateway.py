@@ -97,23 +97,36 @@ def test_a_marker_beside_a_tool_call_does_not_show(gateway):
     assert (len(gateway.stickers), gateway.replies) == (1, ["Let me see.", "Done."])
 
 
-def write_during_a_turn(gateway, text, second_reply):
+def write_during_a_turn(gateway, text, *later_replies):
     """Returns the second message's id, and the event that lets the model answer the first."""
     release = threading.Event()
-    gateway.script(lambda request: release.wait(60) and "First.", second_reply)
+    gateway.script(lambda request: release.wait(60) and "First.", *later_replies)
     gateway.telegram.receive(GUEST, "one")
     wait_for(lambda: gateway.requests)
     return gateway.telegram.receive(GUEST, text), release
 
 
-def test_a_follow_up_turn_answers_its_own_message_without_an_error_notice(gateway):
-    second, release = write_during_a_turn(gateway, "/queue two", "[[sticker: hello 👋]]")
+def test_queued_follow_ups_can_each_be_a_sticker_alone_that_answers_its_own_message(gateway):
+    second, release = write_during_a_turn(gateway, "/queue two", *["[[sticker: hello 👋]]"] * 2)
+    gateway.wait_for_text("ueued")
+    third = gateway.telegram.receive(GUEST, "/queue three")
+    wait_for(lambda: len(gateway.replies) == 2)
+    release.set()
+    wait_for(lambda: len(gateway.stickers) == 2)
+    gateway.settle(GUEST)
+    assert [sent["reply_parameters"]["message_id"] for sent in gateway.stickers] == [second, third]
+    assert gateway.replies[2:] == ["First."]
+
+
+def test_a_follow_up_with_no_sticker_and_no_words_is_treated_as_any_other_turn(gateway):
+    gateway.ask(GUEST, "one", "NO_REPLY")
+    usual = gateway.replies
+    _, release = write_during_a_turn(gateway, "/queue two", "NO_REPLY")
     gateway.wait_for_text("ueued")
     release.set()
-    wait_for(lambda: gateway.stickers)
+    wait_for(lambda: not gateway.steps)
     gateway.settle(GUEST)
-    assert gateway.stickers[0]["reply_parameters"]["message_id"] == second
-    assert gateway.replies[1:] in (["First."], ["First.", "👋"])
+    assert gateway.replies[1:] == ["First.", *usual]
 
 
 def test_a_sticker_replies_to_the_message_that_interrupted_the_turn(gateway):

@@ -32,6 +32,8 @@ class Dispatch:
     event: Any
     runner: Any
     turns: int = 0
+    # The queued message that the running or next follow-up answers, if we have let that be silent.
+    excused: Any = None
 
     @property
     def is_telegram(self) -> bool:
@@ -124,12 +126,7 @@ def hides_markers(runner: Any, session_id: str) -> bool:
     )
 
 
-def may_be_silent(current: Dispatch) -> bool:
-    """Current Hermes posts a notice for unexpected silence, and a follow-up's expectation is set early."""
-    return current.turns == 1 or not hasattr(current.event, "reply_expected")
-
-
-def _running_turn() -> Any:
+def running_turn() -> Any:
     """Only current Hermes keeps such a record."""
     peek = getattr(running_gateway(), "_peek_session_state", lambda key: None)
     return getattr(peek(session_value("KEY")), "turn", None)
@@ -137,12 +134,4 @@ def _running_turn() -> Any:
 
 def answered_message() -> int | None:
     """Current Hermes can redirect a running turn to a newer message."""
-    return _number(getattr(getattr(_running_turn(), "ctx", None), "inbound_message_id", None))
-
-
-def expect_no_reply(current: Dispatch) -> None:
-    running = _running_turn()
-    # The running turn holds copies, which decide when the event was rewritten or a follow-up is queued.
-    for holder in (current.event, getattr(running, "event", None), getattr(running, "ctx", None)):
-        if hasattr(holder, "reply_expected"):
-            holder.reply_expected = False  # type: ignore[union-attr]
+    return _number(getattr(getattr(running_turn(), "ctx", None), "inbound_message_id", None))

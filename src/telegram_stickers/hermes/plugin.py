@@ -19,7 +19,7 @@ from ..errors import StickerError
 from ..inbox import Message
 from ..profiles import Profile
 from ..turn import Turn
-from . import gateway
+from . import gateway, silence
 from .host import HermesHost
 from .listener import COMMAND, Listener
 
@@ -87,7 +87,6 @@ class Plugin:
         if current and str(current.event.source.chat_id) == caller.chat_id:
             current.turns += 1
             turn.hides_markers = gateway.hides_markers(current.runner, session_id)
-            turn.may_be_silent = gateway.may_be_silent(current)
             if current.turns > 1:
                 turn.message = profile.inbox.follow_up(
                     caller.chat_id, caller.thread_id, caller.message_id or 0, prompt
@@ -95,6 +94,7 @@ class Plugin:
                 turn.caller = replace(caller, message_id=turn.message.id if turn.message else None)
             elif hasattr(current.event.raw_message, "sticker"):
                 turn.message = gateway.read_message(current.event.raw_message)
+            turn.may_be_silent = silence.is_possible(current, turn.caller.message_id)
         # In case the listener is not running.
         if turn.caller.message_id:
             profile.inbox.add(turn.message or Message(caller.chat_id, turn.caller.message_id))
@@ -138,12 +138,12 @@ class Plugin:
         if not (turn := self._current_turn(platform)):
             return None
         reply = conversation.finish(self.profile(), turn, response_text)
-        if (
-            reply.strip() == conversation.SILENCE
-            and turn.sent is not None
-            and (current := gateway.dispatch.get())
-        ):
-            gateway.expect_no_reply(current)
+        if current := gateway.dispatch.get():
+            if turn.sent is None:
+                reply = silence.without_sticker(current, reply)
+            elif reply.strip() == conversation.SILENCE:
+                silence.expect(current)
+            silence.excuse_follow_up(current)
         # Only the first plugin to return text is heard, so an unchanged reply is left to the others.
         return None if reply == response_text else reply
 
