@@ -94,3 +94,9 @@ def test_every_part_of_the_word_table_can_be_searched(path):
     for line in [*lines[::500], lines[-1]]:
         key, _, rest = line.decode().partition("\t")
         assert table.lookup(key).dump() == rest
+
+
+def test_an_index_built_on_an_earlier_one_forgets_what_has_gone():
+    fox, bear = Picture("🙂", "A fox with a guitar", "Woodland"), Picture("🙂", "A bear on skis", "Woodland")
+    index = Index([bear, fox._replace(description="A fox with an umbrella")], Index([fox, bear]))
+    assert [index.pick(word, 0b11) for word in ("skis", "umbrella", "guitar")] == [0, 1, None]

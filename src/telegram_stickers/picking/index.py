@@ -9,7 +9,7 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache, reduce
+from functools import cache, reduce
 from itertools import accumulate, islice
 from operator import and_
 from typing import NamedTuple
@@ -34,6 +34,7 @@ _MISSED_REACTION, _MISSED_THING = 0.4, 0.9
 _LEAST_QUERY = 0.4
 # To avoid a repeat, a sticker may score this share of the best.
 _NEARLY_AS_GOOD = 0.7
+_MOST_KNOWN_KEYS = 1024
 
 Levels = list[tuple[float, int]]
 
@@ -66,18 +67,23 @@ def _disjoint(levels: Iterable[tuple[float, int]], among: int) -> Levels:
 class _Postings:
     """Which stickers have each key. Lists are small to keep; only keys that are asked for become bits."""
 
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._places: dict[str, list[int]] = defaultdict(list)
-        self.bits = lru_cache(maxsize=1024)(self._bits)
+    def __init__(self, keys_of_each: Sequence[Iterable[str]]) -> None:
+        self._size = len(keys_of_each)
+        places: dict[str, list[int]] = defaultdict(list)
+        for place, keys in enumerate(keys_of_each):
+            for key in keys:
+                places[key].append(place)
+        self._places = places
+        self._known: dict[str, int] = {}
 
-    def add(self, keys: Iterable[str], place: int) -> None:
-        for key in keys:
-            self._places[key].append(place)
-
-    def _bits(self, key: str) -> int:
+    def bits(self, key: str) -> int:
         if key not in self._places:
             return 0
+        if len(self._known) > _MOST_KNOWN_KEYS:
+            self._known = {}
+        return self._known.get(key) or self._known.setdefault(key, self._bits(key))
+
+    def _bits(self, key: str) -> int:
         flags = bytearray(self._size // 8 + 1)
         for place in self._places[key]:
             flags[place >> 3] |= 1 << (place & 7)
@@ -91,15 +97,21 @@ class _Postings:
         return [(scale, exact), *self.levels(term.glosses, scale)]
 
 
-def _reading(text: str) -> tuple[set[str], set[str]]:
-    """The stems in `text`, and the emoji that its words plainly stand for."""
+class _Reading(NamedTuple):
+    """The stems in a text, and the emoji that its words plainly stand for."""
+
+    stems: tuple[str, ...]
+    implied: tuple[str, ...]
+
+
+def _read(text: str) -> _Reading:
     stems: set[str] = set()
     implied: set[str] = set()
     for term in word_terms(text):
         stems.update(term.stems)
         if term.importance > 0.6 and term.emoji and term.emoji[best := next(iter(term.emoji))] > 0.9:
             implied.add(best)
-    return stems, implied
+    return _Reading(tuple(stems), tuple(implied))
 
 
 def _demand(terms: list[Term]) -> float:
@@ -115,17 +127,18 @@ def _demand(terms: list[Term]) -> float:
 class Index:
     """Stickers are known by their place in `pictures`, and an earlier place wins a tie."""
 
-    def __init__(self, pictures: Sequence[Picture]) -> None:
-        self._emoji, self._implied, self._described, self._titled = (
-            _Postings(len(pictures)) for _ in range(4)
-        )
-        read, read_emoji = lru_cache(maxsize=256)(_reading), lru_cache(maxsize=None)(emojis)
-        for place, picture in enumerate(pictures):
-            self._emoji.add(read_emoji(picture.emoji), place)
-            self._titled.add(read(picture.pack_words)[0], place)
-            stems, implied = read(picture.description)
-            self._described.add(stems, place)
-            self._implied.add(implied, place)
+    def __init__(self, pictures: Sequence[Picture], previous: Index | None = None) -> None:
+        """Reading the texts is most of the work, so those that `previous` has read are taken over."""
+        known = previous._readings if previous else {}
+        texts = {picture.description for picture in pictures} | {picture.pack_words for picture in pictures}
+        readings = {text: known.get(text) or _read(text) for text in texts}
+        read_emoji = cache(emojis)
+        self.pictures = pictures
+        self._readings: dict[str, _Reading] = readings
+        self._emoji = _Postings([read_emoji(picture.emoji) for picture in pictures])
+        self._titled = _Postings([readings[picture.pack_words].stems for picture in pictures])
+        self._described = _Postings([readings[picture.description].stems for picture in pictures])
+        self._implied = _Postings([readings[picture.description].implied for picture in pictures])
 
     def _levels(self, term: Term, among: int) -> Levels:
         tagged = _disjoint(self._emoji.levels(term.emoji, 1), among)

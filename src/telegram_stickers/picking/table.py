@@ -7,7 +7,7 @@ plugin.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -65,23 +65,29 @@ def _shard(name: str) -> bytes:
     return (DATA / name).read_bytes()
 
 
-def _first_line_from(prefix: str) -> bytes:
-    """The first line that sorts at or after `prefix`."""
-    data = _shard(shard_of(prefix))
+def _lines_starting(prefix: str) -> Iterator[str]:
+    data, wanted = _shard(shard_of(prefix)), prefix.encode()
 
     def line_at(offset: int) -> bytes:
         return data[data.rfind(b"\n", 0, offset) + 1 : data.find(b"\n", offset)]
 
-    offset = bisect_left(range(len(data)), prefix.encode(), key=line_at)
-    return line_at(offset) if offset < len(data) else b""
+    offset = bisect_left(range(len(data)), wanted, key=line_at)
+    while data.startswith(wanted, offset):
+        line = line_at(offset)
+        yield line.decode()
+        offset += len(line) + 1
 
 
 @lru_cache(maxsize=8192)
 def lookup(key: str) -> Entry | None:
-    found, *columns = _first_line_from(f"{key}\t").decode().split("\t")
-    return Entry(int(columns[0]) / 99, *map(_weights, columns[1:])) if found == key else None
+    for line in _lines_starting(f"{key}\t"):
+        _, importance, *columns = line.split("\t")
+        return Entry(int(importance) / 99, *map(_weights, columns))
+    return None
 
 
-@lru_cache(maxsize=16_384)
-def begins_phrase(key: str) -> bool:
-    return _first_line_from(f"{key} ").startswith(f"{key} ".encode())
+@lru_cache(maxsize=8192)
+def phrases_from(root: str) -> frozenset[str]:
+    """The keys of the phrases that begin with this stem, and each longer beginning of one."""
+    phrases = [line.partition("\t")[0].split() for line in _lines_starting(f"{root} ")]
+    return frozenset(" ".join(words[:end]) for words in phrases for end in range(2, len(words) + 1))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from .table import Entry, begins_phrase, lookup, phrase_key, stem_key
+from .table import Entry, lookup, phrases_from, stem_key
 from .text import has_han, is_emoji, stem, tokens
 
 QUERY_CHARACTERS = 200
@@ -64,7 +64,7 @@ def _split_han(run: str) -> Iterator[str]:
 
 class _Word(NamedTuple):
     term: Term | None
-    may_begin_phrase: bool = False
+    phrases: frozenset[str] = frozenset()
     role: Literal["content", "negation", "filler"] = "content"
 
 
@@ -73,7 +73,7 @@ def _word(token: str) -> _Word:
     """An emoji or a mark has no term, and ends the clause."""
     if not token.isalnum():
         return _Word(None)
-    word = _Word(Term(*_entry(token), (stem(token),)), begins_phrase(stem(token)))
+    word = _Word(Term(*_entry(token), (stem(token),)), phrases_from(stem(token)))
     if token in _NEGATIONS:
         return word._replace(role="negation")
     return word._replace(role="filler") if _FILLER.fullmatch(token) else word
@@ -84,12 +84,12 @@ def _words_and_phrases(parts: list[str]) -> Iterator[_Word]:
     start = 0
     while start < len(parts):
         word, following = _word(parts[start]), start + 1
-        for end in range(start + 2, len(parts) + 1) if word.may_begin_phrase else ():
-            key = phrase_key(parts[start:end])
-            if entry := lookup(key):
-                word, following = _Word(Term(*entry, tuple(key.split()))), end
-            if not begins_phrase(key):
+        phrases, key = word.phrases, stem(parts[start])
+        for end in range(start + 1, len(parts)) if phrases else ():
+            if (key := f"{key} {stem(parts[end])}") not in phrases:
                 break
+            if entry := lookup(key):
+                word, following = _Word(Term(*entry, tuple(key.split()))), end + 1
         yield word
         start = following
 
