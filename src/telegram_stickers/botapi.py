@@ -50,7 +50,13 @@ def _transport(proxy: str | None) -> httpx.BaseTransport:
     # A bare transport, because httpx.Client logs each address, token and all.
     import httpx
 
-    return httpx.HTTPTransport(proxy=proxy)
+    try:
+        return httpx.HTTPTransport(proxy=proxy)
+    except (ValueError, httpx.InvalidURL):
+        # The address is not repeated, since it may hold a password.
+        raise Unreachable(
+            "The proxy's address is invalid. Write TELEGRAM_PROXY as http://HOST:PORT."
+        ) from None
 
 
 class BotApi:

@@ -84,19 +84,20 @@ class Catalog:
         self._places = {sticker.uid: place for place, sticker in reversed(list(enumerate(self.stickers)))}
         banned = sum(1 << place for place, sticker in enumerate(self.stickers) if sticker.banned)
         self._allowed = ((1 << len(self.stickers)) - 1) ^ banned
-        words = {pack.name: f"{pack.title}. {spaced(pack.name)}" for pack in packs}
-        self._pictures: list[Picture] = [
-            Picture(s.emoji, s.description, words[s.pack.name]) for s in self.stickers
-        ]
-        self._index: Index | None = (
-            previous._index if previous and previous._pictures == self._pictures else None
-        )
+        self._index: Index | None = None
+        self._earlier: Index | None = (previous._index or previous._earlier) if previous else None
         self._indexing = threading.Lock()
 
     def index(self) -> Index:
         with self._indexing:
             if self._index is None:
-                self._index = Index(self._pictures)
+                words = {pack.name: f"{pack.title}. {spaced(pack.name)}" for pack in self.packs}
+                pictures = [Picture(s.emoji, s.description, words[s.pack.name]) for s in self.stickers]
+                earlier = self._earlier
+                self._index = (
+                    earlier if earlier and earlier.pictures == pictures else Index(pictures, earlier)
+                )
+                self._earlier = None
             return self._index
 
     @property
@@ -141,6 +142,19 @@ class Catalog:
             span = self._spans[pack.name.lower()]
             among &= (1 << span.stop) - (1 << span.start)
         return [self.stickers[place] for place in self.index().search(query, among, limit)]
+
+
+def require_stickers(catalog: Catalog) -> None:
+    if not catalog.packs:
+        raise StickerError(
+            "No sticker packs yet. The owner can send the bot a sticker in a direct chat, set packs, or ask "
+            "for the default packs."
+        )
+    if catalog.is_empty:
+        reason = next(
+            (pack.error for pack in catalog.packs if pack.error), "They are loading, or all are banned."
+        )
+        raise StickerError(f"No stickers are available. {reason} /stickers sync reloads the packs.")
 
 
 _STICKERS_OF_PACK = """

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -11,6 +12,8 @@ from .settings import Settings
 from .store import Store
 
 RECENT = 5
+CHAT_ID = re.compile(r"-?[1-9][0-9]{0,18}")
+MUTED = "Stickers are off in this chat. Only a person can switch them on, with /stickers on."
 
 # A gap is a number of messages, the bot's included.
 Pace = int | Literal["off", "on_request"]
@@ -62,7 +65,7 @@ def rules_for(chat: Chat, shared: Pace | None, settings: Settings) -> Rules:
 def obstacle(chat: Chat, rules: Rules, now: float) -> str | None:
     """Why no sticker may go to this chat now."""
     if chat.muted:
-        return "Stickers are off in this chat. Only a person can switch them on, with /stickers on."
+        return MUTED
     if rules.off:
         return "The owner has switched stickers off in groups."
     if now < chat.wait_until:

@@ -6,10 +6,10 @@ from argparse import Namespace
 from collections.abc import Callable
 
 from . import status
-from .catalog import find_pack
+from .catalog import find_pack, require_stickers
 from .describe import Describing, print_progress
 from .errors import StickerError
-from .profiles import Caller, Profile, no_owner, require_stickers
+from .profiles import Caller, Profile, no_owner
 
 TERMINAL = Caller(at_terminal=True)
 

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from contextvars import copy_context
 
 from . import conversation, curation, onboarding, paces, status
+from .chats import CHAT_ID
 from .describe import Describing, print_progress
 from .descriptions import MAX_CHARACTERS
 from .errors import StickerError, TelegramError
 from .profiles import Caller, Profile
 from .sending import topic
-from .tools import CHAT_ID
 
 logger = logging.getLogger(__name__)
 
@@ -34,13 +34,14 @@ For the owner, in a direct chat:
 
 
 def _switch(profile: Profile, caller: Caller, chat_id: str, *, on: bool) -> str:
-    if chat_id and chat_id != caller.chat_id:
-        profile.require_owner(caller)
-    chat_id = chat_id or caller.chat_id
+    chat_id, verb = chat_id or caller.chat_id, "on" if on else "off"
     if not CHAT_ID.fullmatch(chat_id):
         raise StickerError(
-            "Give the chat's numeric id, like /stickers off -1001234567890. /stickers there shows it."
+            f"Nothing changed. Send just /stickers {verb} in the chat, or give its numeric id, like "
+            f"/stickers {verb} -1001234567890."
         )
+    if chat_id != caller.chat_id:
+        profile.require_owner(caller)
     outcome = (paces.unmute if on else paces.mute)(profile, chat_id)
     if chat_id == caller.chat_id:
         return outcome

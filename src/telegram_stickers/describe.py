@@ -10,10 +10,10 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from itertools import islice
 
-from .catalog import Sticker
+from .catalog import Sticker, require_stickers
 from .descriptions import PROMPT
 from .errors import Refused, StickerError
-from .profiles import Profile, require_stickers
+from .profiles import Profile
 
 AT_ONCE = 4
 # So many failures with no success between them mean that a service is down, not that the stickers are bad.

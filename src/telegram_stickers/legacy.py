@@ -10,7 +10,8 @@ from typing import Any
 
 from .chats import RECENT, Chats
 from .descriptions import Descriptions
-from .packs import Listed, Packs
+from .pack_copies import Listed, PackCopies
+from .packs import Packs
 from .settings import DEFAULT_PACKS, pack_name
 from .store import Store
 
@@ -50,7 +51,7 @@ def _catalog(store: Store, catalog: Json) -> None:
                 stickers.append(Listed(uid, emoji, file_id, preview, int(_number(sticker.get("i")))))
         if stickers and not store.run("SELECT 1 FROM stickers WHERE pack = ?", name):
             synced_at = _number(pack.get("synced_at") or catalog.get("synced_at"))
-            Packs(store).save(
+            PackCopies(store).save(
                 name, _text(pack.get("title")), str(catalog.get("bot_id", "")), stickers, synced_at
             )
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 
 # Models drop a bracket, wrap the marker in emphasis, or run out of tokens in the middle of it.
-_MARKER = r"\[\[? ?sticker ?[:：](?P<wish>[^\[\]\n]{0,300})(?:\]\]?(?![(\]])|\Z)"
+# With one bracket, it counts only first or last: "the box has [sticker: fragile] on it" is prose.
+_OPENING = r"(?:\[\[|\A\[|\[(?=[^\[\]\n]*\]{0,2}[*_`\s]*\Z))"
+_MARKER = _OPENING + r" ?sticker ?[:：](?P<wish>[^\[\]\n]{0,300})(?:\]\]?(?![(\]])|\Z)"
 _END_OF_THOUGHTS = re.compile(r"</(?:think|thinking|thought|reasoning|reasoning_scratchpad)>", re.IGNORECASE)
 _CODE_OR_MARKER = re.compile(
     rf"```.*?```|(?P<tick>`(?=[^`\n]*`\s*\Z))?(?P<wrap>[*_]{{0,2}}){_MARKER}(?P=wrap)(?(tick)`) ?|`[^`\n]*`",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import onboarding
-from .chats import Chat, Pace, Rules, rules_for
+from .chats import MUTED, Chat, Pace, Rules, rules_for
 from .errors import StickerError
 from .profiles import Caller, Profile
 
@@ -75,9 +75,7 @@ def _change_chat(profile: Profile, caller: Caller, every: str, *, share: bool) -
     if pace == "off":
         return mute(profile, chat.id)
     if chat.muted:
-        raise StickerError(
-            "Stickers are off in this chat. Only a person can switch them on, with /stickers on."
-        )
+        raise StickerError(MUTED)
     if pace == "on_request":
         chats.update(chat.id, on_request=True)
     elif not chat.is_direct:

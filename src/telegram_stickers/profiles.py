@@ -16,6 +16,7 @@ from .descriptions import Descriptions
 from .errors import StickerError
 from .inbox import Inbox
 from .legacy import import_legacy
+from .pack_copies import PackCopies
 from .packs import Packs
 from .settings import PLUGIN, Settings, set_command
 from .store import Store
@@ -58,6 +59,7 @@ class Profile:
         self.store = Store(folder)
         self.chats = Chats(self.store)
         self.packs = Packs(self.store)
+        self.copies = PackCopies(self.store)
         self.descriptions = Descriptions(self.store)
         self.inbox = Inbox(self.chats)
         self.describing = threading.Lock()
@@ -104,7 +106,7 @@ class Profile:
             due = [pack for pack in catalog.packs if pack.is_due(api.bot_id, time.time())]
             if not due:
                 break
-            refresh = self.packs.refresh_soon([pack.name for pack in due], api)
+            refresh = self.copies.refresh_soon([pack.name for pack in due], api)
             if all(pack.serves(api.bot_id) for pack in due) or (catalog.stickers and not complete):
                 break
             refresh.join(max(0, deadline - time.monotonic()))
@@ -112,7 +114,7 @@ class Profile:
         return catalog
 
     def sync(self) -> Catalog:
-        self.packs.refresh([pack.name for pack in self.packs.in_use(self.host.settings())], self.host.api())
+        self.copies.refresh([pack.name for pack in self.packs.in_use(self.host.settings())], self.host.api())
         return self.catalog(complete=True)
 
     def needs_warming(self) -> bool:
@@ -133,16 +135,3 @@ class Profile:
 def no_owner(caller: Caller) -> str:
     user_id = caller.chat_id if caller.in_direct_chat else "YOUR_TELEGRAM_USER_ID"
     return f"No owner is set. On the server, run: {set_command('owners', user_id)}"
-
-
-def require_stickers(catalog: Catalog) -> None:
-    if not catalog.packs:
-        raise StickerError(
-            "No sticker packs yet. The owner can send the bot a sticker in a direct chat, set packs, or ask "
-            "for the default packs."
-        )
-    if catalog.is_empty:
-        reason = next(
-            (pack.error for pack in catalog.packs if pack.error), "They are loading, or all are banned."
-        )
-        raise StickerError(f"No stickers are available. {reason} /stickers sync reloads the packs.")

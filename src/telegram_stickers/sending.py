@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-from .catalog import Catalog, Sticker, is_id
+from .catalog import Catalog, Sticker, is_id, require_stickers
 from .chats import RECENT, Chat, obstacle
 from .errors import ChatMigrated, Refused, RetryAfter, StickerError, TelegramError, UnknownOutcome
-from .profiles import Caller, Profile, require_stickers
+from .profiles import Caller, Profile
 from .turn import Turn
 
 _SHORT_LIST = 5
@@ -100,7 +100,7 @@ def _deliver(profile: Profile, sticker: Sticker, to: Caller, *, paced: bool) -> 
     except Refused as error:
         if "file" not in str(error).lower():
             raise
-        profile.packs.refresh([sticker.pack.name], profile.host.api())
+        profile.copies.refresh([sticker.pack.name], profile.host.api())
         fresh = profile.cached_catalog().by_uid(sticker.uid)
         if not fresh:
             raise StickerError("That sticker has left its pack. Ask for another.") from error

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -57,6 +57,12 @@ def _count(value: Any) -> int:
     return math.ceil(_number(value))
 
 
+def _batch(value: Any) -> int:
+    if not (count := _count(value)):
+        raise ValueError("a number, 1 or more")
+    return count
+
+
 @dataclass(frozen=True)
 class Settings:
     packs: tuple[str, ...] = ()
@@ -84,13 +90,15 @@ _READERS: dict[object, Callable[[Any], Any]] = {
 }
 
 
-def read_settings(given: Mapping[str, Any]) -> Settings:
+def read_settings(given: Mapping[str, Any], problems: Sequence[str] = ()) -> Settings:
     readers = {field.name: _READERS[field.type] for field in fields(Settings) if field.name != "problems"}
+    readers["describe_batch"] = _batch
     values: dict[str, Any] = {}
-    problems = []
-    for name, value in given.items():
+    problems = [*problems]
+    for written, value in given.items():
+        name = str(written).strip().lower().replace("-", "_")
         if name not in readers:
-            problems.append(f"There is no setting {name!r}. The settings are: {', '.join(readers)}.")
+            problems.append(f"There is no setting {written!r}. The settings are: {', '.join(readers)}.")
         elif value is not None:
             try:
                 values[name] = readers[name](value)
@@ -109,7 +117,24 @@ def read_settings(given: Mapping[str, Any]) -> Settings:
     problems += [
         f"{owner[:80]!r} in owners is not a numeric Telegram user id. /stickers in a direct chat shows yours."
         for owner in values.get("owners", ())
-        if not owner.isdecimal()
+        if not (owner.isascii() and owner.isdecimal())
     ]
     values.update(packs=tuple(packs.values()), problems=tuple(problems))
     return Settings(**values)
+
+
+def read_entry(entry: Mapping[str, Any]) -> Settings:
+    """From the plugin's entry in Hermes' configuration, where `config` is the older name of `settings`."""
+    given: dict[str, Any] = {}
+    misplaced = [name for name in entry if hasattr(Settings, str(name).lower())]
+    for name in sorted(name for name in entry if str(name).lower() in ("config", "settings")):
+        if isinstance(entry[name], dict):
+            given |= entry[name]
+        elif entry[name]:
+            misplaced.append(name)
+    problems = [
+        f"{name} is ignored. Each setting must be a line like `setup: false`, indented under "
+        f"plugins.entries.{PLUGIN}.settings."
+        for name in misplaced
+    ]
+    return read_settings(given, problems)

@@ -8,17 +8,18 @@ from dataclasses import replace
 from typing import Any
 
 from . import curation, onboarding, paces, status
-from .catalog import commonest_emojis, find_pack
+from .catalog import commonest_emojis, find_pack, require_stickers
+from .chats import CHAT_ID
 from .errors import StickerError
 from .picking.terms import QUERY_CHARACTERS
-from .profiles import Caller, Profile, require_stickers
+from .profiles import Caller, Profile
 from .sending import THIRD_PARTY, send
 from .settings import boolean, set_command
 from .turn import Turn
 
 Result = dict[str, Any]
 
-CHAT_ID = re.compile(r"-?[1-9][0-9]{0,18}")
+_LISTED_PACKS = 100
 
 
 class Arguments:
@@ -94,10 +95,13 @@ def _find(profile: Profile, turn: Turn, arguments: Arguments) -> Result:
 
     result: Result = {"note": THIRD_PARTY}
     if not query and not pack:
-        packs = [{"name": p.name, "title": p.title, "stickers": len(catalog.of_pack(p))} for p in named]
+        packs = [
+            {"name": p.name, "title": p.title, "stickers": len(catalog.of_pack(p))}
+            for p in named[:_LISTED_PACKS]
+        ]
         return result | {
             "packs": packs,
-            "other_packs": len(catalog.packs) - len(named),
+            "other_packs": len(catalog.packs) - len(packs),
             "emojis": catalog.emojis,
         }
     found = catalog.search(query, limit, pack)

@@ -40,6 +40,8 @@ def test_the_settings_note_needs_the_users_own_words(text, expected):
         "Hi [[sticker: wave]]",
         "[[Sticker:wave]] Hi",
         "Hi\n\n[sticker: wave]",
+        "[sticker: wave] Hi",
+        "Hi *[sticker: wave]*\n",
         "Hi **[[sticker: wave]]**",
         "Hi `[[sticker: wave]]`",
         "Hi [[sticker: wave",
@@ -56,6 +58,8 @@ def test_markers_are_read_as_models_write_them(reply):
         "```\n[[sticker: x]]\n```",
         "[sticker: shop](https://example.com)",
         " a sticker ",
+        "The box has [Sticker: FRAGILE] on it.",
+        "Ann: [sticker: 😂]\nBob: thanks",
     ],
 )
 def test_code_and_links_stay_text(reply):
@@ -179,3 +183,7 @@ def test_a_second_owner_neither_joins_the_setup_nor_teaches_during_it(fresh):
     fresh.begin()
     assert "Sticker setup" not in fresh.begin(chat=GUEST, pack="HotCherry")
     assert "HotCherry" not in fresh.packs()
+
+
+def test_words_after_the_off_command_get_its_right_form(bot):
+    assert "Nothing changed. Send just /stickers off" in bot.command("off please", chat=GROUP)

@@ -4,9 +4,11 @@ import pytest
 from ruamel.yaml import YAML
 
 import telegram_stickers
-from telegram_stickers.botapi import server_address
+from telegram_stickers.botapi import BotApi, server_address
 from telegram_stickers.errors import StickerError
-from telegram_stickers.settings import Settings, read_settings
+from telegram_stickers.settings import Settings, read_entry, read_settings
+
+from .fake_telegram import TOKEN
 
 
 @pytest.mark.parametrize(
@@ -38,6 +40,7 @@ def test_values_may_be_strings():
         ({"min_messages_between": "nan"}, "a number, 0 or more"),
         ({"allow_other_chats": "maybe"}, "true or false"),
         ({"packs": "https://t.me/addemoji/Cats"}, "t.me/addstickers/"),
+        ({"describe_batch": 0}, "a number, 1 or more"),
         ({"pack": "Cats"}, "The settings are: packs"),
     ],
 )
@@ -47,8 +50,28 @@ def test_a_bad_value_names_the_remedy_and_leaves_the_default(given, remedy):
     assert remedy in read.problems[0]
 
 
-def test_a_mistyped_owner_makes_no_one_else_the_owner(bot):
-    bot.given["owners"] = "@alice"
+@pytest.mark.parametrize("section", ["settings", "Settings", "config"])
+def test_names_are_read_in_any_letter_case(section):
+    entry = {section: {"Packs": "Cats", "turn-hint": "OFF"}}
+    assert read_entry(entry) == Settings(packs=("Cats",), turn_hint=False)
+
+
+@pytest.mark.parametrize("entry", [{"settings": None, "packs": "Cats"}, {"settings": "packs:Cats"}])
+def test_a_misplaced_setting_is_reported(entry):
+    [problem] = read_entry(entry).problems
+    assert "indented under plugins.entries.telegram-stickers.settings" in problem
+
+
+@pytest.mark.parametrize("proxy", ["me:hunter2@127.0.0.1:9", "http://me:hunter2@127.0.0.1:port"])
+def test_a_mistyped_proxy_names_the_remedy_and_not_its_password(telegram, proxy):
+    with pytest.raises(StickerError, match="TELEGRAM_PROXY as http://HOST:PORT") as raised:
+        BotApi(TOKEN, telegram.url, proxy).call("getMe")
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("owner", ["@alice", "１１"])
+def test_a_mistyped_owner_makes_no_one_else_the_owner(bot, owner):
+    bot.given["owners"] = owner
     assert "Only the bot's owner" in bot.command("setup")
     assert "numeric Telegram user id" in bot.command(chat=None)
 

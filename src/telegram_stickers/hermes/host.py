@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import logging
 from functools import reduce
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +14,9 @@ from hermes_cli.config import load_config_readonly
 
 from ..botapi import BotApi, is_local, server_address
 from ..errors import StickerError
-from ..settings import PLUGIN, Settings, items, read_settings
+from ..settings import PLUGIN, Settings, items, read_entry
+
+logger = logging.getLogger(__name__)
 
 _VISION_TIMEOUT = 90
 
@@ -61,7 +64,9 @@ class HermesHost:
         # Hermes returns the same object until the file changes.
         config = load_config_readonly()
         if config is not self._config:
-            self._settings = read_settings(section(config, "plugins", "entries", PLUGIN, "settings"))
+            self._settings = read_entry(section(config, "plugins", "entries", PLUGIN))
+            for problem in self._settings.problems:
+                logger.warning("%s", problem)
             self._telegram = _telegram_options(config)
             self._config, self._api = config, None
 
