@@ -1,11 +1,13 @@
-"""The web app in Chromium, on real Hermes: the first view, switching chats, and tokens on screen.
+"""The web app in Chromium, on real Hermes: the first view, every screen, and tokens as they come.
 
-    python -m benchmarks.web
+    python -m benchmarks.web [--times 10]
 
 Each time ends with the frame that shows the result. Browser, server and model share one machine.
 """
 
+import argparse
 import itertools
+import json
 import random
 import statistics
 import tempfile
@@ -15,12 +17,15 @@ from pathlib import Path
 from benchmarks.workers_subjects import prose, write_bots
 from retinue.demo.model import Reply
 from retinue.store.database import Database
-from tests.retinue.web.browser import chromium, row, say, signed_in
+from tests.retinue.web.browser import chromium, composer, say, signed_in
 from tests.support.hermes import wait_for
 from tests.support.server import serving
 
 BOTS, MESSAGES, CHARACTERS = 100, 50_000, 20_000
-RUNS, TIMED_TOKENS, SECONDS_A_TOKEN = 9, 100, 0.02
+INBOX, TURNS, ROUTINES, READ_BACK, UPLOAD = 100, 100, 20, 300, 2 << 20
+RUNS, TIMED_TOKENS, SECONDS_A_TOKEN = 21, 100, 0.02
+# Real Markdown, with tables, code and links.
+MANUAL = "\n".join(path.read_text() for path in sorted(Path(__file__).parents[1].glob("docs/*.md")))
 
 # A task that is queued from an animation frame runs when that frame has been painted.
 PROBES = """
@@ -36,12 +41,18 @@ const onChange = (react) => {
 const shown = (test) => new Promise((resolve) => onChange(() => test() && painted().then(resolve)));
 const chatShows = (title) =>
   document.querySelector("h1")?.textContent === title && document.querySelector(".markdown");
-window.usable = shown(() => chatShows("long") && document.querySelectorAll("a.row").length >= 100);
-window.timeSwitch = async (link, title) => {
-  const start = performance.now();
-  link.click();
-  return (await shown(() => chatShows(title))) - start;
-};
+window.usable = shown(() => chatShows("long") && document.querySelector("a.row"));
+Object.assign(window, {
+  chatShows,
+  one: (selector) => document.querySelector(selector),
+  go: (screen) => (location.hash = `#/${screen}`),
+  type: (text) => document.execCommand("insertText", false, text),
+  async time(act, test) {
+    const start = performance.now();
+    await act();
+    return (await (test() ? painted() : shown(test))) - start;
+  },
+});
 window.watchTokens = () => {
   const seen = (window.tokens = []);
   let next = 0;
@@ -57,71 +68,193 @@ TRANSFERRED = """() => ["navigation", "resource"].flatMap((type) => performance.
   .reduce((bytes, entry) => bytes + entry.transferSize, 0)"""
 
 
-def report(label, values, unit, target):
+def report(label, values, unit, target=None):
     values = sorted(values)
     high = values[round(0.95 * (len(values) - 1))]
     goal = f"target {target}" if target else ""
-    print(f"{label:52}{statistics.median(values):7.0f}{high:7.0f} {unit}  {goal}", flush=True)
+    print(f"{label:58}{statistics.median(values):7.0f}{high:7.0f} {unit}  {goal}", flush=True)
 
 
-def furnish(server):
+def passage(chance, length):
+    start = chance.randrange(len(MANUAL))
+    return (MANUAL * (2 + length // len(MANUAL)))[start : start + length]
+
+
+def write_history(db, chance, names, times):
+    """What the bots have said, spent and left in the inbox, and one request of many turns."""
+    now = time.time()
+    entry = {"role": "assistant", "author": "@talker", "data": {}, "at": now}
+    for chat, count, length in (("bot-0", 40, CHARACTERS * times), ("bot-1", 5000 * times, 400)):
+        for _ in range(count):
+            db.insert("entries", entry | {"chat": chat, "text": passage(chance, length)})
+    for name in names:
+        last = {"author": f"@{name}", "text": passage(chance, 200), "at": now - 9e5 * chance.random()}
+        db.update("chats", name, {"last": last, "unread": chance.randrange(3) * (name not in names[:2])})
+        for ago in range(90):
+            day = time.strftime("%Y-%m-%d", time.localtime(now - ago * 86_400))
+            tokens = chance.randrange(100_000)
+            db.insert("spending", {"bot": name, "day": day, "watched": 0, "tokens": tokens, "cost": 0.01})
+    for number in range(INBOX * times):
+        item = {"id": f"item{number}", "key": f"item{number}", "kind": "routine_missed", "open": 1}
+        about = dict.fromkeys(("bot", "chat"), chance.choice(names[2:]))
+        db.insert("inbox", item | about | {"text": passage(chance, 150), "data": {}, "created": now})
+    db.insert("requests", {"id": "turn0", "created": now})
+    for number in range(TURNS * times):
+        turn = {"id": f"turn{number}", "request": "turn0", "kind": "dm", "author": "@talker", "hops": 1}
+        turn |= dict.fromkeys(("bot", "chat"), chance.choice(names))
+        turn |= {"text": passage(chance, 600), "reply": passage(chance, 2000), "state": "done", "data": {}}
+        turn |= {"created": now, "started": now + number, "finished": now + number + 1}
+        db.insert("turns", turn | {"parent": f"turn{chance.randrange(number)}" if number else None})
+
+
+def write_routines(server, count):
+    """Hermes makes one, and the others are copies of it."""
+    server.post("/bots/talker/routines", name="Brief", prompt="Sum up.", schedule="every 720h")
+    path = server.profile("talker") / "cron/jobs.json"
+    [job] = (jobs := json.loads(path.read_text()))["jobs"]
+    copies = [job | {"id": f"{n:012x}", "name": f"{job['name']} {n}"} for n in range(count)]
+    path.write_text(json.dumps(jobs | {"jobs": copies}))
+
+
+def furnish(server, times):
     """Every bot has a title, a description and a last message."""
     chance = random.Random(7)
-    names = [f"bot-{number}" for number in range(BOTS - 4)]
+    names = [f"bot-{number}" for number in range(BOTS * times - 4)]
+    server.stop()
     for name in names:
         meta = f"description: {prose(chance, 8, 20)}\nui_meta: {{hermes-bots: {{title: {name.title()}}}}}"
         server.add_profile(name, **{"profile.yaml": meta})
-    server.get("/bots")
-    server.stop()
     write_bots(server.home, server.model, {"long": (MESSAGES, 0), "short": (500, 0), "talker": (0, 0)})
-    db = Database(server.home / "retinue/retinue.db")
-    with db.transaction():
-        for name in names:
-            last = {
-                "author": f"@{name}",
-                "text": prose(chance, 40, 60)[:200],
-                "at": time.time() - 9e5 * chance.random(),
-            }
-            db.update("chats", name, {"last": last, "unread": chance.randrange(3)})
-    db.close()
     server.restart()
     for name in ("long", "short"):
         server.get(f"/chats/{name}")
+    write_routines(server, ROUTINES * times)
+    server.stop()
+    db = Database(server.home / "retinue/retinue.db")
+    with db.transaction():
+        write_history(db, chance, names, times)
+    db.close()
+    server.restart()
 
 
-def visit(browser, server, chat):
+def visit(browser, server, screen):
     """With an empty cache."""
     page = signed_in(browser, server).new_page()
     page.add_init_script(PROBES)
-    page.goto(f"/#/chat/{chat}")
+    page.goto(f"/#/{screen}")
     return page
 
 
-def first_view(browser, server):
-    times, sizes = [], []
+def timed(page, act, test):
+    page.wait_for_timeout(200)
+    return page.evaluate(f"time(() => {act}, () => {test})")
+
+
+def first_view(browser, server, times):
+    delays, sizes = [], []
     for _ in range(RUNS):
-        page = visit(browser, server, "long")
-        times.append(page.evaluate("usable"))
+        page = visit(browser, server, "chat/long")
+        delays.append(page.evaluate("usable"))
         page.wait_for_timeout(300)
         sizes.append(page.evaluate(TRANSFERRED) / 1000)
         page.context.close()
-    report(f"First view, {BOTS} bots and a chat: transferred", sizes, "KB", 150)
-    report("The same: usable", times, "ms", 500)
+    report(f"First view, {BOTS * times:,} bots and a chat: transferred", sizes, "KB", times == 1 and 150)
+    report("The same: usable", delays, "ms", times == 1 and 500)
 
 
 def switching(browser, server):
-    page, times = visit(browser, server, "talker"), {"long": [], "short": []}
-    for _, name in itertools.product(range(2 * RUNS), times):
-        page.wait_for_timeout(200)
-        times[name].append(row(page, name).evaluate("(link, title) => timeSwitch(link, title)", name))
-    report(f"Switching to a chat of {MESSAGES:,} messages", times["long"], "ms", 100)
-    report("The same, 500 messages", times["short"], "ms", None)
+    page, delays = visit(browser, server, "chat/talker"), {"long": [], "short": []}
+    for _, name in itertools.product(range(RUNS), delays):
+        delays[name].append(timed(page, f"go('chat/{name}')", f"chatShows('{name}')"))
+    report(f"Switching to a chat of {MESSAGES:,} messages", delays["long"], "ms", 100)
+    report("The same, 500 messages", delays["short"], "ms")
     page.context.close()
 
 
-def streaming(browser, server, kind, opening, filler):
+def screens(browser, server, times):
+    """The slowest of the five openings is usually the first, when nothing is cached."""
+    bots, page = f"{BOTS * times:,} bots", visit(browser, server, "machines")
+    search = "(one('[type=search]').select(), type('{}'))".format
+    steps = {
+        f"A chat of 40 messages of {CHARACTERS * times:,} characters": ("go('chat/bot-0')", ".markdown"),
+        f"A chat with {ROUTINES * times} routines beside it": ("go('chat/talker')", ".routine"),
+        f"An inbox of {INBOX * times:,} items": ("go('inbox')", ".ask"),
+        f"A trace of {TURNS * times:,} turns": ("go('trace/turn0')", ".node"),
+        "Activity": ("go('activity')", ".page .row"),
+        f"Usage of {bots}": ("go('usage')", ".chart"),
+        f"New room, {bots}": ("go('room')", ".choice"),
+        f"New Agent, {bots}": ("go('bot')", ".advanced"),
+        "A bot's settings": ("go('bot/talker')", ".switch"),
+        "Settings": ("go('settings')", ".switch-row"),
+        "Ctrl+K": ("one('.keys').click()", ".option"),
+        "Searching the bots' names": (search("bot-1"), ".roster a.row"),
+        "Searching all messages, with the pause after typing": (search("the worker"), ".hit"),
+        "The same, two letters that none has": (search("qz"), ".roster p.empty"),
+    }
+    for label, (act, sign) in steps.items():
+        delays = []
+        for _ in range(5):
+            delays.append(timed(page, act, f"one('{sign}')"))
+            page.keyboard.press("Escape")
+            page.get_by_role("searchbox").first.fill("")
+            timed(page, "go('machines')", "one('h1')?.textContent === 'Machines'")
+        report(label, delays, "ms")
+    page.context.close()
+
+
+def writing(browser, server, times):
+    page, text = visit(browser, server, "chat/short"), passage(random.Random(3), CHARACTERS * times - 100)
+    composer(page).focus()
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.evaluate("(text) => navigator.clipboard.writeText(text)", text)
+    pastes, uploads = [], []
+    for _ in range(5):
+        composer(page).clear()
+        page.evaluate("addEventListener('paste', () => (window.pasted = time(() => {}, () => true)), true)")
+        page.keyboard.press("Control+v")
+        pastes.append(page.evaluate("pasted"))
+    report(f"Pasting {len(text):,} characters", pastes, "ms")
+    report("Typing one more", [timed(page, "type('a')", "true") for _ in range(RUNS)], "ms")
+    for number in range(5):
+        drop = f"""{{
+          const dataTransfer = new DataTransfer();
+          dataTransfer.items.add(new File([new Uint8Array({UPLOAD * times})], 'file{number}'));
+          one('.chat').dispatchEvent(new DragEvent('drop', {{ dataTransfer }}));
+        }}"""
+        uploads.append(timed(page, drop, f"one('[title=\"Remove file{number}\"]')"))
+    report(f"Attaching {UPLOAD * times >> 20} MB", uploads, "ms")
+    page.context.close()
+
+
+def reading_back(browser, server, times):
+    """Then, with all that on the page, the processor time that another bot's turn costs it."""
+    page, delays, costs = visit(browser, server, "chat/bot-1"), [], []
+    page.locator(".markdown").first.wait_for()
+    oldest = "one('.message').dataset.entry"
+    for _ in range(READ_BACK * times // 40):
+        before = page.evaluate(oldest)
+        delays.append(timed(page, "one('.thread').parentNode.scrollTo(0, 0)", f"{oldest} !== '{before}'"))
+    report(f"An older page, while reading back {READ_BACK * times:,} messages", delays, "ms")
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def worked():
+        page.wait_for_timeout(300)
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        return next(1000 * one["value"] for one in metrics if one["name"] == "TaskDuration")
+
+    server.ask("talker", "Wake up.")
+    for _ in range(5):
+        before = worked()
+        server.ask("talker", "Hello.")
+        costs.append(worked() - before)
+    report("The page's processor time for another bot's turn", costs, "ms")
+    page.context.close()
+
+
+def streaming(browser, server, times, kind, opening, filler):
     """Numbered tokens at the start and at the end of a long reply, whose middle comes fast."""
-    sent = []
+    sent, length = [], CHARACTERS * times
 
     def numbered():
         time.sleep(0.5)
@@ -134,7 +267,7 @@ def streaming(browser, server, kind, opening, filler):
         yield opening
         yield from numbered()
         written = 0
-        while written < CHARACTERS:
+        while written < length:
             time.sleep(SECONDS_A_TOKEN)
             written += len(piece := filler())
             yield piece
@@ -142,37 +275,41 @@ def streaming(browser, server, kind, opening, filler):
         time.sleep(0.5)
 
     server.model.script = lambda _: Reply(reply())
-    page = visit(browser, server, "talker")
+    page = visit(browser, server, "chat/talker")
     page.evaluate("watchTokens()")
     say(page, "Write at length.")
-    wait_for(lambda: len(sent) == 2 * TIMED_TOKENS)
+    wait_for(lambda: len(sent) == 2 * TIMED_TOKENS, 60 * times)
     server.settle()
     delays = [shown - at for at, shown in zip(sent, page.evaluate("tokens"), strict=True)]
     report(f"Token on screen, start of {kind}", delays[:TIMED_TOKENS], "ms", 50)
-    report(f"The same, after {CHARACTERS:,} characters", delays[TIMED_TOKENS:], "ms", 50)
+    report(f"The same, after {length:,} characters", delays[TIMED_TOKENS:], "ms", 50)
     page.context.close()
 
 
-def main():
+def tokens(browser, server, times):
     chance = random.Random(11)
+
+    def paragraphs():
+        title, text, bold = (prose(chance, *words) for words in ((2, 5), (30, 60), (1, 3)))
+        return f"\n## {title}\n\n{text} **{bold}**\n\n- `a`\n- b\n\n"
+
+    def code():
+        return f"def step(items):\n    return [item * {chance.random()} for item in items]  # scaled\n" * 4
+
+    streaming(browser, server, times, "prose", "Here it is. ", paragraphs)
+    streaming(browser, server, times, "one block of code", "```python\n", code)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--times", type=int, choices=range(1, 11), default=1, help="the usual size")
+    times = parser.parse_args().times
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as server, chromium() as browser:
-        furnish(server)
-        print(f"{'':52} median    95%")
-        first_view(browser, server)
+        furnish(server, times)
+        print(f"{'':58} median    95%")
         switching(browser, server)
-        server.ask("talker", "Wake up.")
-
-        def paragraphs():
-            title, text, bold = (prose(chance, *words) for words in ((2, 5), (30, 60), (1, 3)))
-            return f"\n## {title}\n\n{text} **{bold}**\n\n- `a`\n- b\n\n"
-
-        def code():
-            return (
-                f"def step(items):\n    return [item * {chance.random()} for item in items]  # scaled\n" * 4
-            )
-
-        streaming(browser, server, "prose", "Here it is. ", paragraphs)
-        streaming(browser, server, "one block of code", "```python\n", code)
+        for measure in (first_view, screens, writing, reading_back, tokens):
+            measure(browser, server, times)
 
 
 if __name__ == "__main__":

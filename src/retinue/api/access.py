@@ -7,11 +7,12 @@ import hashlib
 import hmac
 import secrets
 import time
+import unicodedata
 
 from ..errors import Forbidden, NotFound, RetinueError, RetryLater
 from ..store.database import Database, Row
 
-DEVICE_DAYS = 90
+_DEVICE_SECONDS = 90 * 86_400
 _CODE_SECONDS = 600
 _SHORTEST_PASSWORD = 8
 _TRIES_A_MINUTE = 10
@@ -22,7 +23,9 @@ def _digest(secret: str) -> str:
 
 
 async def _hash(password: str, salt: bytes) -> bytes:
-    return await asyncio.to_thread(hashlib.scrypt, password.encode(), salt=salt, n=1 << 14, r=8, p=5)
+    """Keyboards differ in whether an accent is a character of its own."""
+    typed = unicodedata.normalize("NFKC", password).encode()
+    return await asyncio.to_thread(hashlib.scrypt, typed, salt=salt, n=1 << 14, r=8, p=5)
 
 
 class Access:
@@ -91,13 +94,14 @@ class Access:
     def device(self, cookie: str) -> str | None:
         now = time.time()
         sql = "SELECT id, seen FROM devices WHERE cookie_hash = ? AND seen > ?"
-        row = self._db.row(sql, _digest(cookie), now - DEVICE_DAYS * 86_400)
+        row = self._db.row(sql, _digest(cookie), now - _DEVICE_SECONDS)
         if row and row["seen"] < now - 3600:
             self._db.update("devices", row["id"], {"seen": now})
         return row["id"] if row else None
 
     def devices(self) -> list[Row]:
-        return self._db.rows("SELECT id, name, created, seen FROM devices ORDER BY created")
+        sql = "SELECT id, name, created, seen FROM devices WHERE seen > ? ORDER BY created"
+        return self._db.rows(sql, time.time() - _DEVICE_SECONDS)
 
     def sign_out(self, id: str) -> None:
         if not self._db.run("DELETE FROM devices WHERE id = ?", id):

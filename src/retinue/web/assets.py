@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import hashlib
+import json
 from functools import cache
 from pathlib import Path
 
@@ -43,6 +44,10 @@ def compressed(request: Request, content: bytes, type: str, **headers: str) -> R
     if "gzip" in request.headers.get("accept-encoding", ""):
         content, headers = gzip.compress(content, 5), headers | {"Content-Encoding": "gzip"}
     return Response(content, media_type=type, headers=headers | {"Vary": "Accept-Encoding"})
+
+
+def compressed_json(request: Request, body: object) -> Response:
+    return compressed(request, json.dumps(body).encode(), "application/json")
 
 
 @router.get("/static/{version}/{name:path}")

@@ -28,6 +28,8 @@ _BARE_URL = re.compile(
 )
 _RUN_OF_LINES = re.compile(r"(?:.*\n|.+){1,25}")
 _OUTWARD = {"target": "_blank", "rel": "noopener noreferrer"}
+_BOXES = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
+_DEEPEST = 40
 _FORMATTER = HtmlFormatter(nowrap=True)
 
 
@@ -60,6 +62,16 @@ def _safe_inline(tokens: Sequence[Token]) -> Iterator[Token]:
                 yield from _link(piece, piece) if index % 2 else [Token("text", "", 0, content=piece)]
         else:
             yield token
+
+
+def _tick_boxes(state: StateCore) -> None:
+    for item, inline in zip(state.tokens, state.tokens[2:], strict=False):
+        if (
+            item.type == "list_item_open"
+            and inline.type == "inline"
+            and (box := _BOXES.get(inline.content[:4]))
+        ):
+            item.attrs["class"], inline.content = "task", box + inline.content[3:]
 
 
 def _make_safe(state: StateCore) -> None:
@@ -104,17 +116,23 @@ def _code(_: RendererHTML, tokens: Sequence[Token], index: int, __: object, env:
     )
 
 
-# What is nested deeper than `maxNesting` is dropped, and each level of a list counts twice.
-_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": 40})
+_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": _DEEPEST})
 _PARSER.enable(["table", "strikethrough"])
+# A line such as "[1]: address" would be hidden as a link's definition. Models list their sources that way.
+_PARSER.disable("reference")
+_PARSER.core.ruler.after("block", "tick_boxes", _tick_boxes)
 _PARSER.core.ruler.push("make_safe", _make_safe)
 _PARSER.add_render_rule("fence", _code)
 _PARSER.add_render_rule("code_block", _code)
 
 
-@lru_cache(maxsize=2000)
+@lru_cache(maxsize=200)
 def render(text: str) -> str:
-    return str(_PARSER.render(text)) if len(text) <= MAX_TEXT else f'<p class="plain">{escape(text)}</p>'
+    tokens = _PARSER.parse(text) if len(text) <= MAX_TEXT else []
+    # The parser drops what is nested too deep.
+    if len(text) > MAX_TEXT or any(token.level >= _DEEPEST - 1 for token in tokens):
+        return f'<p class="plain">{escape(text)}</p>'
+    return str(_PARSER.renderer.render(tokens, _PARSER.options, {}))
 
 
 def render_growing(text: str) -> dict[str, Any]:

@@ -1,30 +1,48 @@
 // For screens that fetch what they show, and fetch it again when it has changed.
 
-import { on } from "./state.js";
 import { get } from "../lib/api.js";
-import { fill, sync } from "../lib/dom.js";
+import { fill } from "../lib/dom.js";
+import { syncLong } from "../lib/lists.js";
 import { failure, loading } from "../lib/widgets.js";
+import { watch } from "./state.js";
 
 const SHORTEST_PAUSE = 300;
 
 /**
- * Keeps `element` showing `items(answer)`, as for `sync`, where the answer is what `path()` gives after any
- * event of the `types`. Returns the function that fetches it again.
+ * Keeps `element` showing `items(answer)`, as for `syncLong`. The answer is what `path()` gives, after each
+ * event of the `types` whose data `concerns` it. Returns the function that fetches it again at once.
  */
-export function follow(element, { what, path, types, signal }, items) {
-  let busy = false;
+export function follow(element, { what, path, types, concerns = () => true, signal }, items) {
+  let newest = 0;
+  let resting = false;
   let due = false;
+  let failed = false;
+
   async function refresh() {
-    if ((due = busy) || signal.aborted) return;
-    busy = true;
-    const failed = (error) => [
-      { key: "failure", version: error.message, draw: () => failure(error, refresh) },
-    ];
-    sync(element, await get(path()).then(items, failed));
-    setTimeout(() => ((busy = false), due && refresh()), SHORTEST_PAUSE);
+    const [mine, began] = [++newest, performance.now()];
+    [resting, due] = [true, false];
+    const [shown, error] = await get(path())
+      .then((answer) => [mine === newest && items(answer)])
+      .catch((error) => [null, error]);
+    if (mine !== newest) return;
+    failed = Boolean(error);
+    syncLong(
+      element,
+      shown ?? [{ key: "failure", version: error.message, draw: () => failure(error, refresh) }],
+    );
+    // The longer an answer takes, the less often the server is asked: the bots need it too.
+    const pause = Math.max(SHORTEST_PAUSE, 4 * (performance.now() - began));
+    setTimeout(
+      () => mine === newest && ((resting = false), due && changed()),
+      failed ? SHORTEST_PAUSE : pause,
+    );
   }
+
+  const changed = () => (due = resting) || signal.aborted || refresh();
+  const matters = ({ type, data }) =>
+    type === "reset" || (type === "ready" && failed) || (types.includes(type) && concerns(data));
   fill(element, loading(`Loading ${what}…`));
-  on(types, refresh, signal);
+  watch((events) => events.some(matters) && changed(), signal);
   refresh();
   return refresh;
 }

@@ -8,12 +8,15 @@ function stepChat(step) {
   const links = [...document.querySelectorAll("#sidebar a.row")];
   const current = links.findIndex((link) => link.ariaCurrent);
   const next = links.at(current < 0 ? 0 : (current + step) % links.length);
-  if (next) go(next.hash);
+  if (!next) return;
+  next.scrollIntoView({ block: "nearest" });
+  go(next.hash);
 }
 
 export function listenForKeys() {
   addEventListener("keydown", (event) => {
-    if (document.querySelector("dialog[open]")) return;
+    // A password manager's filling in of a form is a keydown with no key.
+    if (!event.key || document.querySelector("dialog[open]")) return;
     const { key, code, altKey, ctrlKey, metaKey } = event;
     const typing = event.target.closest("input, textarea, select, [role=menu]");
     // With a layout that is not Latin, the key's place stands for the letter.

@@ -50,24 +50,30 @@ export function party(id) {
     ...state.looks.get(id),
     id,
     title: row.title ?? row.name,
+    handle: members ? "" : (row.handle ?? id),
     description: members?.map(titleOf).join(", ") ?? row.description,
-    needsYou: [...state.inbox.values()].some((item) => ownerOf(item.chat) === id),
   };
 }
 
-/** The most recently active first. */
+/** The most recently active first, each with whether it `needsYou`. */
 export function parties() {
+  const needy = new Set([...state.inbox.values()].map(({ chat }) => ownerOf(chat)));
   const all = [...state.bots.keys(), ...state.rooms.keys()].map(party);
+  for (const one of all) one.needsYou = needy.has(one.id);
   return all.sort((a, b) => (b.last?.at ?? 0) - (a.last?.at ?? 0));
 }
 
-/** Those of `candidates` that fit what was typed, the ones whose title begins with it first. */
+/** Those of `candidates` that fit what was typed, the ones whose title or handle begins with it first. */
 export function matching(candidates, typed) {
-  const words = fold(typed).split(/\s+/);
-  const begins = ({ title, name }) => [title, name ?? ""].some((text) => fold(text).startsWith(fold(typed)));
-  const fits = ({ title, name, description }) => {
-    const text = fold(`${title} ${name ?? ""} ${description ?? ""}`);
-    return words.every((word) => text.includes(word));
-  };
-  return candidates.filter(fits).sort((a, b) => begins(b) - begins(a));
+  if (!typed) return candidates;
+  const wanted = fold(typed).replace(/^@/, "");
+  const words = wanted.split(/\s+/);
+  const [first, rest] = [[], []];
+  for (const candidate of candidates) {
+    const { title, handle = "", description = "" } = candidate;
+    const text = fold(`\n${title}\n${handle} ${description}`);
+    if (words.every((word) => text.includes(word)))
+      (text.includes(`\n${wanted}`) ? first : rest).push(candidate);
+  }
+  return [...first, ...rest];
 }

@@ -14,6 +14,7 @@ const SCREENS = {
   bot: () => import("../pages/bot.js"),
   room: () => import("../pages/room.js"),
   inbox: () => import("../pages/inbox.js"),
+  routines: () => import("../pages/routines.js"),
   activity: () => import("../pages/activity.js"),
   trace: () => import("../pages/trace.js"),
   usage: () => import("../pages/usage.js"),

@@ -1,42 +1,69 @@
 // The files that go with the message being written. Each is uploaded as soon as it is chosen.
 
+import { announce, on } from "../app/state.js";
 import { post, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { size } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
+import { keep, recall } from "../lib/kept.js";
 import { iconButton, toast } from "../lib/widgets.js";
 
 const MOST = 20;
 const LARGEST = Number(document.getElementById("app").dataset.largestUpload);
+// Of all chats, since an upload goes on when its chat is left.
+const uploads = new Set();
 
 export class Attachments {
   element = h("div.attachments");
-  #uploads = new Set();
 
-  constructor(files, onChange) {
-    this.onChange = onChange;
-    this.set(files);
+  constructor(chat, signal) {
+    this.chat = chat;
+    on(["draft"], () => this.#draw(), signal);
+    this.#draw();
   }
 
-  set(files) {
-    this.files = files;
-    fill(
-      this.element,
-      files.map((file) => this.#chip(file)),
-      [...this.#uploads].map(({ name }) => h("span.file", h("span.spinner"), h("b", name))),
-    );
+  get files() {
+    return recall(`attached/${this.chat}`, []);
   }
 
-  #chip(file) {
-    const drop = () => (this.set(this.files.filter((other) => other !== file)), this.onChange());
-    const symbol = file.image ? h("img", { src: url`/api/uploads/${file.id}`, alt: "" }) : icon("file");
-    return h("span.file", symbol, h("b", file.name), iconButton("close", `Remove ${file.name}`, drop));
+  set files(files) {
+    keep(`attached/${this.chat}`, files.length && files);
+    announce("draft");
+  }
+
+  get #uploads() {
+    return [...uploads].filter(({ chat }) => chat === this.chat);
+  }
+
+  get count() {
+    return this.files.length + this.#uploads.length;
+  }
+
+  #draw() {
+    const saved = ({ id, name, image }) =>
+      h(
+        "span.file",
+        image ? h("img", { src: url`/api/uploads/${id}`, alt: "" }) : icon("file"),
+        h("b", name),
+        iconButton(
+          "close",
+          `Remove ${name}`,
+          () => (this.files = this.files.filter((file) => file.id !== id)),
+        ),
+      );
+    const coming = ({ name, cancel }) =>
+      h(
+        "span.file",
+        h("span.spinner"),
+        h("b", name),
+        iconButton("close", `Cancel ${name}`, () => cancel.abort()),
+      );
+    fill(this.element, this.files.map(saved), this.#uploads.map(coming));
   }
 
   add(chosen) {
     for (const file of chosen) {
-      if (this.files.length + this.#uploads.size >= MOST)
-        return toast(`A message holds ${MOST} files. Send the rest in another.`);
+      if (this.count >= MOST) return toast(`A message holds ${MOST} files. Send the rest in another.`);
       if (file.size <= LARGEST) this.#upload(file);
       else
         toast(
@@ -46,24 +73,24 @@ export class Attachments {
   }
 
   #upload(file) {
-    const upload = { name: file.name };
-    this.#uploads.add(upload);
-    this.set(this.files);
-    upload.done = post(url`/uploads?name=${file.name}`, file)
-      .then(
-        (saved) => this.files.push(saved),
-        (error) => void toast(`${file.name} was not attached. ${error.message}`),
-      )
-      .finally(() => (this.#uploads.delete(upload), this.set(this.files), this.onChange()));
+    const upload = { chat: this.chat, name: file.name, cancel: new AbortController() };
+    const { signal } = upload.cancel;
+    upload.done = post(url`/uploads?name=${file.name}`, file, signal)
+      .catch((error) => void (signal.aborted || toast(`${file.name} was not attached. ${error.message}`)))
+      .then((saved) => {
+        if (uploads.delete(upload)) this.files = [...this.files, saved].filter(Boolean);
+        return saved;
+      });
+    uploads.add(upload);
+    announce("draft");
   }
 
-  get busy() {
-    return this.#uploads.size > 0;
-  }
-
-  /** Resolves, when the uploads have ended, to whether all succeeded. */
-  async uploaded() {
-    return (await Promise.all([...this.#uploads].map(({ done }) => done))).every(Boolean);
+  /** Hands over the files, and for each unfinished upload a promise of its file, or of nothing if it fails. */
+  take() {
+    const [files, coming] = [this.files, this.#uploads];
+    for (const upload of coming) uploads.delete(upload);
+    this.files = [];
+    return [files, coming.map(({ done }) => done)];
   }
 
   /** Takes the files that are dropped on `area` or pasted into it. */

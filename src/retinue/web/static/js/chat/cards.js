@@ -35,7 +35,9 @@ const headline = ({ title, bot }) =>
 function actions(item) {
   const offered = item.actions.filter((name) => name !== "answer");
   const main = (name) => name === item.actions[0] && name !== "dismiss";
-  return offered.map((name) => action(label(name), () => act(item, name), main(name) ? "primary" : "plain"));
+  // By the second click of a double one, the next card may have moved under the pointer.
+  const once = (name) => (event) => event.detail < 2 && act(item, name);
+  return offered.map((name) => action(label(name), once(name), main(name) ? "primary" : "plain"));
 }
 
 /** Characters that would hide or reorder part of a command are spelled out. */

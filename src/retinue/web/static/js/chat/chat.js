@@ -4,13 +4,14 @@ import { chatLink, isRoom, ownerOf, party, settingsLink } from "../app/parties.j
 import { go } from "../app/router.js";
 import { on, state } from "../app/state.js";
 import { post, url } from "../lib/api.js";
-import { fill, h, isNarrow, sync } from "../lib/dom.js";
+import { fill, h, isNarrow } from "../lib/dom.js";
 import { keep } from "../lib/kept.js";
+import { sync } from "../lib/lists.js";
 import { empty, header, iconButton, page } from "../lib/widgets.js";
 import { partyMenu } from "../roster/actions.js";
 import { Composer } from "./composer.js";
 import { Dock } from "./dock.js";
-import { noteItem, titleItem } from "./heading.js";
+import { elsewhereItem, noteItem, titleItem } from "./heading.js";
 import { memberItems } from "./members.js";
 import { openTurns } from "./present.js";
 import { Thread } from "./thread.js";
@@ -49,7 +50,7 @@ export async function show(main, { id, query, signal }) {
   keep("last-chat", owner);
   const [title, strip] = [h("div.title"), h("div.strip")];
   const dock = isRoom(id) ? null : new Dock(owner, id, signal);
-  const composer = new Composer(id, commandsFor(id, dock), () => thread.toEnd());
+  const composer = new Composer(id, signal, commandsFor(id, dock), () => thread.toEnd());
   const thread = new Thread(id, signal, { edit: (message) => composer.takeBack(message), onChange: draw });
   let read; // The news that the server has last been told is read.
 
@@ -58,7 +59,10 @@ export async function show(main, { id, query, signal }) {
     if (!it || signal.aborted) return;
     const mention = (text) => composer.takeBack({ text, attachments: [] });
     sync(title, [titleItem(id)]);
-    sync(strip, isRoom(id) ? memberItems(state.rooms.get(id), mention) : [noteItem(id)]);
+    sync(strip, [
+      isRoom(id) ? memberItems(state.rooms.get(id), mention) : noteItem(id),
+      elsewhereItem(thread.conversation),
+    ]);
     composer.stop.hidden = !openTurns(thread.conversation).length && !thread.conversation.awaitsTeammate;
     if (id === owner && it.unread && thread.atEnd && !document.hidden)
       markRead(`${it.unread}/${it.last?.at}`);

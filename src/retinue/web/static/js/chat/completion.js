@@ -7,13 +7,13 @@ import { icon } from "../lib/icons.js";
 import { Listbox } from "../lib/listbox.js";
 
 const MOST = 8;
-const EVERYONE = { name: "all", title: "Everyone" };
+const EVERYONE = { handle: "all", title: "Everyone" };
 
 function addressable(chat) {
   const members = state.rooms.get(chat)?.members;
   const names =
     members?.map(({ name }) => name) ?? [...state.bots.keys()].filter((name) => name !== ownerOf(chat));
-  const bots = names.map((name) => ({ id: name, name: party(name)?.handle ?? name, title: titleOf(name) }));
+  const bots = names.map((name) => ({ id: name, handle: party(name)?.handle ?? name, title: titleOf(name) }));
   return members ? [...bots, EVERYONE] : bots;
 }
 
@@ -27,12 +27,14 @@ export function completion(field, chat, commands, submit) {
   }
 
   const mentions = (typed) =>
-    matching(addressable(chat), typed.slice(1)).map((bot) => ({
-      symbol: bot === EVERYONE ? icon("room") : avatar(bot.id, "tiny"),
-      title: bot.title,
-      note: `@${bot.name}`,
-      run: () => insert(typed, `@${bot.name} `),
-    }));
+    matching(addressable(chat), typed.slice(1))
+      .slice(0, MOST)
+      .map((bot) => ({
+        symbol: bot === EVERYONE ? icon("room") : avatar(bot.id, "tiny"),
+        title: bot.title,
+        note: `@${bot.handle}`,
+        run: () => insert(typed, `@${bot.handle} `),
+      }));
 
   const slashes = (typed) =>
     Object.entries(commands)
@@ -47,9 +49,7 @@ export function completion(field, chat, commands, submit) {
   field.addEventListener("input", () => {
     const before = field.value.slice(Math.max(0, field.selectionStart - 100), field.selectionStart);
     const mention = before.match(/(?<![^\s(])@[^\s@]*$/)?.[0];
-    list.show(
-      mention ? mentions(mention).slice(0, MOST) : /^\/\w*$/.test(field.value) ? slashes(field.value) : [],
-    );
+    list.show(mention ? mentions(mention) : /^\/\w*$/.test(field.value) ? slashes(field.value) : []);
   });
   for (const type of ["blur", "click"]) field.addEventListener(type, () => list.show([]));
   field.addEventListener("keydown", (event) => {

@@ -1,6 +1,7 @@
 // Where the person writes. The draft is kept in the browser, chat by chat.
 
 import { ownerOf, titleOf } from "../app/parties.js";
+import { on } from "../app/state.js";
 import { post, url } from "../lib/api.js";
 import { h, isTouch } from "../lib/dom.js";
 import { keep, recall } from "../lib/kept.js";
@@ -16,18 +17,18 @@ export class Composer {
   #woke = -Infinity;
 
   /** A command with a `run` is carried out here. The others are the server's. */
-  constructor(chat, commands, onSend) {
+  constructor(chat, signal, commands, onSend) {
     Object.assign(this, { chat, commands, onSend });
-    const draft = recall(`draft/${chat}`, { text: "", attachments: [] });
     const name = `Message ${titleOf(ownerOf(chat))}`;
     this.field = h("textarea", {
       rows: 1,
       dir: "auto",
       placeholder: name,
       "aria-label": name,
-      value: draft.text,
+      value: recall(`draft/${chat}`),
     });
-    this.attachments = new Attachments(draft.attachments, () => this.#changed());
+    this.attachments = new Attachments(chat, signal);
+    on(["draft"], () => this.#fit(), signal);
     this.stop = iconButton("stop", "Stop", commands["/stop"].run);
     this.sender = iconButton("send", "Send", () => this.#submit());
     this.stop.classList.add("stop");
@@ -55,6 +56,7 @@ export class Composer {
     );
     this.field.addEventListener("input", () => (this.#changed(), this.#wake()));
     this.field.addEventListener("keydown", (event) => this.#onKey(event));
+    this.field.addEventListener("paste", (event) => this.#onPaste(event));
   }
 
   /** Call once it is on the page. */
@@ -65,7 +67,7 @@ export class Composer {
 
   /** Adds a message to what is being written. */
   takeBack({ text, attachments }) {
-    this.attachments.set([...this.attachments.files, ...attachments]);
+    this.attachments.files = [...this.attachments.files, ...attachments];
     this.#write([text, this.field.value].filter(Boolean).join("\n"));
     this.field.focus();
   }
@@ -76,12 +78,11 @@ export class Composer {
   }
 
   get #isBlank() {
-    return !this.field.value.trim() && !this.attachments.files.length;
+    return !this.field.value.trim() && !this.attachments.count;
   }
 
   #changed() {
-    const draft = { text: this.field.value.slice(0, 2 * LONGEST), attachments: this.attachments.files };
-    keep(`draft/${this.chat}`, !this.#isBlank && draft);
+    keep(`draft/${this.chat}`, this.field.value.trim() && this.field.value);
     this.#fit();
   }
 
@@ -108,16 +109,23 @@ export class Composer {
     this.#submit();
   }
 
+  #onPaste(event) {
+    const text = event.clipboardData.getData("text/plain");
+    const { value, selectionStart, selectionEnd } = this.field;
+    if (value.length - (selectionEnd - selectionStart) + text.length <= LONGEST) return;
+    event.preventDefault();
+    toast("That is more than a message holds, so it is attached as a file.");
+    this.attachments.add([new File([text], "pasted.txt")]);
+  }
+
   async #submit() {
-    if (this.attachments.busy && !(await this.attachments.uploaded())) return;
     const text = this.field.value.trim();
     const run = Object.hasOwn(this.commands, text) && this.commands[text].run;
     if (this.#isBlank) return;
     if (text.length > LONGEST)
       return toast(`A message holds ${LONGEST.toLocaleString()} characters. Attach the rest as a file.`);
     if (!run) {
-      send(this.chat, text, this.attachments.files);
-      this.attachments.set([]);
+      send(this.chat, text, ...this.attachments.take());
       this.onSend();
     }
     this.#write("");

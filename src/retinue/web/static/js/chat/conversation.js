@@ -1,9 +1,10 @@
-// One chat's entries and turns: the pages fetched so far, kept current by the events.
+// One chat's entries and turns: a stretch of the pages fetched so far, kept current by the events.
 
 import { OPEN, watch } from "../app/state.js";
 import { get, post, url } from "../lib/api.js";
 
-const DRESSING_TIME = 3000;
+const DRESSING_TIME = 1000;
+const MOST_KEPT = 300;
 const PASSING = ["delta", "live", "ping", "draft"];
 
 export class Conversation {
@@ -39,17 +40,38 @@ export class Conversation {
   }
 
   loadOlder() {
-    return this.#fetch(`&before=${this.entries[0].id}`, (page) => {
-      this.entries = [...page.entries.filter(({ id }) => id < this.entries[0].id), ...this.entries];
+    const { id } = this.entries[0];
+    return this.#fetch(`&before=${id}`, (page) => {
+      if (this.entries[0]?.id !== id) return;
+      const entries = [...page.entries, ...this.entries];
+      this.#keep(entries.slice(0, MOST_KEPT));
       this.older = page.more;
+      this.newer ||= entries.length > MOST_KEPT;
     });
   }
 
   loadNewer() {
-    return this.#fetch(`&after=${this.entries.at(-1).id}`, (page) => {
-      this.entries = [...this.entries, ...page.entries.filter(({ id }) => id > this.entries.at(-1).id)];
+    const { id } = this.entries.at(-1);
+    return this.#fetch(`&after=${id}`, (page) => {
+      if (this.entries.at(-1)?.id !== id) return;
+      this.entries = [...this.entries, ...page.entries];
       this.newer = page.newer;
+      this.dropOldest();
     });
+  }
+
+  /** A chat may stay open for weeks. */
+  dropOldest() {
+    if (this.entries.length <= MOST_KEPT) return;
+    this.#keep(this.entries.slice(-MOST_KEPT));
+    this.older = true;
+  }
+
+  #keep(entries) {
+    this.entries = entries;
+    const shown = new Set(entries.map(({ turn }) => turn).filter(Boolean));
+    for (const { id, parent, state } of this.turns.values())
+      if (!shown.has(id) && !shown.has(parent) && !OPEN.includes(state)) this.turns.delete(id);
   }
 
   /** One at a time. The events that came meanwhile are applied again, since the page may be older. */
@@ -57,6 +79,7 @@ export class Conversation {
     const run = async () => {
       const missed = (this.#missed = []);
       const page = await get(url`/web/chat?id=${this.id}` + query).finally(() => (this.#missed = null));
+      for (const entry of page.entries) entry.revision = page.seq;
       place(page);
       for (const turn of page.turns) this.turns.set(turn.id, turn);
       this.#seq = Math.min(this.#seq, page.seq);
@@ -66,17 +89,27 @@ export class Conversation {
     return (this.#fetching = this.#fetching.then(run, run));
   }
 
-  /** Entries replace a streamed reply, so they get their HTML before they show. Without it they show as text. */
+  /** Entries replace a streamed reply, so they wait a moment for their HTML. Until it comes they show as text. */
   async #dress(events) {
-    const mine = ({ type, data }) => type === "entry" && data.chat === this.id && data.role !== "tool";
-    const entries = events.filter(mine).map(({ data }) => data);
+    const fresh = events.filter(({ type, data }) => type === "entry" && data.chat === this.id);
+    const leftOver = events.some(({ type }) => type === "ready") ? this.entries : [];
+    const entries = [...leftOver, ...fresh.map(({ data }) => data)].filter(
+      ({ role, html }) => role !== "tool" && html === undefined,
+    );
     if (!entries.length) return;
-    const dressings = await post(
+    let late = false;
+    const dressed = post(
       "/web/dress",
       entries.map(({ id }) => id),
-      AbortSignal.timeout(DRESSING_TIME),
-    ).catch(() => ({}));
-    for (const entry of entries) Object.assign(entry, dressings[entry.id]);
+    ).then(
+      (dressings) => {
+        for (const entry of entries) Object.assign(entry, dressings[entry.id]);
+        if (late) this.onChange([]);
+      },
+      () => {}, // It is tried again when the stream is back.
+    );
+    await Promise.race([dressed, new Promise((resolve) => setTimeout(resolve, DRESSING_TIME))]);
+    late = true;
   }
 
   #take(events) {
@@ -92,11 +125,12 @@ export class Conversation {
 
   #apply(events) {
     const arrived = [];
-    for (const { type, data } of events) {
+    for (const { seq, type, data } of events) {
       if (type === "turn" && this.#concerns(data)) this.turns.set(data.id, data);
       if (type !== "entry" || data.chat !== this.id) continue;
+      data.revision = seq;
       const known = this.entries.findLastIndex(({ id }) => id === data.id);
-      if (known >= 0) this.entries[known] = { ...this.entries[known], ...data };
+      if (known >= 0) this.entries[known] = data;
       else if (!this.newer && data.id > (this.entries.at(-1)?.id ?? 0)) {
         this.entries.push(data);
         arrived.push(data);

@@ -40,6 +40,11 @@ export class Growing {
     this.#rest.append(h("p", this.#fresh));
   }
 
+  /** Whether `text` only adds to what is shown. After a lost connection it may be another try's. */
+  leadsTo(text) {
+    return text.startsWith(this.#text);
+  }
+
   set(text) {
     if (text === this.#text) return;
     this.#text = text;

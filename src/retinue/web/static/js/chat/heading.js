@@ -5,13 +5,14 @@ import { absence } from "../app/machines.js";
 import { chatLink, isRoom, ownerOf, party, settingsLink, titleOf } from "../app/parties.js";
 import { state } from "../app/state.js";
 import { h } from "../lib/dom.js";
+import { count } from "../lib/format.js";
 import { prose } from "../lib/widgets.js";
 
 const ACTIVITY = { running: "Working…", waiting: "Waiting for you", queued: "Queued", held: "Held" };
 
 export function titleItem(id) {
   const it = party(ownerOf(id));
-  const resting = it.description || it.model;
+  const resting = [it.handle && `@${it.handle}`, it.description || it.model].filter(Boolean).join(" · ");
   const about = id === it.id ? (!isRoom(id) && ACTIVITY[it.activity]) || resting : "Another session";
   const draw = () =>
     h(
@@ -23,13 +24,30 @@ export function titleItem(id) {
   return { key: "who", version: [it.title, about, avatarVersion(it.id)], draw };
 }
 
+const note = (text, href, linked) => ({
+  key: `note/${text}`,
+  draw: () => h("p.strip-note", prose(text), " ", href && h("a", { href }, linked)),
+});
+
+/** The roster says "Needs you" also for what the end of this chat does not show. */
+export function elsewhereItem({ id, entries }) {
+  const isAtEnd = ({ chat, kind, turn }) =>
+    chat === id && (kind !== "failed" || turn === entries.at(-1)?.turn);
+  const others = [...state.inbox.values()].filter(
+    (item) => ownerOf(item.chat) === ownerOf(id) && !isAtEnd(item),
+  );
+  return (
+    others.length &&
+    note(
+      `${count(others.length, "item")} for you, further up or in another session.`,
+      "#/inbox",
+      "Open the inbox",
+    )
+  );
+}
+
 export function noteItem(id) {
   const it = party(ownerOf(id));
-  const note = (text, href, linked) => ({
-    key: "note",
-    version: text,
-    draw: () => h("p.strip-note", prose(text), " ", href && h("a", { href }, linked)),
-  });
   const machine = state.machines.get(it.machine);
   if (it.online === false)
     return note(

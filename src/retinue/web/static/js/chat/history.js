@@ -21,7 +21,7 @@ const divider = (key, text, look) => ({
 });
 const isFolded = (entry) => entry?.role === "tool" && !isMessageToTeammate(entry);
 
-export const authorVersion = (author) => [authorOf(author), avatarVersion(author.slice(1))];
+const authorVersion = (author) => [authorOf(author), avatarVersion(author.slice(1))];
 
 function noticeItem(entry, turn) {
   const retryable = RETRYABLE.includes(turn?.state) && !turn.data.retry && turn.kind !== "background";
@@ -40,25 +40,26 @@ function noticeItem(entry, turn) {
           item && action("Dismiss", () => act(item, "dismiss"), "quiet"),
         ),
     );
-  return { key: entry.id, version: [retryable, item?.id], draw };
+  return { key: entry.id, version: [entry.revision, retryable, item?.id], draw };
 }
 
 function entryItem(entry, folded, follows, { turns, id }) {
   const place = { follows, at: entry.at };
   const item = (draw, ...version) => ({
     key: entry.id,
-    version: [follows, authorVersion(entry.author), version],
+    version: [entry.revision, follows, authorVersion(entry.author), version],
     draw,
   });
   if (entry.role === "notice") return noticeItem(entry, turns.get(entry.turn));
   if (folded.length)
     return item(
       () => line(entry.author, place, toolGroup(folded)),
-      folded.map(({ text }) => text.length),
+      folded.map(({ revision }) => revision),
     );
-  if (entry.role !== "tool") return item(() => message(entry, { follows, recipient: id }), entry.text.length);
+  if (entry.role !== "tool")
+    return item(() => message(entry, { follows, recipient: id }), Boolean(entry.html));
   const turn = carrier(entry, turns);
-  return item(() => line(entry.author, place, sentCard(entry, turn)), entry.text, turn?.state, turn?.detail);
+  return item(() => line(entry.author, place, sentCard(entry, turn)), turn?.state, turn?.detail);
 }
 
 /** Whether `entry` goes on from `previous`, under the same face. */

@@ -16,7 +16,7 @@ function memberItem(room, { name, state, detail, turn }, mention) {
   const choices = (event) =>
     menu(event, [
       ["edit", state === "held" ? "Address, to release" : "Mention", () => mention(`@${name} `)],
-      state !== "held" && ["stop", "Hold", () => send(room.id, `stop @${name}`, [])],
+      state !== "held" && ["stop", "Hold", () => send(room.id, `stop @${name}`)],
       turn && ["trace", "Trace", () => go(traceLink(turn))],
       ["bot", "Open its Bot Chat", () => go(chatLink(name))],
     ]);

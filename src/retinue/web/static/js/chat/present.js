@@ -2,25 +2,26 @@
 
 import { OPEN, STARTED, state } from "../app/state.js";
 import { post, url } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { action, prose } from "../lib/widgets.js";
 import { callLine, card } from "./cards.js";
 import { Growing } from "./growing.js";
 import { goesOn } from "./history.js";
 import { line, message } from "./messages.js";
-import { discard, keyOf, unsent } from "./outbox.js";
+import { discard, isUploading, keyOf, resend, unsent } from "./outbox.js";
 import { liveTools } from "./tools.js";
 
 const growing = new WeakMap();
 
 function textItem(key, author, follows, text) {
-  function draw() {
-    const reply = new Growing();
-    const element = line(author, { follows }, h("div.bubble.live", reply.element));
-    growing.set(element, reply);
-    return element;
+  function update(element) {
+    if (!growing.get(element)?.leadsTo(text)) {
+      growing.set(element, new Growing());
+      fill(element.querySelector(".live"), growing.get(element).element);
+    }
+    growing.get(element).set(text);
   }
-  return { key, version: follows, draw, update: (element) => growing.get(element).set(text) };
+  return { key, version: follows, draw: () => line(author, { follows }, h("div.bubble.live")), update };
 }
 
 function dotsItem(key, author, follows, text) {
@@ -75,17 +76,19 @@ function promptItem(turn, chat, waits) {
 
 function unsentItem(one, edit) {
   const entry = { author: "user", text: one.text, at: one.at / 1000, data: one };
-  const status = () =>
-    one.error
-      ? [
-          h("span.problem", { role: "alert" }, "Not sent. ", prose(one.error)),
-          action("Edit", () => (edit(one), discard(one)), "quiet"),
-          action("Delete", () => discard(one), "quiet"),
-        ]
-      : !state.online && "Will be sent when the connection is back";
+  function status() {
+    if (isUploading(one)) return "Uploading…";
+    if (!one.error) return !state.online && "Will be sent when the connection is back";
+    return [
+      h("span.problem", { role: "alert" }, "Not sent. ", prose(one.error)),
+      action("Edit", () => (edit(one), discard(one)), "quiet"),
+      action("Send again", () => resend(one), "quiet"),
+      action("Delete", () => discard(one), "quiet"),
+    ];
+  }
   return {
     key: one.key,
-    version: [one.error, state.online],
+    version: [one.error, isUploading(one), state.online],
     draw: () => message(entry, { status: status() }),
   };
 }

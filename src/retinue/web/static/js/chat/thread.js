@@ -2,8 +2,9 @@
 
 import { avatar } from "../app/faces.js";
 import { authorOf, isRoom, ownerOf, party } from "../app/parties.js";
-import { fill, h, sync } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { gist } from "../lib/format.js";
+import { sync } from "../lib/lists.js";
 import { action, copy, empty, failure, iconButton, loading } from "../lib/widgets.js";
 import { Conversation } from "./conversation.js";
 import { historyItems } from "./history.js";
@@ -117,18 +118,24 @@ export class Thread {
     if (arrived.length && !this.atEnd) this.#down.classList.add("news");
     for (const { role, author, text } of arrived) {
       if (role !== "tool" && author !== "user")
-        document.getElementById("announcer").textContent = `${authorOf(author)}: ${gist(text.slice(0, 500))}`;
+        document.getElementById("announcer").textContent = `${authorOf(author)}: ${gist(text)}`;
     }
     this.onChange();
   }
 
-  /** Older entries go in above without moving what is on screen, which Safari would not see to. */
+  /** Entries come and go above without moving what is on screen, which Safari would not see to. */
   #drawHistory() {
-    const anchor = !this.atEnd && this.#history.lastElementChild?.previousElementSibling;
-    const before = anchor?.offsetTop;
+    const { scrollTop } = this.#scroller;
+    const rows = this.atEnd ? [] : [...this.#history.children];
+    // A row may be redrawn, so each from the first in view on is a candidate.
+    const anchors = rows
+      .map((row) => [row, row.offsetTop])
+      .filter(([row, top]) => top + row.offsetHeight > scrollTop);
+    if (this.atEnd) this.conversation.dropOldest();
     sync(this.#history, historyItems(this.conversation, this.#firstUnread));
-    if (anchor?.isConnected && anchor.offsetTop !== before)
-      this.#scroller.scrollTop += anchor.offsetTop - before;
+    const [anchor, before] = anchors.find(([row]) => row.isConnected) ?? [];
+    if (anchor && anchor.offsetTop !== before)
+      this.#top = this.#scroller.scrollTop = scrollTop + anchor.offsetTop - before;
   }
 
   #scrolled() {
@@ -152,5 +159,7 @@ export class Thread {
     if (this.#extending) return;
     this.#extending = true;
     await load().finally(() => (this.#extending = false));
+    // A page of folded tools adds no height, and so no scrolling follows it.
+    if (this.element.isConnected) this.#scrolled();
   }
 }

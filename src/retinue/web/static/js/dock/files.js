@@ -26,7 +26,13 @@ export function show(content, { bot, signal }) {
   };
   follow(
     content,
-    { what: "the files", path: () => url`/web/bots/${bot}/files`, types: ["turn"], signal },
+    {
+      what: "the files",
+      path: () => url`/web/bots/${bot}/files`,
+      types: ["turn"],
+      concerns: (turn) => turn.bot === bot && turn.finished,
+      signal,
+    },
     ({ files }) =>
       files.length ? files.map((file) => ({ key: file.path, version: file, draw: () => row(file) })) : [none],
   );

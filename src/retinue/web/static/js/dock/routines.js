@@ -1,62 +1,10 @@
-// A bot's routines, each with its next run and its history.
+// A bot's routines.
 
 import { follow } from "../app/following.js";
-import { patch, post, remove, url } from "../lib/api.js";
+import { url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { capital, moment } from "../lib/format.js";
-import { confirm, menu } from "../lib/popups.js";
-import { action, empty, iconButton, pill } from "../lib/widgets.js";
-import { OPEN } from "../app/state.js";
-import { runPill, showRuns } from "./runs.js";
-
-const edit = async (bot, routine) => (await import("../forms/routine.js")).editRoutine(bot, routine);
-
-function routineCard(bot, routine) {
-  const { id, name, schedule, state, next, last } = routine;
-  const path = url`/bots/${bot}/routines/${id}`;
-  const paused = state === "paused";
-  const choices = (event) =>
-    menu(event, [
-      ["edit", "Edit", () => edit(bot, routine)],
-      state !== "completed" && [
-        paused ? "play" : "stop",
-        paused ? "Resume" : "Pause",
-        () => patch(path, { paused: !paused }),
-      ],
-      [
-        "trash",
-        "Delete…",
-        () =>
-          confirm(
-            `Delete ${name}?`,
-            "Its history goes with it. Its results stay in the chat.",
-            "Delete",
-            () => remove(path),
-          ),
-      ],
-    ]);
-  const run = OPEN.includes(last?.state)
-    ? action("Stop", () => post(`${path}/stop`))
-    : action("Run now", () => post(`${path}/run`));
-  return h(
-    "div.card.routine",
-    { role: "group", "aria-label": name },
-    h(
-      "div.card-title",
-      h("b", name),
-      state !== "scheduled" && pill(state, capital(state)),
-      iconButton("more", `Options for ${name}`, choices),
-    ),
-    h("p", capital(schedule)),
-    next.length && !paused && h("small", `Next: ${moment(next[0])}`),
-    h(
-      "div.buttons",
-      run,
-      action("History", () => showRuns(path, name), "quiet"),
-      last && runPill(last),
-    ),
-  );
-}
+import { action, empty } from "../lib/widgets.js";
+import { ROUTINE_EVENTS, edit, routineCard } from "../routines/card.js";
 
 export function show(content, { bot, signal }) {
   const list = h("div.stack.routines");
@@ -79,12 +27,13 @@ export function show(content, { bot, signal }) {
     {
       what: "the routines",
       path: () => url`/bots/${bot}/routines`,
-      types: ["routine", "routine.removed", "routine.run"],
+      types: ROUTINE_EVENTS,
+      concerns: (routine) => routine.bot === bot,
       signal,
     },
     ({ routines }) =>
       routines.length
-        ? [routines.map((one) => ({ key: one.id, version: one, draw: () => routineCard(bot, one) })), more]
+        ? [more, routines.map((one) => ({ key: one.id, version: one, draw: () => routineCard(bot, one) }))]
         : [none],
   );
 }

@@ -37,7 +37,13 @@ export function show(content, { bot, chat, signal }) {
   );
   follow(
     list,
-    { what: "the sessions", path: () => url`/bots/${bot}/sessions`, types: ["turn"], signal },
+    {
+      what: "the sessions",
+      path: () => url`/bots/${bot}/sessions`,
+      types: ["turn"],
+      concerns: (turn) => turn.bot === bot,
+      signal,
+    },
     ({ sessions }) =>
       sessions.length
         ? sessions.map((session) => ({ key: session.id, version: session, draw: () => row(session) }))

@@ -5,7 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { fold } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { load, prose } from "../lib/widgets.js";
-import { input, switchInput, switchRow } from "./fields.js";
+import { filterInput, switchInput, switchRow } from "./fields.js";
 
 const KINDS = {
   skills: ["Skills", "It has no skills. Install some with `hermes skills`."],
@@ -47,15 +47,13 @@ export class Abilities {
         ability.description && [ability.description],
       );
     });
-    const oninput = ({ target }) =>
-      rows.forEach((row) => (row.hidden = !fold(row.textContent).includes(fold(target.value))));
-    const onkeydown = (event) => event.key === "Enter" && event.preventDefault();
+    const filter = (typed) =>
+      rows.forEach((row) => (row.hidden = !fold(row.textContent).includes(fold(typed))));
     count();
     return h(
       "details.fold",
       h("summary", icon("down"), title, tally),
-      rows.length > FEW &&
-        input({ type: "search", placeholder: "Filter", "aria-label": `Filter ${title}`, oninput, onkeydown }),
+      rows.length > FEW && filterInput(title, filter),
       rows.length ? h("div.switches", rows) : h("p.note", prose(none)),
     );
   }

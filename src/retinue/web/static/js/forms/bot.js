@@ -8,6 +8,7 @@ import { icon } from "../lib/icons.js";
 import { Abilities } from "./abilities.js";
 import { field, form, input, options, select, switchInput, switchRow } from "./fields.js";
 import { modelFields } from "./model.js";
+import { Typed } from "./typed.js";
 
 const [FRESH, EMPTY] = ["", "(empty)"];
 
@@ -53,7 +54,8 @@ export function botForm({ bot, models, save }) {
       placeholder: "Left empty, it is written from the title and the description.",
     }),
   };
-  for (const [key, control] of Object.entries(texts)) control.defaultValue = bot?.[key] ?? "";
+  for (const [key, control] of Object.entries(texts)) control.value = bot?.[key] ?? "";
+  const typed = new Typed(`bot/${bot?.name ?? ""}`, { name, ...texts });
   const [machine, origin] = [machineSelect(), select(origins(""))];
   const keys = switchInput(true);
   const [modelControls, modelChanges] = modelFields(bot, models);
@@ -69,25 +71,15 @@ export function botForm({ bot, models, save }) {
     );
   }
 
-  function run() {
-    const edited = Object.entries(texts).filter(([, control]) => control.value !== control.defaultValue);
-    const body = {
-      ...Object.fromEntries(edited.map(([key, { value }]) => [key, value])),
-      ...modelChanges(),
-      ...abilities.changes,
+  async function run() {
+    const start = !bot && {
+      machine: machine.value || null,
+      clone_from: source() || null,
+      empty: origin.value === EMPTY,
+      copy_keys: keys.checked,
     };
-    return save(
-      bot
-        ? body
-        : {
-            ...body,
-            name: name.value,
-            machine: machine.value || null,
-            clone_from: source() || null,
-            empty: origin.value === EMPTY,
-            copy_keys: keys.checked,
-          },
-    );
+    await save({ ...typed.changes, ...modelChanges(), ...abilities.changes, ...start });
+    typed.forget();
   }
 
   const advanced = h(
@@ -114,6 +106,7 @@ export function botForm({ bot, models, save }) {
   machine.addEventListener("change", () => (fill(origin, options(origins(machine.value))), showAbilities()));
   return form(
     { submit: bot ? "Save" : "Create", busy: bot ? "Saving…" : "Setting up its Hermes profile…", run },
+    typed.note,
     h(
       "div.columns",
       field("Name", name, bot ? "The Hermes profile's name, which stays." : "Others reach it as @name."),

@@ -5,7 +5,7 @@ import { get, patch, put, remove, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { label } from "../lib/format.js";
 import { action, load, pill, prose } from "../lib/widgets.js";
-import { exactInput, field, form, liveSwitch, section, switchRow } from "./fields.js";
+import { exactInput, field, form, liveSwitch, secretInput, section, switchRow } from "./fields.js";
 
 function standing({ state, detail, username, gateway, open_to_all: openToAll }) {
   const address =
@@ -30,9 +30,7 @@ function standing({ state, detail, username, gateway, open_to_all: openToAll }) 
 
 function telegramForm(name, telegram, reload) {
   const path = url`/bots/${name}/telegram`;
-  const token = exactInput({
-    type: "password",
-    autocomplete: "new-password",
+  const token = secretInput({
     required: !telegram.has_token,
     placeholder: telegram.has_token ? "Saved. Paste another to replace it" : "123456:ABC…",
   });

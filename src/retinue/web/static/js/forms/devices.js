@@ -4,7 +4,7 @@ import { get, post, put, remove, url } from "../lib/api.js";
 import { h, trusted } from "../lib/dom.js";
 import { when } from "../lib/format.js";
 import { dialog } from "../lib/popups.js";
-import { action, copyButton, load, pill, prose, toast } from "../lib/widgets.js";
+import { action, copyLine, load, pill, prose, toast } from "../lib/widgets.js";
 import { form, section } from "./fields.js";
 import { newPasswordFields } from "./signin.js";
 
@@ -56,7 +56,7 @@ async function addPhone(reload) {
       "p",
       "Scan this with the phone's camera, then choose Add to Home Screen in its browser. The link works once, for ten minutes.",
     ),
-    h("div.command-line", h("code", link), copyButton(link, "Copy the link")),
+    copyLine(link, "Copy the link"),
   ).addEventListener("close", reload);
 }
 

@@ -9,6 +9,19 @@ export const input = (attributes) => h("input", { autocomplete: "off", ...attrib
 export const exactInput = (attributes) =>
   input({ autocapitalize: "off", spellcheck: "false", ...attributes });
 
+export const secretInput = (attributes) =>
+  exactInput({ type: "password", autocomplete: "new-password", ...attributes });
+
+/** Narrows a list inside a form, which Enter must not submit. `onFilter` gets what is typed. */
+export const filterInput = (name, onFilter) =>
+  input({
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": `Filter ${name}`,
+    oninput: ({ target }) => onFilter(target.value.trim()),
+    onkeydown: (event) => event.key === "Enter" && event.preventDefault(),
+  });
+
 export const numberInput = (value, attributes) =>
   input({ type: "number", min: 1, value: value ?? "", ...attributes });
 export const numberIn = (control) => (control.value === "" ? null : Number(control.value));

@@ -1,28 +1,31 @@
-// Adds a machine, and grants another machine a key to this one.
+// Adds a machine, or changes how it is reached.
 
+import { state } from "../app/state.js";
 import { post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { dialog } from "../lib/popups.js";
-import { copyButton } from "../lib/widgets.js";
-import { exactInput, field, form, segments, select, switchInput, switchRow } from "./fields.js";
-
-const secret = (attributes) => exactInput({ type: "password", autocomplete: "new-password", ...attributes });
+import { exactInput, field, form, secretInput, segments, switchInput, switchRow } from "./fields.js";
 
 /** One of several sets of fields. `ways` are, by name, [text, fields, a function that gives their values]. */
-function either(name, ways) {
+function either(name, first, ways) {
   const place = h("div.stack");
   let chosen;
   const choose = (way) => fill(place, (chosen = ways[way])[1]);
   const choices = Object.entries(ways).map(([way, [text]]) => [way, text]);
-  choose(choices[0][0]);
-  return [h("div.stack.near", segments(name, choices, choices[0][0], choose), place), () => chosen[2]()];
+  choose(first);
+  return [h("div.stack.near", segments(name, choices, first, choose), place), () => chosen[2]()];
 }
 
-function addressFields() {
-  const address = exactInput({ type: "url", required: true, placeholder: "https://homelab.example.ts.net" });
-  const host = exactInput({ required: true, placeholder: "me@homelab" });
-  const behind = exactInput({ type: "url", placeholder: "Where Retinue listens by default" });
-  return either("How to reach it", {
+function addressFields({ url, ssh } = {}) {
+  const address = exactInput({
+    type: "url",
+    required: true,
+    placeholder: "https://homelab.example.ts.net",
+    value: ssh ? "" : url,
+  });
+  const host = exactInput({ required: true, placeholder: "me@homelab", value: ssh });
+  const behind = exactInput({ type: "url", placeholder: "http://localhost:8747", value: ssh && url });
+  return either("How to reach it", ssh ? "ssh" : "url", {
     url: [
       "By URL",
       field("URL", address, "Plain HTTP works only for private and tailnet addresses."),
@@ -30,20 +33,31 @@ function addressFields() {
     ],
     ssh: [
       "Over SSH",
-      [field("SSH host", host, "Your own `ssh` and its config are used."), field("URL on that host", behind)],
+      [
+        field(
+          "SSH host",
+          host,
+          "The `ssh` of Retinue's machine is used, and must work without asking anything.",
+        ),
+        field("URL on that host", behind),
+      ],
       () => ({ ssh: host.value, url: behind.value }),
     ],
   });
 }
 
-function proofFields() {
-  const [password, manage] = [secret({ required: true }), switchInput(true)];
-  const [key, manageKey] = [secret(), secret()];
-  return either("How to sign in to it", {
+function proofFields({ kind } = {}) {
+  const [password, manage] = [secretInput({ required: true }), switchInput(true)];
+  const [key, manageKey] = [secretInput(), secretInput()];
+  return either("How to sign in to it", kind === "hermes" ? "keys" : "password", {
     password: [
       "Its password",
       [
-        field("Password of Retinue there", password, "It is traded for keys, and not stored."),
+        field(
+          "Password of Retinue there",
+          password,
+          "It is traded for keys, and not stored. For Hermes without Retinue, choose Keys.",
+        ),
         switchRow("Manage its bots too", manage, "Whole chats, approvals, routines and making bots."),
       ],
       () => ({ password: password.value, manage: manage.checked }),
@@ -72,9 +86,16 @@ export function addMachine(known) {
     value: known,
     readonly: Boolean(known),
   });
-  const [[addressPart, address], [proofPart, proof]] = [addressFields(), proofFields()];
-  const run = () =>
-    post("/machines", { name: name.value, ...address(), ...proof() }).then(() => element.close());
+  const [[addressPart, address], [proofPart, proof]] = [addressFields, proofFields].map((fields) =>
+    fields(state.machines.get(known)),
+  );
+  async function run() {
+    // The server would take it for a change of that machine.
+    if (!known && state.machines.has(name.value.trim().toLowerCase()))
+      throw new Error(`There is a machine named ${name.value} already. Choose another name.`);
+    await post("/machines", { name: name.value, ...address(), ...proof() });
+    element.close();
+  }
   const element = dialog(
     known ? `Connect ${known} again` : "Add a machine",
     form({ submit: "Connect", busy: "Reaching it…", run }, field("Name", name), addressPart, proofPart),
@@ -83,7 +104,7 @@ export function addMachine(known) {
 
 /** Hermes' API server does not list its bots. */
 export function nameBot(machine) {
-  const [name, key] = [exactInput({ required: true, autofocus: true }), secret()];
+  const [name, key] = [exactInput({ required: true, autofocus: true }), secretInput()];
   const run = () =>
     post("/machines", { name: machine, bots: { [name.value]: key.value } }).then(() => element.close());
   const element = dialog(
@@ -94,26 +115,4 @@ export function nameBot(machine) {
       field("Its API_SERVER_KEY", key, "If it has one of its own."),
     ),
   );
-}
-
-export const SCOPES = { message: "May message bots", manage: "May manage bots" };
-
-export function grantKey() {
-  const name = exactInput({ required: true, placeholder: "laptop", autofocus: true });
-  const scope = select(Object.entries(SCOPES));
-  const place = h(
-    "div.stack",
-    form({ submit: "Grant", run }, field("Machine", name), field("What it may do", scope)),
-  );
-  async function run() {
-    const { key } = await post("/keys", { name: name.value, scope: scope.value });
-    fill(
-      place,
-      h("p", "Copy it now. It is shown this once."),
-      h("div.command-line", h("code", key), copyButton(key, "Copy the key")),
-    )
-      .querySelector("button")
-      .focus();
-  }
-  dialog("Grant a key", place);
 }

@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 import { dialog } from "../lib/popups.js";
 import { field, form, input, switchInput, switchRow } from "./fields.js";
 import { TIMEZONE, schedulePicker } from "./schedule.js";
+import { Typed } from "./typed.js";
 
 export function editRoutine(bot, routine) {
   const name = input({
@@ -22,6 +23,7 @@ export function editRoutine(bot, routine) {
   });
   const [picker, words] = schedulePicker(bot, routine);
   const remember = switchInput(routine?.remember ?? true);
+  const typed = new Typed(`routine/${bot}/${routine?.id ?? ""}`, { name, task });
 
   async function run() {
     // Sending a schedule again would start an interval afresh.
@@ -30,6 +32,7 @@ export function editRoutine(bot, routine) {
     await (routine
       ? patch(url`/bots/${bot}/routines/${routine.id}`, body)
       : post(url`/bots/${bot}/routines`, body));
+    typed.forget();
     element.close();
   }
 
@@ -37,6 +40,7 @@ export function editRoutine(bot, routine) {
     routine ? "Edit the routine" : "New routine",
     form(
       { submit: routine ? "Save" : "Create", busy: "Saving…", run },
+      typed.note,
       field("Name", name),
       field("Task", task),
       picker,

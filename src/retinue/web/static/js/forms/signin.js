@@ -4,12 +4,10 @@ import { reconnect } from "../app/state.js";
 import { request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { modal } from "../lib/popups.js";
-import { field, form, input } from "./fields.js";
+import { field, form, input, secretInput } from "./fields.js";
 
 export function newPasswordFields() {
-  const [first, second] = [1, 2].map(() =>
-    input({ type: "password", autocomplete: "new-password", minlength: 8, required: true }),
-  );
+  const [first, second] = [1, 2].map(() => secretInput({ minlength: 8, required: true }));
   function chosen() {
     if (first.value !== second.value) throw new Error("The two passwords differ. Type them again.");
     return first.value;

@@ -3,11 +3,11 @@
 import { post, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { dialog } from "../lib/popups.js";
-import { field, form, input } from "./fields.js";
+import { field, form, secretInput } from "./fields.js";
 
 /** Resolves to whether the person gave it. */
 export function unlock(machine) {
-  const password = input({ type: "password", required: true, autofocus: true });
+  const password = secretInput({ required: true, autofocus: true });
   const run = () =>
     post(url`/machines/${machine}/unlock`, { password: password.value }).then(() =>
       element.close("unlocked"),

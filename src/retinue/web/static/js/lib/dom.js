@@ -1,8 +1,8 @@
-// Building and updating elements. A string always becomes text, never markup.
+// Building elements. A string always becomes text, never markup.
 
 const PROPERTIES = new Set(["value", "checked", "selected"]);
 
-const present = (children) => children.flat(Infinity).filter(Boolean);
+export const present = (children) => children.flat(Infinity).filter(Boolean);
 
 /** h("button.primary", { onclick }, "Save"). The attributes may be left out; so are empty children. */
 export function h(selector, ...children) {
@@ -32,40 +32,6 @@ export function trusted(html) {
   const template = document.createElement("template");
   template.innerHTML = html;
   return template.content;
-}
-
-const drawn = new WeakMap();
-const FOCUSABLE = "a, button, input, textarea, summary";
-
-/**
- * Make `parent` show the items, each a { key, draw, version?, update? }. An element stays as it is, with its
- * selection and whatever was typed into it, until its item's `version` changes.
- */
-export function sync(parent, items) {
-  const before = drawn.get(parent) ?? new Map();
-  const after = new Map();
-  const focused = document.activeElement;
-  let refocus;
-  for (const item of present(items)) {
-    const old = before.get(item.key);
-    const version = JSON.stringify(item.version);
-    const element = old && old.version === version ? old.element : item.draw();
-    if (old?.element.contains(focused)) {
-      const place = [...old.element.querySelectorAll(FOCUSABLE)].indexOf(focused);
-      refocus = element.querySelectorAll(FOCUSABLE)[place] ?? element;
-    }
-    item.update?.(element);
-    after.set(item.key, { element, version });
-  }
-  const wanted = new Set([...after.values()].map(({ element }) => element));
-  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
-  let next = parent.firstChild;
-  for (const element of wanted) {
-    if (element === next) next = next.nextSibling;
-    else parent.insertBefore(element, next);
-  }
-  drawn.set(parent, after);
-  if (refocus && document.activeElement !== focused) refocus.focus({ preventScroll: true });
 }
 
 /** Lets the arrow keys, Home and End move the focus between the matches of `selector` in `container`. */

@@ -55,6 +55,7 @@ export const label = (name) => capital(name.replaceAll("_", " "));
 /** The start of a Markdown text as one line without its marks. */
 export const gist = (text) =>
   text
+    .slice(0, 1000)
     .replace(/```\w*|\|[-:| ]*|\*\*|`|^\s*(#+|>|[-*]) |\]\(\S*\)?|!?\[(?=[^\]]*\]\()/gm, "")
     .replace(/\s+/g, " ")
     .trim();

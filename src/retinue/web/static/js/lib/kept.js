@@ -3,15 +3,27 @@
 // One address may serve one Hermes home today and another, such as the demo's, tomorrow.
 const HOME = `${document.documentElement.dataset.home}/`;
 
-export const recall = (name, otherwise) => JSON.parse(localStorage.getItem(HOME + name)) ?? otherwise;
+// What the browser had no room for. It lasts as long as the page, so leaving that asks first.
+const overflow = new Map();
+addEventListener("beforeunload", (event) => overflow.size && event.preventDefault());
+
+export const recall = (name, otherwise) =>
+  overflow.get(name) ?? JSON.parse(localStorage.getItem(HOME + name)) ?? otherwise;
 
 /** With no value, forgets it. */
 export function keep(name, value) {
-  if (value) localStorage.setItem(HOME + name, JSON.stringify(value));
-  else localStorage.removeItem(HOME + name);
+  overflow.delete(name);
+  if (!value) return localStorage.removeItem(HOME + name);
+  try {
+    localStorage.setItem(HOME + name, JSON.stringify(value));
+  } catch {
+    localStorage.removeItem(HOME + name);
+    overflow.set(name, value);
+  }
 }
 
 export function recallAll(prefix) {
-  const names = Object.keys(localStorage).filter((name) => name.startsWith(HOME + prefix));
-  return names.map((name) => recall(name.slice(HOME.length)));
+  const stored = Object.keys(localStorage).filter((name) => name.startsWith(HOME));
+  const names = [...stored.map((name) => name.slice(HOME.length)), ...overflow.keys()];
+  return names.filter((name) => name.startsWith(prefix)).map((name) => recall(name));
 }

@@ -45,7 +45,8 @@ export function confirm(title, text, verb, run) {
 export function menu(event, choices) {
   event.preventDefault();
   const opener = event.target.closest("a, button");
-  const box = opener.getBoundingClientRect();
+  // The opener may have been redrawn by the time the menu shows.
+  const [box, place] = [opener.getBoundingClientRect(), opener.closest("nav, main")];
   const items = choices.filter(Boolean).map(([symbol, text, run]) =>
     h(
       "button",
@@ -66,7 +67,7 @@ export function menu(event, choices) {
   else show();
 
   function show() {
-    opener.closest("nav, main").append(element);
+    place.append(element);
     opener.focus({ preventScroll: true });
     element.showPopover();
     const [x, y] =

@@ -101,6 +101,9 @@ export function copyButton(text, name = "Copy") {
   return element;
 }
 
+/** A command, a link or a key, to be copied. */
+export const copyLine = (text, name) => h("div.command-line", h("code", text), copyButton(text, name));
+
 /** The top of a screen. On a phone it leads `back`. */
 export const header = (back, ...children) =>
   h(

@@ -1,10 +1,10 @@
 // Connects the main profile to a model. Nothing is saved until the model has answered.
 
 import { MAIN, chatLink } from "../app/parties.js";
-import { exactInput, field, form, section, segments, select } from "../forms/fields.js";
+import { exactInput, field, form, secretInput, section, segments, select } from "../forms/fields.js";
 import { get, put } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { copyButton, empty, load, page } from "../lib/widgets.js";
+import { copyLine, empty, load, page } from "../lib/widgets.js";
 
 const WAYS = [
   ["key", "API key"],
@@ -15,12 +15,12 @@ const WAYS = [
 function providerFields(providers, current, onChoice = () => {}) {
   const provider = select(
     providers.map(({ id, name }) => [id, name]),
-    current,
+    current.provider,
   );
   const model = exactInput({ required: true });
   function choose() {
     const chosen = providers.find(({ id }) => id === provider.value);
-    model.value = chosen.model;
+    model.value = (chosen.id === current.provider && current.model) || chosen.model;
     onChoice(chosen);
   }
   provider.addEventListener("change", choose);
@@ -30,12 +30,12 @@ function providerFields(providers, current, onChoice = () => {}) {
 
 /** Each way gives its fields, and its controls by their names in the request. */
 const FIELDS = {
-  key({ providers, provider: current }) {
+  key({ providers, ...current }) {
     const { provider, model } = providerFields(
       providers.filter(({ login }) => !login),
       current,
     );
-    const key = exactInput({ type: "password", autocomplete: "new-password" });
+    const key = secretInput();
     const hint =
       "It is kept in Hermes' own settings on this machine. Leave it empty if Hermes has it already.";
     return [
@@ -47,7 +47,7 @@ const FIELDS = {
     const address = exactInput({ type: "url", required: true, placeholder: "http://localhost:11434/v1" });
     const [model, key] = [
       exactInput({ placeholder: "The first that it lists" }),
-      exactInput({ type: "password", autocomplete: "new-password", placeholder: "If it needs one" }),
+      secretInput({ placeholder: "If it needs one" }),
     ];
     const hint =
       "Ollama, LM Studio, vLLM or any other OpenAI-compatible server, as Retinue's machine reaches it.";
@@ -56,12 +56,12 @@ const FIELDS = {
       { base_url: address, model, key },
     ];
   },
-  login({ providers, provider: current }) {
-    const command = h("div.command-line");
+  login({ providers, ...current }) {
+    const command = h("div");
     const { provider, model } = providerFields(
       providers.filter(({ login }) => login),
       current,
-      ({ login }) => fill(command, h("code", login), copyButton(login)),
+      ({ login }) => fill(command, copyLine(login)),
     );
     const advice = h(
       "div.field",
@@ -85,7 +85,7 @@ export function show(main) {
   load(content, "the providers", async () => {
     const now = await get("/model");
     const place = h("div");
-    function choose(way) {
+    function wayForm(way) {
       const [fields, controls] = FIELDS[way](now);
       async function run() {
         const body = Object.fromEntries(
@@ -95,15 +95,19 @@ export function show(main) {
           .querySelector("a")
           .focus();
       }
-      fill(place, form({ submit: "Test and connect", busy: "Asking the model to answer…", run }, fields));
+      return form({ submit: "Test and connect", busy: "Asking the model to answer…", run }, fields);
     }
-    choose("key");
+    const forms = {};
+    const choose = (way) => fill(place, (forms[way] ??= wayForm(way)));
+    const known = now.providers.find(({ id }) => id === now.provider);
+    const first = now.provider === "custom" ? "local" : known?.login ? "login" : "key";
+    choose(first);
     const [title, about] = now.connected
       ? ["Change the model", `Your bots use ${now.model}, unless they have a model of their own.`]
       : [
           "Your bots need a model",
           "Choose how to reach one. To look around first with no key, run `retinue demo`.",
         ];
-    return section(title, about, segments("How to connect", WAYS, "key", choose), place);
+    return section(title, about, segments("How to connect", WAYS, first, choose), place);
   });
 }

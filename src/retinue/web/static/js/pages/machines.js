@@ -4,11 +4,13 @@ import { follow } from "../app/following.js";
 import { lastSeen } from "../app/machines.js";
 import { on, state } from "../app/state.js";
 import { section } from "../forms/fields.js";
-import { SCOPES, addMachine, grantKey, nameBot } from "../forms/machine.js";
+import { SCOPES, grantKey } from "../forms/key.js";
+import { addMachine, nameBot } from "../forms/machine.js";
 import { remove, url } from "../lib/api.js";
-import { fill, h, sync } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { count, label, when } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
+import { sync } from "../lib/lists.js";
 import { confirm } from "../lib/popups.js";
 import { action, empty, page, pill, prose } from "../lib/widgets.js";
 

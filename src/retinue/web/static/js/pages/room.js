@@ -4,10 +4,11 @@ import { avatar } from "../app/faces.js";
 import { chatLink, isRoom, matching, parties, party, titleOf } from "../app/parties.js";
 import { replace } from "../app/router.js";
 import { state, until } from "../app/state.js";
-import { field, form, input, numberIn, numberInput } from "../forms/fields.js";
+import { field, filterInput, form, input, numberIn, numberInput } from "../forms/fields.js";
 import { pictureChooser } from "../forms/picture.js";
 import { patch, post, url } from "../lib/api.js";
 import { fill, h, isTouch } from "../lib/dom.js";
+import { syncLong } from "../lib/lists.js";
 import { action, empty, page } from "../lib/widgets.js";
 import { destroy } from "../roster/actions.js";
 
@@ -15,31 +16,29 @@ const FEW = 8;
 
 /** `chosen` is kept in the order of choosing, which is the order of speaking. */
 function memberChooser(bots, chosen) {
-  const rows = new Map(
-    bots.map((bot) => {
-      const onchange = ({ target }) => (target.checked ? chosen.add(bot.id) : chosen.delete(bot.id));
-      return [
-        bot,
-        h(
-          "label.choice",
-          h("input", { type: "checkbox", checked: chosen.has(bot.id), onchange }),
-          avatar(bot.id, "small"),
-          h("b", titleOf(bot.id)),
-          h("span.note", bot.description),
-        ),
-      ];
-    }),
-  );
-  function oninput({ target }) {
-    const shown = matching(bots, target.value.trim());
-    for (const [bot, row] of rows) row.hidden = !shown.includes(bot);
+  const list = h("div.switches");
+  const membersFirst = bots.toSorted((a, b) => chosen.has(b.id) - chosen.has(a.id));
+  function row({ id, description }) {
+    const onchange = ({ target }) => (target.checked ? chosen.add(id) : chosen.delete(id));
+    return h(
+      "label.choice",
+      h("input", { type: "checkbox", checked: chosen.has(id), onchange }),
+      avatar(id, "small"),
+      h("b", titleOf(id)),
+      h("span.note", description),
+    );
   }
+  const filter = (typed) =>
+    syncLong(
+      list,
+      matching(membersFirst, typed).map((bot) => ({ key: bot.id, draw: () => row(bot) })),
+    );
+  filter("");
   return h(
     "fieldset.field",
     h("legend", "Members"),
-    bots.length > FEW &&
-      input({ type: "search", placeholder: "Filter", "aria-label": "Filter the bots", oninput }),
-    h("div.switches", [...rows.values()]),
+    bots.length > FEW && filterInput("the bots", filter),
+    list,
     h("small", "Two to six bots. They speak in the order in which you choose them."),
   );
 }
@@ -81,7 +80,7 @@ export function show(main, { id, signal }) {
     };
     const saved = await (room ? patch(url`/rooms/${id}`, body) : post("/rooms", body));
     await until(() => state.rooms.has(saved.id));
-    replace(chatLink(saved.id));
+    if (!signal.aborted) replace(chatLink(saved.id));
   }
 
   fill(

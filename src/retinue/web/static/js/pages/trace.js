@@ -3,13 +3,14 @@
 import { avatar } from "../app/faces.js";
 import { follow } from "../app/following.js";
 import { authorOf, chatLink, ownerOf, titleOf } from "../app/parties.js";
-import { OPEN } from "../app/state.js";
+import { OPEN, announce } from "../app/state.js";
 import { post, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { amount, duration, gist, label, moment, money, spent } from "../lib/format.js";
 import { action, page, pill, prose, tiles } from "../lib/widgets.js";
 
 const DEEPEST = 6;
+const TICK = 2000;
 
 function summary(trace) {
   const stop =
@@ -47,15 +48,15 @@ function heading({ kind, author, bot, chat, data }) {
 /** The bar shows when, within the whole request, the turn ran. */
 function node(turn, trace) {
   const { depth, state, text, reply, detail, seconds, started } = turn;
-  const share = (part) => `${(100 * part) / (trace.seconds || 1)}%`;
+  const share = (part) => `calc(100% * ${part} / var(--seconds))`;
   return h(
     "div.node",
     { style: { "--depth": Math.min(depth, DEEPEST) }, class: depth && "child" },
     h(
       "div.card",
       h("div.card-title", avatar(turn.bot || turn.chat, "tiny"), heading(turn), pill(state, label(state))),
-      text && h("p.clamped", { dir: "auto" }, gist(text.slice(0, 1000))),
-      reply && h("p.clamped.reply", { dir: "auto" }, gist(reply.slice(0, 1000))),
+      text && h("p.clamped", { dir: "auto" }, gist(text)),
+      reply && h("p.clamped.reply", { dir: "auto" }, gist(reply)),
       detail && h("p.note", prose(detail)),
       state === "held" &&
         h(
@@ -75,16 +76,26 @@ function node(turn, trace) {
 export function show(main, { id, signal }) {
   const content = page(main, "Trace", { back: "#/activity" });
   content.classList.add("tree");
+  let shown;
+  function items(trace) {
+    shown = trace;
+    content.style.setProperty("--seconds", trace.seconds || 1);
+    const version = ({ state, detail, tokens, seconds }) => [state, detail, tokens, Math.round(seconds)];
+    return [
+      { key: "summary", version: [version(trace), trace.turn_count], draw: () => summary(trace) },
+      trace.turns.map((turn) => ({ key: turn.id, version: version(turn), draw: () => node(turn, trace) })),
+    ];
+  }
+  const concerns = ({ request }) => !shown || request === shown.id;
   follow(
     content,
-    { what: "the trace", path: () => url`/traces/${id}`, types: ["turn", "spent"], signal },
-    (trace) => [
-      { key: "summary", version: [trace.state, trace.turn_count, trace.tokens], draw: () => summary(trace) },
-      trace.turns.map((turn) => ({
-        key: turn.id,
-        version: [turn.state, turn.detail, turn.tokens, trace.state, trace.turn_count],
-        draw: () => node(turn, trace),
-      })),
-    ],
+    { what: "the trace", path: () => url`/traces/${id}`, types: ["turn", "spent", "tick"], concerns, signal },
+    items,
   );
+  // No event tells that time passes.
+  const ticking = setInterval(
+    () => shown?.state === "running" && !document.hidden && announce("tick", { request: shown.id }),
+    TICK,
+  );
+  signal.addEventListener("abort", () => clearInterval(ticking));
 }

@@ -4,6 +4,7 @@ import { MAIN, chatLink, isRoom, party, settingsLink, titleOf } from "../app/par
 import { isManaged } from "../app/machines.js";
 import { go, here, replace } from "../app/router.js";
 import { state, until } from "../app/state.js";
+import { discard, unsent } from "../chat/outbox.js";
 import { patch, post, remove, url } from "../lib/api.js";
 import { keep } from "../lib/kept.js";
 import { confirm, menu } from "../lib/popups.js";
@@ -39,7 +40,8 @@ export function destroy({ id }) {
       ];
   confirm(`${verb} ${titleOf(id)}?`, `${lost} This cannot be undone.`, verb, async () => {
     await remove(path);
-    keep(`draft/${id}`, null);
+    for (const kind of ["draft", "attached"]) keep(`${kind}/${id}`, null);
+    unsent(id).forEach(discard);
     if (here().id === id) replace("#/");
   });
 }

@@ -5,6 +5,7 @@ import { authorOf, chatLink, isRoom, matching, ownerOf, parties, titleOf } from 
 import { absence } from "../app/machines.js";
 import { here } from "../app/router.js";
 import { announce } from "../app/state.js";
+import { isRefused } from "../chat/outbox.js";
 import { h } from "../lib/dom.js";
 import { gist, when } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
@@ -14,8 +15,9 @@ import { partyMenu } from "./actions.js";
 /** The row's second line, as [class, text]. */
 function preview(party, current) {
   const { id, last, activity, members } = party;
-  const draft = !current && recall(`draft/${id}`)?.text;
+  const draft = !current && recall(`draft/${id}`);
   const speaker = members?.find(({ state }) => state === "running");
+  if (isRefused(id)) return ["problem", "A message was not sent"];
   if (party.online === false) return ["", absence(party)];
   if (party.problem) return ["problem", party.problem];
   if (activity === "running")
@@ -72,6 +74,8 @@ function rowItem(party) {
   };
 }
 
+const rowItems = (members) => members.map((party) => () => rowItem(party));
+
 function groupItems(key, title, members, foldedAtFirst = false) {
   const folded = recall(`flipped/${key}`, false) !== foldedAtFirst;
   const marked = folded && members.some((party) => party.needsYou || (party.unread && !party.hidden));
@@ -86,16 +90,17 @@ function groupItems(key, title, members, foldedAtFirst = false) {
       marked && h("span.dot", h("span.unseen", "has news")),
     );
   return members.length
-    ? [{ key, version: [folded, marked, members.length], draw }, folded ? [] : members.map(rowItem)]
+    ? [{ key, version: [folded, marked, members.length], draw }, folded ? [] : rowItems(members)]
     : [];
 }
 
 export function rosterItems(typed) {
   const all = parties();
-  if (typed) return matching(all, typed).map(rowItem);
+  if (typed) return rowItems(matching(all, typed));
   const groupOf = ({ hidden, pinned, section }) =>
     hidden ? "hidden" : pinned ? "pinned" : `section/${section ?? ""}`;
-  const inGroup = (key) => all.filter((party) => groupOf(party) === key);
+  const groups = Map.groupBy(all, groupOf);
+  const inGroup = (key) => groups.get(key) ?? [];
   const sections = [...new Set(all.map(({ section }) => section))]
     .filter(Boolean)
     .sort((a, b) => a.localeCompare(b));
@@ -111,7 +116,7 @@ export function rosterItems(typed) {
     );
   return [
     arranged,
-    arranged.length ? groupItems("section/", "Chats", inGroup("section/")) : inGroup("section/").map(rowItem),
+    arranged.length ? groupItems("section/", "Chats", inGroup("section/")) : rowItems(inGroup("section/")),
     groupItems("hidden", "Hidden", inGroup("hidden"), true),
     all.length === 1 && { key: "invitation", draw: invitation },
   ];

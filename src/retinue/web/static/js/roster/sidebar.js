@@ -3,8 +3,9 @@
 import { jump } from "../app/keys.js";
 import { go, here } from "../app/router.js";
 import { on, state } from "../app/state.js";
-import { arrowKeys, fill, h, sync } from "../lib/dom.js";
+import { arrowKeys, fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
+import { onceAFrame, sync, syncLong } from "../lib/lists.js";
 import { menu } from "../lib/popups.js";
 import { iconButton } from "../lib/widgets.js";
 import { rosterItems } from "./list.js";
@@ -12,12 +13,26 @@ import { MessageSearch } from "./search.js";
 
 export const PLACES = [
   ["inbox", "inbox", "Inbox"],
+  ["routines", "clock", "Routines"],
   ["activity", "trace", "Activity"],
   ["usage", "chart", "Usage"],
   ["machines", "machine", "Machines"],
   ["settings", "settings", "Settings"],
 ];
-const CHANGING = ["bot", "bot.removed", "room", "room.removed", "chat", "look", "inbox", "route", "layout"];
+const CHANGING = [
+  "bot",
+  "bot.removed",
+  "room",
+  "room.removed",
+  "chat",
+  "look",
+  "inbox",
+  "machine",
+  "route",
+  "layout",
+  "outbox",
+  "ready",
+];
 
 function placeItem([screen, symbol, text]) {
   const current = here().screen === screen;
@@ -53,7 +68,7 @@ export function showSidebar(sidebar) {
   );
 
   function draw() {
-    sync(list, rosterItems(field.value.trim()));
+    syncLong(list, rosterItems(field.value.trim()));
     sync(places, PLACES.map(placeItem));
   }
 
@@ -67,6 +82,6 @@ export function showSidebar(sidebar) {
     places,
   );
   arrowKeys(sidebar, "input, a.row");
-  on(CHANGING, draw);
+  on(CHANGING, onceAFrame(draw));
   draw();
 }
