@@ -13,7 +13,8 @@ from ..api import bots, chats
 from ..api.callers import TheTeam
 from ..store.database import Row
 from ..team import Team
-from ..turns.turn import MAX_TEXT, OPEN, USER
+from ..turns.states import OPEN
+from ..turns.turn import MAX_TEXT, USER
 from . import files, markdown
 from .assets import compressed_json
 

@@ -7,12 +7,14 @@ from playwright.sync_api import expect
 
 from retinue.demo.home import write_offline_home
 from retinue.demo.model import Refusal, ScriptedModel
+from retinue.hermes.documents import read_env
 from tests.retinue.web.browser import PHONE, composer, press, said, say
 from tests.retinue.web.proxy import Proxy
 from tests.support.hermes import BIN, wait_for
 from tests.support.server import PASSWORD, Server, echo, quiet_config
 
 pytestmark = pytest.mark.hermes
+KEY = "nvapi-0123456789"
 
 
 def set_password(page, link):
@@ -29,10 +31,11 @@ def page(browser):
         yield context.new_page()
 
 
-def test_the_first_visit_sets_a_password_and_connects_a_model(page, tmp_path):
+def test_the_first_visit_sets_a_password_and_connects_a_model_by_url_or_by_key(page, tmp_path):
     with ScriptedModel(lambda _: Refusal(401, "Incorrect API key")) as model:
         server = Server(tmp_path / "hermes", model)
         write_offline_home(server.home, {k: v for k, v in quiet_config(model.url).items() if k != "model"})
+        (server.home / ".env").write_text(f"NVIDIA_BASE_URL={model.url}\n")
         server.start()
         try:
             set_password(page, server.link)
@@ -48,6 +51,20 @@ def test_the_first_visit_sets_a_password_and_connects_a_model(page, tmp_path):
             expect(page.get_by_role("heading", name="scripted is connected")).to_be_visible()
             assert server.get("/model")["connected"]
             expect(page.locator(".demo")).to_have_count(0)
+
+            page.reload()
+            expect(page.get_by_role("radio", name="Local URL")).to_be_checked()
+            page.get_by_text("API key").click()
+            page.get_by_label("Provider").select_option("nvidia")
+            page.get_by_label("Key", exact=True).fill(f" {KEY} ")
+            page.get_by_label("Model").fill("chosen")
+            page.get_by_text("Login", exact=True).click()
+            page.get_by_text("API key").click()
+            press(page, "Test and connect")
+            expect(page.get_by_role("heading", name="chosen is connected")).to_be_visible()
+            assert model.requests[-1].key == read_env(server.home / ".env")["NVIDIA_API_KEY"] == KEY
+            page.reload()
+            expect(page.get_by_label("Model")).to_have_value("chosen")
         finally:
             server.stop()
 

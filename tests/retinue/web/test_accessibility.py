@@ -46,6 +46,7 @@ def test_no_screen_overflows_or_has_a_serious_finding(server, visit, device):
         f"room/{room}": ".choice",
         f"trace/{first['id']}": ".node",
         "activity": ".page .row",
+        "routines": ".page .symbol",
         "usage": ".chart",
         "connect": ".segments",
         "machines": ".symbol",

@@ -1,8 +1,11 @@
+import sys
+
 import pytest
 from playwright.sync_api import expect
 
 from retinue.hermes.documents import read_yaml
-from tests.retinue.web.browser import choose, press, row, said
+from tests.retinue.web.browser import choose, press, row, said, say
+from tests.retinue.workers.test_isolation import HAS_MCP, MCP_SERVER
 from tests.support.hermes import wait_for
 from tests.telegram_stickers.fake_telegram import OWNER, TOKEN, FakeTelegram
 
@@ -44,7 +47,7 @@ def test_one_form_makes_a_bot_and_edits_it_and_deleting_asks_first(server, visit
     wait_for(lambda: not (home / "config.yaml").exists())
 
 
-def test_a_refused_form_says_why_and_keeps_what_was_typed(visit):
+def test_a_form_that_is_refused_or_left_keeps_what_was_typed(visit):
     page = visit("bot")
     page.get_by_label("Name", exact=True).fill("Newcomer")
     page.get_by_text("Advanced").click()
@@ -52,6 +55,36 @@ def test_a_refused_form_says_why_and_keeps_what_was_typed(visit):
     press(page, "Create")
     expect(page.get_by_role("alert")).to_contain_text("Name the model")
     expect(page.get_by_label("Name", exact=True)).to_have_value("Newcomer")
+    page.get_by_label("SOUL.md").fill("An hour's work.")
+    row(page, "Bob").click()
+    page.go_back()
+    page.reload()
+    expect(page.get_by_label("SOUL.md")).to_have_value("An hour's work.")
+    press(page, "Discard it")
+    expect(page.get_by_label("Name", exact=True)).to_have_value("")
+
+
+def test_skills_and_mcp_servers_are_switched_and_the_rest_is_left_alone(server, visit):
+    notes = {"command": sys.executable, "args": ["-c", MCP_SERVER], "enabled": False}
+    server.add_profile("handy", {"mcp_servers": {"notes": notes}, "mcp_discovery_timeout": 90})
+    (soul := server.profile("handy") / "SOUL.md").write_bytes(b"Saved\r\non Windows.\r\n")
+    for name in ("knitting", "sailing"):
+        (folder := server.profile("handy") / "skills" / name).mkdir(parents=True)
+        (folder / "SKILL.md").write_text(f"---\nname: {name}\ndescription: All of {name}\n---\nDo it.")
+    page = visit("bot/handy")
+    page.get_by_text("Advanced").click()
+    for group in ("Skills", "MCP servers"):
+        page.locator("summary", has_text=group).click()
+    page.get_by_role("switch", name="knitting").uncheck()
+    page.get_by_role("switch", name="notes").check()
+    expect(page.locator("summary", has_text="MCP servers")).to_contain_text("1 of 1 on")
+    press(page, "Save")
+    say(page, "what can you do?")
+    expect(said(page, "echo: what can you do?")).to_be_visible()
+    asked = server.model.requests[-1]
+    assert ("sailing" in asked.system, "knitting" in asked.system) == (True, False)
+    assert ("whose" in str(asked.body)) == HAS_MCP
+    assert soul.read_bytes() == b"Saved\r\non Windows.\r\n"
 
 
 def test_a_bots_settings_connect_telegram_and_switch_plugins(server, visit):
@@ -61,7 +94,8 @@ def test_a_bots_settings_connect_telegram_and_switch_plugins(server, visit):
         server.add_profile("courier", {"platforms": {"telegram": {"extra": extra}}})
         page = visit("bot/courier")
         page.get_by_role("switch", name="Web research").check()
-        wait_for(lambda: server.get("/bots/courier/channels")["research"])
+        page.get_by_role("switch", name="Stickers").check()
+        wait_for(lambda: all(map(server.get("/bots/courier/channels").get, ("research", "stickers"))))
         page.get_by_label("Bot token").fill(TOKEN[:-1] + "X")
         page.get_by_label("Your user id").fill(str(OWNER))
         press(page, "Turn on")
@@ -70,5 +104,10 @@ def test_a_bots_settings_connect_telegram_and_switch_plugins(server, visit):
         press(page, "Turn on")
         expect(page.get_by_role("link", name="@test_bot")).to_be_visible()
         expect(page.get_by_label("Bot token")).to_have_value("")
+        telegram.receive(OWNER, {"text": "hello"})
+        asked = wait_for(lambda: server.model.requests, 120)[0]
+        assert all(tool in str(asked.body) for tool in ("telegram_sticker_send", "telem_search"))
         press(page, "Forget the token")
         expect(page.get_by_text("Off", exact=True)).to_be_visible()
+        page.get_by_role("switch", name="Stickers").uncheck()
+        wait_for(lambda: not server.get("/bots/courier/channels")["stickers"])

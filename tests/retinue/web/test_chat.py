@@ -1,6 +1,7 @@
 import io
 import re
 import threading
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -45,7 +46,12 @@ def test_a_reply_streams_as_markdown_and_its_code_can_be_copied(server, visit):
     expect(row(page, "Alice")).to_contain_text("Working…")
     page.reload()
     expect(page.locator(".live")).to_contain_text("A bold start")
+    slow = []
+    page.route("**/web/dress", lambda route: slow.append(route))
     go_on.set()
+    expect(said(page, "A **bold** start")).to_be_visible()
+    for route in slow:
+        route.continue_()
     reply = said(page, "A bold start")
     expect(reply.locator("pre .nb")).to_have_text("print")
     expect(page.locator(".live")).to_have_count(0)
@@ -182,6 +188,55 @@ def test_pasted_and_dropped_files_reach_the_bot_and_a_large_one_is_refused(serve
     assert "notes.txt" in sent
 
 
+PASTE = """(field, length) => {
+  const clipboardData = new DataTransfer();
+  clipboardData.setData("text/plain", "x".repeat(length));
+  field.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+}"""
+FILL_STORAGE = """() => {
+  for (let size = 1 << 22; size; size >>= 1) {
+    try { localStorage.setItem(size, "x".repeat(size)); } catch {}
+  }
+}"""
+
+
+def test_slow_uploads_and_full_storage_lose_nothing(server, visit):
+    page, held = visit("chat/alice"), []
+    page.route("**/api/uploads?*", lambda route: held.append(route))
+
+    def attach(name):
+        with page.expect_request("**/api/uploads?*"):
+            composer(page).evaluate(GIVE_FILE, ["drop", name, 5])
+        expect(page.locator(".attachments .spinner")).to_be_visible()
+
+    attach("early.txt")
+    for title in ("Bob", "Alice"):
+        row(page, title).click()
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+    composer(page).fill("typed meanwhile")
+    held.pop().continue_()
+    expect(page.get_by_role("button", name="Remove early.txt")).to_be_visible()
+    page.reload()
+    attach("broken.txt")
+    press(page, "Send")
+    expect(page.locator(".message", has_text="typed meanwhile")).to_contain_text("Uploading…")
+    held.pop().abort()
+    expect(row(page, "Alice")).to_contain_text("A message was not sent")
+    press(page, "Edit")
+    attach("late.txt")
+    press(page, "Send")
+    held.pop().continue_()
+    expect(said(page, "echo: typed meanwhile")).to_be_visible()
+    assert re.findall(r"\w+\.txt", server.model.requests[-1].prompt) == ["early.txt", "late.txt"]
+
+    page.unroute("**/api/uploads?*")
+    page.evaluate(FILL_STORAGE)
+    composer(page).evaluate(PASTE, 200_001)
+    say(page, "a long paste")
+    expect(said(page, "echo: a long paste")).to_be_visible()
+    assert Path(re.search(r"/\S+pasted.txt", server.model.requests[-1].prompt)[0]).stat().st_size == 200_001
+
+
 def test_text_stays_text_and_no_image_loads_by_itself(server, visit):
     markup = "<img src=/x onerror=\"document.title='ran'\">"
     server.model.script = lambda _: f"{markup} [go](javascript:alert(1)) ![pixel]({server.model.url}/p.png)"
@@ -212,3 +267,8 @@ def test_another_session_is_started_found_again_and_continued(server, visit):
     say(page, "more on it")
     expect(said(page, "echo: more on it")).to_be_visible()
     assert "a side topic" in str(server.model.requests[-1].messages)
+    say(page, "run rm -rf ./aside")
+    expect(page.locator(".ask")).to_be_visible()
+    row(page, "Bob").click()
+    page.get_by_role("link", name="Open the inbox").click()
+    expect(page.locator(".ask pre")).to_have_text("rm -rf ./aside")

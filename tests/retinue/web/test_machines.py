@@ -1,6 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from retinue.demo.model import ScriptedModel
+from tests.retinue.machines.network import has_peer_command
+from tests.retinue.machines.test_hermes_gateway import KEY, RESEARCHERS_KEY, running_gateway
+from tests.retinue.machines.test_ssh import SSHD, ssh_folder  # noqa: F401
 from tests.retinue.web.browser import choose, composer, press, row, said, say
 from tests.support.server import PASSWORD, call, echo, serving
 
@@ -88,3 +92,64 @@ def test_another_machines_bots_are_reached_made_and_missed(server, homelab, visi
     expect(page.locator(".message", has_text="when you are back")).to_contain_text("waits on disk")
     homelab.restart()
     expect(said(page, "echo: Message from a person")).to_be_visible()
+
+
+@pytest.mark.skipif(not SSHD, reason="OpenSSH's server is not installed")
+def test_a_machine_is_added_over_ssh(server, homelab, visit, ssh_folder):  # noqa: F811
+    homelab.environment["PATH"] = f"{ssh_folder}:{homelab.environment['PATH']}"
+    homelab.stop()
+    page = visit("machines", at=homelab.restart())
+    press(page, "Add a machine")
+    form = page.get_by_role("dialog")
+    form.get_by_label("Name").fill("attic")
+    form.get_by_text("Over SSH").click()
+    form.get_by_label("SSH host").fill("stranger")
+    form.get_by_label("URL on that host").fill(server.url)
+    form.get_by_label("Password of Retinue there").fill(PASSWORD)
+    press(form, "Connect")
+    expect(form.get_by_role("alert")).to_contain_text("Permission denied")
+    form.get_by_label("SSH host").fill("attic")
+    press(form, "Connect")
+    expect(page.get_by_role("group", name="attic")).to_contain_text("OnlineSSH attic")
+    press(page, "Change address or keys")
+    expect(form.get_by_label("SSH host")).to_have_value("attic")
+    row_link = row(page, "Carol attic").get_attribute("href")
+    page.goto(f"/{row_link}")
+    say(page, "through the tunnel")
+    expect(said(page, "echo: Message from a person")).to_be_visible()
+    assert "through the tunnel" in server.model.requests[-1].prompt
+
+
+def test_hermes_without_retinue_is_added_with_its_key_and_its_bots_by_name(server, visit, tmp_path):
+    with ScriptedModel(echo) as model, running_gateway(tmp_path / "hermes", model) as url:
+        page = visit("machines")
+        form, cloud = page.get_by_role("dialog"), page.get_by_role("group", name="cloud")
+
+        def add(label, secret):
+            form.get_by_label("Name").fill("cloud")
+            form.get_by_role("textbox", name="URL").fill(url)
+            form.get_by_label(label).fill(secret)
+            press(form, "Connect")
+
+        press(page, "Add a machine")
+        add("Password of Retinue there", KEY)
+        expect(form.get_by_role("alert")).to_contain_text("API_SERVER_KEY")
+        form.get_by_text("Keys", exact=True).click()
+        add("Message key", KEY)
+        expect(cloud).to_contain_text("Not available there")
+        press(page, "Add a machine")
+        add("Password of Retinue there", "another machine's")
+        expect(form.get_by_role("alert")).to_contain_text("Choose another name")
+        press(form, "Close")
+        press(cloud, "Add one of its bots")
+        form.get_by_label("Profile name").fill("researcher")
+        form.get_by_label("Its API_SERVER_KEY").fill(RESEARCHERS_KEY if has_peer_command() else "")
+        press(form, "Add")
+        row(page, "researcher cloud").click()
+        say(page, "three hearts?")
+        expect(said(page, "echo:")).to_be_visible()
+        assert "You study octopuses." in model.requests[-1].system
+        page.goto("/#/machines")
+        press(cloud, "Remove…")
+        press(form, "Remove")
+        expect(row(page, "researcher cloud")).to_have_count(0)

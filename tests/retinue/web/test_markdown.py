@@ -71,6 +71,18 @@ def test_a_link_into_this_server_is_only_text():
     assert render("[log](/api/status)") == "<p>log</p>\n"
 
 
+@pytest.mark.parametrize(
+    "text", ["Sources:\n\n[1]: https://a.org/kept", "> " * 50 + "kept", "- " * 25 + "kept"]
+)
+def test_no_words_go_missing(text):
+    assert "kept" in render(text)
+
+
+def test_tasks_have_boxes():
+    assert render("- [x] a\n- [ ] b").count('<li class="task">') == 2
+    assert "☑ a" in render("- [x] a")
+
+
 def test_code_is_highlighted_if_its_language_is_known():
     assert '<span class="k">def</span>' in render("```python\ndef f(): pass\n```")
     assert ">a &lt; b\n<" in render("```nonesuch\na < b\n```")

@@ -4,8 +4,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from retinue.store.database import Database
-from tests.retinue.web.browser import choose, composer, press, row, said
+from tests.retinue.web.browser import choose, composer, press, row
 
 pytestmark = pytest.mark.hermes
 
@@ -59,48 +58,7 @@ def test_the_keyboard_jumps_between_chats_and_screens(visit):
     expect(composer(page)).to_be_focused()
     page.keyboard.press("Alt+ArrowDown")
     expect(page.get_by_role("heading", level=1)).not_to_have_text("Bob")
-    page.get_by_role("searchbox").fill("ali")
+    page.get_by_role("searchbox").fill("@ali")
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Alice")
-
-
-@pytest.fixture(scope="module")
-def long_chat(web_server):
-    room = web_server.post("/rooms", name="Archive", members=["alice", "bob"])["id"]
-    db = Database(web_server.home / "retinue/retinue.db")
-    with db.transaction():
-        for number in range(200):
-            text = f"note {number}." + " The octopus escaped." * (number == 70)
-            entry = {"chat": room, "role": "assistant", "author": "@bob", "text": text, "data": {}}
-            db.insert("entries", entry | {"at": 1e9 + number})
-    db.close()
-    return room
-
-
-def scroll_until(page, edge, text):
-    """Returns the numbers of the notes that are then on the page."""
-    scroller = page.get_by_role("region", name="Messages")
-    while not said(page, text).count():
-        scroller.evaluate(f"(element) => element.scrollTo(0, {edge})")
-    return [int(number) for number in re.findall(r"note (\d+)\.", scroller.inner_text())]
-
-
-def test_older_history_loads_on_scrolling_without_moving_the_view(visit, long_chat):
-    page = visit(f"chat/{long_chat}")
-    expect(said(page, "note 199.")).to_be_in_viewport()
-    expect(said(page, "note 159.")).to_have_count(0)
-    scroll_until(page, "element.textContent.includes('note 159.') ? element.scrollTop : 0", "note 159.")
-    expect(said(page, "note 160.")).to_be_in_viewport()
-    assert scroll_until(page, 0, "note 0.") == list(range(200))
-    press(page, "Go to the newest message")
-    expect(said(page, "note 199.")).to_be_in_viewport()
-
-
-def test_search_opens_an_old_message_from_which_the_chat_reads_on(visit, long_chat):
-    page = visit("chat/alice")
-    page.get_by_role("searchbox").fill("OCTOP escaped")
-    page.locator("a.hit").click()
-    expect(said(page, "The octopus escaped")).to_be_in_viewport()
-    numbers = scroll_until(page, 1e9, "note 199.")
-    assert numbers == list(range(numbers[0], 200))

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from retinue.demo.model import Refusal
 from tests.retinue.web.browser import choose, composer, press, row, said, say
 from tests.support.hermes import wait_for
-from tests.support.server import bot_of
+from tests.support.server import bot_of, call
 
 pytestmark = pytest.mark.hermes
 
@@ -30,6 +30,16 @@ def test_a_room_shows_why_each_member_speaks_or_is_silent(server, visit):
     members.first.click()
     page.get_by_role("menuitem", name="Hold").click()
     expect(members.first).to_have_text("AliceHeld")
+    server.model.script = lambda r: "Denied." if r.tool_result else call("terminal", command="rm -rf ./old")
+    say(page, "@bob tidy up")
+    expect(page.get_by_role("group", name="Bob wants to run a command")).to_be_visible()
+    press(page, "Stop")
+    expect(members.nth(1)).to_have_text("BobHeld")
+    page.reload()
+    expect(members.locator(".pill")).to_have_text(["Held"] * 4)
+    server.model.script = lambda _: "[SILENT]"
+    say(page, "@all next task")
+    expect(members.locator(".pill")).to_have_text(["Passed"] * 4)
     choose(page, "Chat options", "Disband")
     press(page.get_by_role("dialog"), "Disband")
     expect(row(page, "Launch")).to_have_count(0)
@@ -50,13 +60,16 @@ def test_a_capped_room_goes_on_and_a_refused_message_is_not_lost(server, visit):
     assert {hit["chat"] for hit in server.get("/web/search?q=Bob here")["hits"]} == {room["id"]}
 
 
-def test_a_routine_is_scheduled_run_paused_and_deleted_beside_the_chat(server, visit):
+def test_a_routine_is_scheduled_run_beside_the_chat_and_paused_and_deleted_among_all(server, visit):
     server.model.script = lambda _: "All quiet today."
     page = visit("chat/carol", timezone_id="Asia/Tokyo")
     press(page, "New routine")
     form = page.get_by_role("dialog")
     form.get_by_label("Name").fill("Brief")
     form.get_by_label("Task").fill("Report the news.")
+    page.keyboard.press("Escape")
+    press(page, "New routine")
+    expect(form.get_by_label("Task")).to_have_value("Report the news.")
     form.get_by_label("Schedule").fill("whenever")
     expect(form).to_contain_text("Cannot read the schedule")
     form.get_by_label("Repeat").select_option("weekly")
@@ -71,6 +84,8 @@ def test_a_routine_is_scheduled_run_paused_and_deleted_beside_the_chat(server, v
     press(routine, "History")
     expect(page.locator(".run .pill")).to_have_text(["Done", "Delivered"])
     page.keyboard.press("Escape")
+    page.get_by_role("link", name="Routines").click()
+    expect(routine).to_contain_text("CarolReport the news.")
     choose(page, "Options for Brief", "Pause")
     expect(routine).to_contain_text("Paused")
     choose(page, "Options for Brief", "Delete")
@@ -85,6 +100,8 @@ def test_usage_shows_what_was_spent_and_work_past_a_budget_waits(server, visit):
     expect(page.get_by_role("row", name="Bob").get_by_role("cell")).to_have_text(
         [str(calls), re.compile(r"\d"), "Unknown"]
     )
+    page.locator("button.column:enabled").last.click()
+    expect(page.locator("caption")).not_to_contain_text("All 30 days")
     page.get_by_role("row", name="Bob").get_by_role("link").click()
     page.get_by_label("Tokens a day").fill("100")
     press(page, "Save budget")

@@ -1,0 +1,76 @@
+import random
+import re
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from retinue.store.database import Database
+from tests.retinue.web.browser import press, said
+
+pytestmark = pytest.mark.hermes
+
+
+def room_with(server, name, texts):
+    room = server.post("/rooms", name=name, members=["alice", "bob"])["id"]
+    with closing(Database(server.home / "retinue/retinue.db")) as db, db.transaction():
+        for number, text in enumerate(texts):
+            entry = {"chat": room, "role": "assistant", "author": "@bob", "text": text, "data": {}}
+            db.insert("entries", entry | {"at": 1e9 + number})
+    return room
+
+
+@pytest.fixture(scope="module")
+def long_chat(web_server):
+    notes = (f"note {number}." + " The octopus escaped." * (number == 70) for number in range(400))
+    return room_with(web_server, "Archive", notes)
+
+
+def test_pages_of_long_messages_are_short_and_join_without_a_gap(server):
+    chance = random.Random(5)
+    texts = [f"{number} " + "x" * chance.choice([1, 1, 1, 9000, 40_000]) for number in range(60)]
+    room = room_with(server, "Essays", texts)
+
+    def read(edge, place, goes_on, query=""):
+        pages = [server.get(f"/web/chat?id={room}{query}")]
+        while pages[-1][goes_on]:
+            pages.append(server.get(f"/web/chat?id={room}&{edge}={pages[-1]['entries'][place]['id']}"))
+        return [page["entries"] for page in pages]
+
+    pages = read("before", 0, "more")
+    entries = [entry for page in reversed(pages) for entry in page]
+    assert [entry["text"] for entry in entries] == texts
+    assert max(sum(len(entry["text"]) for entry in page) for page in pages) < 70_100
+    for wanted in entries[::7]:
+        first, *later = read("after", -1, "newer", f"&at={wanted['id']}")
+        assert wanted in first
+        assert [entry for page in (first, *later) for entry in page] == entries[entries.index(first[0]) :]
+
+
+def scroll_until(page, edge, text):
+    """Returns the numbers of the notes that are then on the page."""
+    scroller = page.get_by_role("region", name="Messages")
+    while not said(page, text).count():
+        scroller.evaluate(f"(element) => element.scrollTo(0, {edge})")
+    return [int(number) for number in re.findall(r"note (\d+)\.", scroller.inner_text())]
+
+
+def test_older_history_loads_on_scrolling_without_moving_the_view(visit, long_chat):
+    page = visit(f"chat/{long_chat}")
+    expect(said(page, "note 399.")).to_be_in_viewport()
+    expect(said(page, "note 359.")).to_have_count(0)
+    for oldest in range(360, 0, -40):
+        older = f"note {oldest - 1}."
+        scroll_until(page, f"element.textContent.includes('{older}') ? element.scrollTop : 0", older)
+        expect(said(page, f"note {oldest}.")).to_be_in_viewport()
+    assert scroll_until(page, 0, "note 0.") == list(range(300))
+    press(page, "Go to the newest message")
+    expect(said(page, "note 399.")).to_be_in_viewport()
+
+
+def test_search_opens_an_old_message_from_which_the_chat_reads_on(visit, long_chat):
+    page = visit("chat/alice")
+    page.get_by_role("searchbox").fill("OCTOP escaped")
+    page.locator("a.hit").click()
+    expect(said(page, "The octopus escaped")).to_be_in_viewport()
+    assert scroll_until(page, 1e9, "note 399.") == list(range(100, 400))
