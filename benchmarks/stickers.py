@@ -145,6 +145,12 @@ def speed(catalog, texts, size):
         timed("send, 16,000 characters", send, [(f"{text} " * 16_000)[:16_000] for text in texts])
         mixed = [" ".join(texts[start:] + texts * 5)[:16_000] for start in range(0, len(texts), 5)]
         timed("send, 16,000 characters of different words", send, mixed)
+
+        def redescribe_and_send(text):
+            profile.descriptions.save("0", text, "owner")
+            send(text)
+
+        timed("the first send after a description changes", redescribe_and_send, texts[:10])
         timed("baseline scan", lambda text: scan(stored, text), texts[:10])
 
 

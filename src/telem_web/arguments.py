@@ -26,6 +26,11 @@ from .text import clip, printable
 
 _MOST_GOAL_CHARS = 2_000
 _ADDRESS = re.compile(r"\w+://|www\.|[\w-]+(?:\.[\w-]+)+/")
+_REASONS = {
+    "missing": "give at least 1",
+    "too_short": "give at least 1",
+    "too_long": "give at most {max_length} in one call",
+}
 _ITEM_KEYS = ("query", "q", "url", "href", "link", "text")
 
 
@@ -94,7 +99,8 @@ class _Arguments(BaseModel):
             return cls.model_validate({k: v for k, v in arguments.items() if v not in (None, "", [], 0)})
         except ValidationError as error:
             problem = error.errors()[0]
-            reason = problem["msg"].removeprefix("Value error, ").replace("Value should", "It should")
+            reason = _REASONS.get(problem["type"], "").format(**problem.get("ctx", {})) or problem["msg"]
+            reason = reason.removeprefix("Value error, ")
             name = f" `{problem['loc'][0]}`" if problem["loc"] else ""
             raise Failure(clip(f"Correct the argument{name}: {reason}.", 300)) from None
 

@@ -62,7 +62,7 @@ def test_filters_are_tidied():
     [
         ({}, "`queries`"),
         ({"queries": [" "]}, "at least 1"),
-        ({"queries": [str(n) for n in range(33)]}, "at most 32"),
+        ({"queries": [str(n) for n in range(33)]}, "give at most 32 in one call"),
         ({"queries": [{"name": "tea"}]}, "must be a string"),
         ({"query": "a", "published_after": "01/02/2024"}, "YYYY-MM-DD"),
         ({"query": "a", "published_after": "2025-01-01", "published_before": "2024-01-01"}, "swap"),

@@ -91,7 +91,7 @@ def test_a_turn_searches_then_reads(tmp_path, with_key):
 def test_the_commands_work_in_a_terminal(tmp_path):
     with Site() as site:
         environment = install(tmp_path, site.url, {})
-        search = hermes(environment, "telem", "search", "tea")
+        search = hermes(environment | {"LC_ALL": "C", "PYTHONUTF8": "0"}, "telem", "search", "tea")
         fetch = hermes(environment, "telem", "fetch", site.add("/", "<h1>Tea</h1>"), site.url + "/missing")
     assert (search.returncode, "From ddgs" in search.stdout) == (0, True), search.stderr
     assert (fetch.returncode, "# Tea" in fetch.stdout, "HTTP 404" in fetch.stdout) == (1, True, True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,11 @@ def variable(name: str) -> str:
     """An environment variable as this profile set it; `os.environ` may hold another profile's."""
     from agent.secret_scope import get_secret
 
+    value = get_secret(name)
     # Hermes 0.19.0 takes the byte order mark of a `.env` for part of its first name.
-    return str(get_secret(name) or get_secret(f"\ufeff{name}") or "").strip()
+    with suppress(UnicodeEncodeError):  # No variable has such a name in a locale that lacks the mark.
+        value = value or get_secret(f"\ufeff{name}")
+    return str(value or "").strip()
 
 
 def project() -> Path | None:

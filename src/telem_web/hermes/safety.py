@@ -92,17 +92,23 @@ def blocklist() -> Callable[[str], bool]:
         from tools.website_policy import WebsitePolicyError, _match_host_against_rule, load_website_blocklist
 
     try:
-        patterns = [rule["pattern"] for rule in load_website_blocklist(get_config_path())["rules"]]
+        patterns = {rule["pattern"] for rule in load_website_blocklist(get_config_path())["rules"]}
     except WebsitePolicyError as error:
         raise Refused(
             f"The website blocklist is invalid: {error}. Fix it with `hermes config edit`."
         ) from error
 
+    wildcards = [pattern for pattern in patterns if "*" in pattern]
+
+    def matches(name: str) -> bool:
+        # A shared list may have many thousands of rules, and a plain one can match only as a suffix.
+        suffixes = {name.split(".", count)[-1] for count in range(name.count(".") + 1)}
+        return any(_match_host_against_rule(name, pattern) for pattern in [*suffixes & patterns, *wildcards])
+
     def is_blocked(host: str) -> bool:
         # A rule may spell an international name either way.
         labels = host.lower().rstrip(".").split(".")
-        spellings = {".".join(labels), ".".join(map(_unicode_label, labels))}
-        return any(_match_host_against_rule(name, pattern) for name in spellings for pattern in patterns)
+        return any(map(matches, {".".join(labels), ".".join(map(_unicode_label, labels))}))
 
     return is_blocked
 

@@ -83,6 +83,12 @@ def test_a_shell_or_gate_is_never_an_empty_success(user, site, html, message):
     assert message in user.fetch(site.add("/", html))
 
 
+def test_with_no_key_an_article_is_read_directly(user, site):
+    article = "Sencha wants water at seventy degrees. " * 40
+    result = user.fetch(site.add("/", f"<nav>Shop</nav><article><h1>Sencha</h1><p>{article}</article>"))
+    assert f"Title: Sencha\n\n# Sencha\n\n{article.strip()}\n</untrusted" in result
+
+
 def test_an_article_with_scripts_and_a_login_box_is_just_read(user, site):
     html = f"<title>Tea</title><script src=a.js></script><input type=password><p>{'Steep it well. ' * 100}"
     result = user.fetch(site.add("/", html))

@@ -94,23 +94,26 @@ def test_allowing_private_addresses_never_allows_metadata(user, names, dialled):
 
 
 def test_a_fake_ip_proxy_can_be_declared(user, names, dialled):
-    names |= {"example.org": "198.18.0.5", "intranet.example": "10.0.0.7"}
+    names |= {"example.org": "198.18.0.5", "intranet.example": "10.0.0.7", "cloud.example": "169.254.169.254"}
     if not safety.knows_fake_ip_ranges():
         assert "security.allow_private_urls" in user.fetch("example.org")
         return
     assert "security.fake_ip_ranges" in user.fetch("example.org")
     user.configure(security={"fake_ip_ranges": ["198.18.0.0/15"]})
-    assert "private or loopback" in user.fetch("example.org", "intranet.example")
+    result = user.fetch("example.org", "intranet.example", "cloud.example")
+    assert "intranet.example is a private or loopback" in result
+    assert "cloud.example is a cloud metadata" in result
     assert dialled == ["198.18.0.5"]
 
 
 @pytest.mark.parametrize(
-    "url", ["https://docs.example.org./", "https://köln.de/", "https://xn--mnchen-3ya.de/"]
+    "url",
+    ["https://docs.example.org./", "https://köln.de/", "https://xn--mnchen-3ya.de/", "https://a.b.example/"],
 )
 @pytest.mark.parametrize("key", ["", KEY])
 def test_the_website_blocklist_is_honoured(user, dialled, key, url):
     user.setenv("TELEM_API_KEY", key)
-    domains = ["example.org", "xn--kln-sna.de", "münchen.de"]
+    domains = ["example.org", "xn--kln-sna.de", "münchen.de", "*.b.example"]
     user.configure(security={"website_blocklist": {"enabled": True, "domains": domains}})
     assert "website blocklist" in user.fetch(url)
     assert not dialled
