@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import os
+from contextlib import suppress
 from pathlib import Path
+
+from .errors import Conflict
 
 
 def hermes_root() -> Path:
@@ -23,6 +27,15 @@ def address_file(root: Path) -> Path:
 
 def log_file(root: Path) -> Path:
     return data_dir(root) / "retinue.log"
+
+
+def decode(data: bytes, label: object) -> str:
+    """The text, without a BOM and with plain line ends. `label` names the file in the error."""
+    with suppress(UnicodeError):
+        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+        if "\0" not in text:  # UTF-16 can pass for UTF-8, with these between its letters.
+            return text
+    raise Conflict(f"{label} is not UTF-8 text. Save it as UTF-8.")
 
 
 def write_private(path: Path, text: str) -> None:

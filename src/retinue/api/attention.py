@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
+from ..checks import Amount, Count, Word
 from ..store.database import Row
 from ..turns.traces import recent, trace, usage
 from .callers import OWNER, TheTeam, require_owner
@@ -15,15 +16,15 @@ router = APIRouter()
 
 
 class Act(BaseModel):
-    action: str
+    action: Word
     answers: dict[str, str] | None = None
 
 
 class DailyBudget(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid")
 
-    tokens: int | None = Field(None, ge=1, le=10**15)
-    usd: float | None = Field(None, gt=0)
+    tokens: Count | None = None
+    usd: Amount | None = Field(None, gt=0)
 
 
 @router.get("/inbox")

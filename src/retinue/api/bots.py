@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Request
 
-from ..bots import connect, switches
+from ..bots import connect, switches, trial
 from ..bots.forms import Edit, NewBot
 from ..errors import Forbidden, RetinueError
 from ..hermes.profiles import MAIN
@@ -102,4 +102,4 @@ async def connect_model(form: connect.Connection, team: TheTeam) -> Row:
 
 @router.post("/model/test")
 async def try_model(team: TheTeam) -> Row:
-    return {"reply": await connect.try_model(team.core.profile(MAIN))}
+    return {"reply": await trial.try_model(team.core.profile(MAIN))}

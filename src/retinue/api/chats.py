@@ -9,17 +9,18 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from ..bots import sessions
+from ..checks import Lines
 from ..store.database import Row
 from ..team import Team
 from ..turns.states import OPEN
-from ..turns.turn import is_remote
+from ..turns.turn import check_length, is_remote
 from .callers import TheTeam, require_owner
 
 router = APIRouter()
 
 
 class Message(BaseModel):
-    text: str = ""
+    text: Lines = ""
     attachments: list[str] = Field([], max_length=20)
     key: str | None = Field(
         None, max_length=200, description="Sending with the same key again changes nothing"
@@ -64,6 +65,7 @@ async def read(
 @router.post("/chats/{id}/messages", status_code=202)
 async def send(id: str, message: Message, team: TheTeam) -> Row:
     """`seq` is where to follow the event log from, to see all that happens to the turn."""
+    check_length(message.text)  # Before its mentions are looked for.
     chat, seq = find_chat(team, id)["id"], team.core.events.seq
     if room := team.rooms.get(chat):
         turn = await team.discussion.post(room, message.text, message.attachments, message.key)
@@ -111,8 +113,9 @@ async def show_turn(id: str, team: TheTeam) -> Row:
 @router.post("/turns/{id}/stop")
 async def stop_request(id: str, team: TheTeam) -> Row:
     request = team.core.queue.get(id).request
+    unfinished = team.core.queue.in_states(OPEN, "request = ?", request)
     await team.dispatcher.stop([request])
-    return {"stopped": [request]}
+    return {"stopped": [request] if unfinished else []}
 
 
 @router.post("/turns/{id}/retry", status_code=202)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,23 +11,22 @@ import httpx
 from pydantic import BaseModel, ConfigDict, Field
 
 from .. import scratch
-from ..checks import ModelUrl, matching
-from ..errors import HermesError, RetinueError
-from ..hermes import admin
+from ..checks import ModelUrl, Word, matching
+from ..errors import RetinueError
 from ..hermes.documents import edit_yaml, write_env
 from ..hermes.profiles import CONFIG, ENV, MAIN, Profile
 from ..hermes.secrets import Secrets
 from ..turns.core import Core
-from ..turns.failures import explain
 from .copying import copy_catalogues
 from .models import inherit, is_pinned
 from .roster import Roster
+from .trial import try_model
 
 
 class Connection(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
-    provider: str = "custom"
+    provider: Word = "custom"
     model: str = Field("", max_length=200)
     key: Annotated[
         str, matching(r"[!-~]{0,4000}", "That key has spaces or odd characters. Paste it again.")
@@ -47,17 +47,6 @@ def model_state(core: Core) -> dict[str, Any]:
         "model": main.model,
         "providers": providers,
     }
-
-
-async def try_model(profile: Profile) -> str:
-    """What the main profile's model, or a trial of one, answers; or an error that says why it does not."""
-    try:
-        result = await admin.call(profile.home, "management.try_model", timeout=120)
-    except HermesError as error:
-        result = {"error": str(error)}
-    if result["error"]:
-        raise RetinueError(explain(MAIN, "", profile.secrets.hide(result["error"]))[1])
-    return profile.secrets.hide(result["reply"])
 
 
 async def _first_model(form: Connection) -> str:
@@ -120,7 +109,8 @@ async def connect(core: Core, roster: Roster, form: Connection) -> dict[str, Any
         reply = await try_model(Profile(core.root, trial.name))
     _write(main.home, model, keys)
     for name in roster.rows.keys() - {MAIN}:
-        if not roster.rows[name]["problem"] and not is_pinned(profile := core.profile(name)):
-            inherit(profile, core.profile(MAIN), core.hermes, renew=replaced)
+        with suppress(RetinueError):  # The roster shows a profile that cannot be read.
+            if not is_pinned(profile := core.profile(name)):
+                inherit(profile, core.profile(MAIN), core.hermes, renew=replaced)
     roster.scan()
     return model_state(core) | {"reply": reply}

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ..hermes.documents import Document, dig, edit_yaml
+from ..hermes.documents import Document, edit_yaml, mapping
 from ..hermes.profiles import CONFIG, SOUL, Profile
 from .keys import without_secrets
 
@@ -49,6 +49,6 @@ def copy_profile(
         config.clear()
         config.update(chosen if keys else without_secrets(chosen))
         config.setdefault("_config_version", hermes["config_version"])
-        terminal = dig(config, "terminal") or {}
+        terminal = mapping(config, "terminal")
         if terminal.get("backend", "local") == "local":
             config["terminal"] = terminal | {"cwd": str(target.home / "workspace")}

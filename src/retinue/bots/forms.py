@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from ..checks import ModelUrl
+from ..checks import Lines, ModelUrl, Word
 from .switches import KINDS, Switches
 
 
@@ -14,10 +14,10 @@ class Edit(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     title: str | None = Field(None, max_length=100)
-    description: str | None = Field(None, max_length=2000)
-    soul: str | None = Field(None, max_length=200_000)
+    description: Lines | None = Field(None, max_length=2000)
+    soul: Lines | None = Field(None, max_length=200_000)
     model: str | None = Field(None, max_length=200)
-    provider: str = ""
+    provider: Word = ""
     base_url: ModelUrl = ""
     skills: dict[str, bool] = {}
     toolsets: dict[str, bool] = {}

@@ -21,7 +21,7 @@ def copy_keys(source: Profile, target: Profile, hermes: dict[str, Any], renew: C
 
     A key that the target already has stays, unless its value is one of those to `renew`.
     """
-    referred = {a or b for a, b in _REFERENCE.findall(json.dumps(target.config, default=str))}
+    referred = {a or b for a, b in _REFERENCE.findall(json.dumps(target.config, default=str, skipkeys=True))}
     allowed = {*hermes["api_keys"], *_ALSO_API_KEYS, *referred}.difference(hermes["never_copied"])
     wanted = {name for name in allowed if name not in target.env or target.env[name] in renew}
     keys = {

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..errors import RetinueError
-from ..hermes.documents import dig, edit_yaml, section
+from ..hermes.documents import dig, edit_yaml, mapping, section
 from ..hermes.profiles import CONFIG, Profile
 from .keys import copy_keys, without_secrets
 
@@ -45,7 +45,7 @@ def follow_main(profile: Profile, main: Profile, hermes: dict[str, Any]) -> None
 
 def check_provider(provider: str, base_url: str, profile: Profile, hermes: dict[str, Any]) -> None:
     known = [entry["id"] for entry in hermes["providers"]]
-    own = [*(profile.config.get("providers") or {}), profile.provider]
+    own = [*mapping(profile.config, "providers"), profile.provider]
     if provider and provider not in (*known, *own) and not provider.startswith("custom"):
         raise RetinueError(f"Hermes has no provider {provider!r}. `retinue model --list` shows them.")
     if provider == "custom" and not base_url and profile.provider != "custom":

@@ -2,33 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
+from ..checks import comparable
 from ..errors import RetinueError
 from ..hermes import admin
-from ..hermes.documents import Document, dig, edit_yaml, section
+from ..hermes.documents import Document, dig, edit_yaml, mapping, section
 from ..hermes.profiles import CONFIG, Profile
 from .keys import without_secrets
 
 Abilities = dict[str, list[dict[str, Any]]]
 Switches = dict[str, dict[str, bool]]
+_fresh: Document = {}  # What a fresh bot has depends on the installed Hermes alone.
 KINDS = {"skills": "skill", "toolsets": "toolset", "mcp_servers": "MCP server"}
 
 
 def _servers(profile: Profile) -> Document:
-    return dict(profile.config.get("mcp_servers") or {})
+    return mapping(profile.config, "mcp_servers")
 
 
 def _names(value: Any) -> set[str]:
     return {value} if isinstance(value, str) else set(value or ())
 
 
+async def _found(profile: Profile | None, main: Profile) -> Document:
+    if profile:
+        return dict(await admin.call(profile.home, "management.abilities"))
+    if not _fresh:
+        _fresh.update(await admin.call_in_empty_home(main.root, "management.abilities", seed=True))
+    return _fresh
+
+
 async def abilities(profile: Profile | None, main: Profile) -> Abilities:
     """What the bot, or with None a fresh one, has. It may also borrow the main profile's servers."""
-    if profile:
-        found = await admin.call(profile.home, "management.abilities")
-    else:
-        found = await admin.call_in_empty_home(main.root, "management.abilities", seed=True)
+    found = await _found(profile, main)
     off = _names(profile and dig(profile.config, "skills", "disabled"))
     own = _servers(profile) if profile else {}
     return {
@@ -45,13 +53,32 @@ async def abilities(profile: Profile | None, main: Profile) -> Abilities:
     }
 
 
-def check(switches: Switches, available: Abilities) -> None:
+async def _known(
+    kind: str, wanted: Collection[str], profile: Profile, main: Profile, hermes: Document
+) -> list[str]:
+    """Asks Hermes for no more than it takes: only a plugin's toolset needs the plugins loaded."""
+    if kind == "mcp_servers":
+        return list(_servers(main) | _servers(profile))
+    if kind == "skills":
+        return [skill["name"] for skill in await admin.call(profile.home, "management.skills")]
+    if set(wanted) <= set(hermes["toolsets"]):
+        return list(hermes["toolsets"])
+    return [toolset["name"] for toolset in (await _found(profile, main))["toolsets"]]
+
+
+async def checked(switches: Switches, profile: Profile, main: Profile, hermes: Document) -> Switches:
+    """The switches under the names that Hermes has for them."""
+    exact: Switches = {}
     for kind, wanted in switches.items():
-        known = [ability["name"] for ability in available[kind]]
-        for name in wanted.keys() - known:
-            raise RetinueError(
-                f"There is no {KINDS[kind]} {name!r}. Choose from: {', '.join(known) or 'none'}."
-            )
+        known = await _known(kind, wanted, profile, main, hermes)
+        names = {comparable(name): name for name in known} | {name: name for name in known}
+        for typed, on in wanted.items():
+            if not (name := names.get(typed) or names.get(comparable(typed))):
+                raise RetinueError(
+                    f"There is no {KINDS[kind]} {typed!r}. Choose from: {', '.join(known) or 'none'}."
+                )
+            exact.setdefault(kind, {})[name] = on
+    return exact
 
 
 def _flip(holder: Document, key: str, wanted: dict[str, bool]) -> None:

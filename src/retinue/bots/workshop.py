@@ -9,12 +9,11 @@ from contextlib import ExitStack
 from ..errors import Forbidden, RetinueError
 from ..hermes import admin
 from ..hermes.backend import Prompt
-from ..hermes.profiles import MAIN, SOUL, Profile
-from ..paths import write_private
+from ..hermes.profiles import MAIN, Profile
 from ..store.database import Row
 from ..turns.core import Core
 from ..turns.turn import RETINUE
-from . import models, switches
+from . import models, souls, switches
 from .copying import copy_profile
 from .forms import Edit, NewBot
 from .keys import copy_keys, shared_logins, written_keys
@@ -25,13 +24,6 @@ _INTRODUCE = (
     "[You have just been set up as a bot, and this is the start of your chat with the person you work for. "
     "Introduce yourself in two or three sentences: who you are and what you can help with. Use no tools.]"
 )
-
-
-def default_soul(title: str, description: str) -> str:
-    return (
-        f"You are {title}, one of a team of Hermes bots that work for one person.\n\n{description}".strip()
-        + "\n"
-    )
 
 
 class Workshop:
@@ -78,7 +70,7 @@ class Workshop:
             )
         else:
             profile.describe(copy_keys=form.copy_keys)
-            write_private(profile.home / SOUL, default_soul(profile.title, ""))
+            souls.write(profile, "", core.hermes)
             models.inherit(core.profile(name), source, core.hermes)
             if not form.empty:
                 await admin.call(profile.home, "management.seed_skills")
@@ -100,8 +92,6 @@ class Workshop:
         admin.refuse_newer(self._core.profile(name), self._core.hermes)
         if form.model == "" and name == MAIN:
             raise RetinueError("The main profile needs a model of its own. Name one.")
-        if form.model == "":
-            models.inherit(self._core.profile(name), self._core.profile(MAIN), self._core.hermes)
         await self._apply(name, form)
         self._roster.scan()
         return self._roster.rows[name]
@@ -114,21 +104,26 @@ class Workshop:
     async def _apply(self, name: str, form: Edit) -> None:
         core = self._core
         before, main = core.profile(name), core.profile(MAIN)
-        soul_is_ours = before.soul == default_soul(before.title, before.description)
+        soul_is_ours = souls.is_ours(before, core.hermes)
+        if text := form.soul or (soul_is_ours and form.description):
+            souls.check(text, core.hermes)
         if form.switches:
-            switches.check(form.switches, await switches.abilities(before, main))
-            await switches.apply(form.switches, before, main)
+            await switches.apply(
+                await switches.checked(form.switches, before, main, core.hermes), before, main
+            )
             if form.mcp_servers and before.notes.get("copy_keys"):
                 copy_keys(main, core.profile(name), core.hermes)
         if form.model:
             models.pin(core.profile(name), form.model, form.provider, form.base_url)
+        elif form.model == "":
+            models.inherit(core.profile(name), main, core.hermes)
         if form.title or form.description is not None:
             before.describe(title=form.title, description=form.description)
         after = core.profile(name)
-        if form.soul and form.soul != before.soul.strip():
-            write_private(after.home / SOUL, form.soul + "\n")
-        elif soul_is_ours or form.soul == "":
-            write_private(after.home / SOUL, default_soul(after.title, after.description))
+        if form.soul == "" or (soul_is_ours and form.soul in (None, before.soul.strip())):
+            souls.write(after, "", core.hermes)
+        elif form.soul:
+            souls.write(after, form.soul, core.hermes)
 
     async def delete(self, typed: str) -> None:
         name = self._roster.find(typed)

@@ -61,8 +61,9 @@ class Channels:
 
     def show(self, typed: str) -> Row:
         profile = self._core.profile(self._roster.find(typed))
-        account, note, host = Account.of(profile), _note(profile), self._host(profile)
-        running, keeper = Gateway.of(self._core.profile(host)), self._keepers.get(host)
+        account, note = Account.of(profile), _note(profile)
+        host = self._host(profile) if account.token or note else ""  # Most bots have never been in Telegram.
+        running, keeper = Gateway.of(self._core.profile(host)) if host else None, self._keepers.get(host)
         state, detail = describe(profile.name, account, note, running, keeper)
         ours = bool(keeper and not keeper.life.done())
         shown = {

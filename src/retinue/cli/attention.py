@@ -106,6 +106,6 @@ def add_commands(commands: Any) -> None:
     parsers[inbox].add_argument("text", metavar="TEXT", nargs="*", help="the answer to a question")
     parsers[usage].add_argument("--days", type=int, default=7, help="default: %(default)s")
     parsers[budget].add_argument("bot", metavar="BOT", nargs="?")
-    parsers[budget].add_argument("--tokens", type=int, metavar="N", help="tokens a day")
-    parsers[budget].add_argument("--usd", type=float, metavar="AMOUNT", help="dollars a day")
+    parsers[budget].add_argument("--tokens", metavar="N", help="tokens a day")
+    parsers[budget].add_argument("--usd", metavar="AMOUNT", help="dollars a day")
     parsers[budget].add_argument("--clear", action="store_true", help="go back to the budget for all")

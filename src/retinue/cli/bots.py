@@ -51,8 +51,10 @@ def _form(arguments: Arguments) -> Json:
     for name in ("title", "description", "model", "provider", "base_url"):
         if (value := getattr(arguments, f"bot_{name}")) is not None:
             form[name] = value
-    if arguments.soul:
-        form["soul"] = read_input(arguments.soul)
+    if arguments.soul is not None:
+        form["soul"] = arguments.soul and read_input(arguments.soul).strip()
+        if arguments.soul and not form["soul"]:
+            raise RetinueError("That SOUL.md is empty. Give another, or --soul '' for the standard one.")
     for option, field in _SWITCHES.items():
         for prefix, on in (("enable", True), ("disable", False)):
             for name in getattr(arguments, f"{prefix}_{option}"):
@@ -136,7 +138,9 @@ def _add_form(parser: argparse.ArgumentParser) -> None:
     }.items():
         # Hermes reads `model` and `provider` from the same namespace.
         parser.add_argument(f"--{name}", dest=f"bot_{name.replace('-', '_')}", metavar="TEXT", help=help)
-    parser.add_argument("--soul", metavar="FILE", help="its SOUL.md; - reads standard input")
+    parser.add_argument(
+        "--soul", metavar="FILE", help="its SOUL.md; - reads standard input; an empty value resets it"
+    )
     for option in _SWITCHES:
         for prefix in ("enable", "disable"):
             parser.add_argument(

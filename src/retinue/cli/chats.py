@@ -5,9 +5,22 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ..errors import RetinueError, TooLarge
+from ..errors import TooLarge
 from .client import Client, route
-from .common import Arguments, Json, command, offer_json, print_json, read_input, say, when
+from .common import (
+    Arguments,
+    Json,
+    brief,
+    command,
+    offer_json,
+    opened,
+    positive,
+    print_json,
+    print_table,
+    read_input,
+    say,
+    when,
+)
 from .following import print_reply
 from .view import entry_text
 
@@ -17,22 +30,15 @@ _PAGE = 1000
 def upload(client: Client, name: str) -> str:
     from ..messaging.uploads import MAX_BYTES
 
-    path = Path(name).expanduser()
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise TooLarge(f"{name} is over {MAX_BYTES >> 20} MB. Tell the bot its path instead.")
-        return str(client.call("POST", route("uploads", name=path.name), path.read_bytes())["id"])
-    except OSError as error:
-        raise RetinueError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+    with opened(name) as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise TooLarge(f"{name} is over {MAX_BYTES >> 20} MB. Tell the bot its path instead.")
+    return str(client.call("POST", route("uploads", name=Path(name).name), content)["id"])
 
 
 def message_text(words: list[str]) -> str:
-    text = read_input("-") if words == ["-"] else " ".join(words)
-    try:
-        text.encode()
-    except UnicodeError:
-        raise RetinueError("The message is not UTF-8 text. Set your terminal to UTF-8.") from None
-    return text
+    return read_input("-") if words == ["-"] else " ".join(words)
 
 
 def send(arguments: Arguments) -> None:
@@ -72,16 +78,37 @@ def history(arguments: Arguments) -> None:
     print_history(Client(), arguments.bot, arguments)
 
 
+def sessions(arguments: Arguments) -> None:
+    """List a bot's other Hermes sessions, or print the name of one's chat, which `send` and `chat` take."""
+    client = Client()
+    if arguments.new or arguments.session:
+        return say(client.post("bots", arguments.bot, "sessions", session=arguments.session)["chat"])
+    found = client.get("bots", arguments.bot, "sessions")["sessions"]
+    if arguments.json:
+        return print_json(found)
+    rows = [
+        [row["id"], when(row["started"]), row["messages"], brief(row["title"] or row["preview"])]
+        for row in found
+    ]
+    return print_table([["SESSION", "STARTED", "MESSAGES", ""], *rows])
+
+
 def add_history_options(parser: Any) -> None:
-    parser.add_argument("--last", "-n", type=int, metavar="N", help="only the newest N entries")
+    parser.add_argument("--last", "-n", type=positive, metavar="N", help="only the newest N entries")
     offer_json(parser)
 
 
 def add_commands(commands: Any) -> None:
-    parsers = {handler: command(commands, handler.__name__, handler) for handler in (send, chat, history)}
+    parsers = {
+        handler: command(commands, handler.__name__, handler) for handler in (send, chat, history, sessions)
+    }
     for parser in parsers.values():
         parser.add_argument("bot", metavar="BOT")
     add_history_options(parsers[history])
+    offer_json(parsers[sessions])
+    which = parsers[sessions].add_mutually_exclusive_group()
+    which.add_argument("session", metavar="SESSION", nargs="?")
+    which.add_argument("--new", action="store_true", help="start one")
     sending = parsers[send]
     sending.add_argument("text", metavar="TEXT", nargs="+", help="- reads standard input")
     sending.add_argument(

@@ -30,7 +30,14 @@ def ask_secret(prompt: str, variable: str) -> str | None:
 def route(*parts: str, **query: object) -> str:
     given = {name: value for name, value in query.items() if value is not None}
     path = "/".join(quote(part, safe="", errors="replace") for part in parts)
-    return f"/api/{path}" + (f"?{urlencode(given)}" if given else "")
+    return f"/api/{path}" + (f"?{urlencode(given, errors='replace')}" if given else "")
+
+
+def _encoded(body: Json) -> bytes:
+    try:
+        return json.dumps(body, ensure_ascii=False).encode()
+    except UnicodeError:
+        raise RetinueError("What was typed is not UTF-8 text. Set your terminal to UTF-8.") from None
 
 
 class Client:
@@ -60,9 +67,7 @@ class Client:
         )
 
     def call(self, method: str, path: str, body: Json | bytes | None = None) -> Any:
-        with self._open(
-            method, path, json.dumps(body).encode() if isinstance(body, dict) else body
-        ) as response:
+        with self._open(method, path, _encoded(body) if isinstance(body, dict) else body) as response:
             status, data = response.status, response.read()
         if status >= 500 and not data.startswith(b"{"):
             raise RetinueError("The server hit a fault of its own. `retinue doctor` shows the log.")

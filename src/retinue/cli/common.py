@@ -7,11 +7,13 @@ import json
 import re
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from ..errors import RetinueError, TooLarge
+from ..paths import decode
 
 Arguments = argparse.Namespace
 Json = dict[str, Any]
@@ -40,19 +42,29 @@ def offer_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+@contextmanager
+def opened(name: str) -> Iterator[BinaryIO]:
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
+            yield file
+    except OSError as error:
+        raise RetinueError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+
+
 def read_input(name: str) -> str:
     """The text of a file, or of standard input for `-`."""
     label = "Standard input" if name == "-" else name
-    try:
-        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
-            data = file.read(_MAX_INPUT_BYTES + 1)
-        if len(data) > _MAX_INPUT_BYTES:
-            raise TooLarge(f"{label} is over 1 MB. Give less text, or attach it as a file.")
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeError:
-        raise RetinueError(f"{label} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise RetinueError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+    with opened(name) as file:
+        data = file.read(_MAX_INPUT_BYTES + 1)
+    if len(data) > _MAX_INPUT_BYTES:
+        raise TooLarge(f"{label} is over 1 MB. Give less text, or attach it as a file.")
+    return decode(data, label)
+
+
+def positive(typed: str) -> int:
+    if not typed.isdecimal() or not int(typed):
+        raise argparse.ArgumentTypeError("give a whole number above 0")
+    return int(typed)
 
 
 def confirm(question: str, yes: bool) -> None:
@@ -87,5 +99,5 @@ def print_json(value: object) -> None:
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    for row in rows:
-        say("  ".join(str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    lines = ("  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows)
+    say("\n".join(lines))

@@ -16,7 +16,7 @@ from ..errors import RetinueError
 from ..turns.states import RETRYABLE
 from .chats import upload
 from .client import Client, NotRunning
-from .common import Json
+from .common import Json, read_input
 from .following import answer_with, follow, prompts
 from .view import View, entry_text
 
@@ -53,9 +53,17 @@ class Conversation:
 
     def _run_script(self) -> None:
         """Each line of standard input is a message, sent when all that the last one caused is done."""
-        for line in filter(str.strip, sys.stdin):
+        for line in filter(str.strip, read_input("-").split("\n")):
             sent = self._client.post("chats", self._chat, "messages", text=line)
+            self._go_along(sent["turn"])
             follow(self._client, self._view, sent, partial(self._view.is_settled, sent["turn"]["request"]))
+
+    def _go_along(self, turn: Json) -> None:
+        """Outside a Bot Chat, `/new` leads to another chat."""
+        if turn["kind"] == "new":
+            self._chat = turn["data"]["chat"]
+            self._view = View(self._chat, self._write)
+            self._view.line("  A new session.")
 
     def _show_page(self) -> None:
         for entry in self._page["entries"]:
@@ -137,8 +145,9 @@ class Conversation:
         else:
             self._view.typed.add(key := secrets.token_hex(8))
             self._view.line(f"you: {line}")
-            self._client.post(
+            sent = self._client.post(
                 "chats", self._chat, "messages", text=line, attachments=self._attachments, key=key
             )
+            self._go_along(sent["turn"])
             self._attachments = []
         return True

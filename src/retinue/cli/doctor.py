@@ -3,46 +3,85 @@
 from __future__ import annotations
 
 import asyncio
+import importlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import Any
 
-from .. import server  # noqa: F401 - so that a missing dependency shows here
-from ..bots.connect import try_model
+from ..bots import souls
+from ..bots.trial import try_model
 from ..errors import RetinueError
 from ..hermes import admin
-from ..hermes.profiles import MAIN, Profile, profile_names
+from ..hermes.documents import skipped_env_lines
+from ..hermes.profiles import CONFIG, ENV, MAIN, META, SOUL, Profile, profile_names
 from ..paths import hermes_root, log_file
 from .client import Client
 from .common import say
 
 
-def examine() -> None:
+def _misnamed(profile: Profile) -> Iterator[str]:
+    """Notepad adds .txt, and other file systems let the case of a name slip."""
+    for path in profile.home.iterdir():
+        meant = path.name.lower().removesuffix(".txt").replace(".yml", ".yaml")
+        for name in (CONFIG, ENV, META, SOUL):
+            right = profile.home / name
+            if meant == name.lower() and not (right.exists() and right.samefile(path)):
+                yield f"Hermes does not read {path}. Rename it to {name}."
+
+
+def _problems(profile: Profile, hermes: dict[str, Any]) -> Iterator[str]:
+    yield from _misnamed(profile)
+    try:
+        profile.read_all()
+        admin.refuse_newer(profile, hermes)
+    except RetinueError as error:
+        yield str(error)
+        return
+    for line in skipped_env_lines(profile.home / ENV):
+        yield f"Hermes skips line {line} of {profile.home / ENV}. Write it as NAME=value."
+    yield from filter(None, [souls.problem(profile, hermes)])
+    if not profile.model:
+        fix = "retinue model" if profile.name == MAIN else f"retinue bot edit {profile.name} --model NAME"
+        yield f"{profile.name} has no model. Set one with `{fix}`."
+
+
+def _look_around(hermes: dict[str, Any]) -> list[str]:
+    importlib.import_module("..server", __package__)  # So that a missing dependency shows here.
     root = hermes_root()
-    problems: list[RetinueError] = []
-
-    @contextmanager
-    def check() -> Iterator[None]:
-        try:
-            yield
-        except RetinueError as error:
-            problems.append(error)
-            say(f"problem  {error}")
-
-    hermes = asyncio.run(admin.about(root))
-    say(f"ok       Hermes {hermes['version']}, home {root}")
-    for name in profile_names(root):
-        with check():
-            profile = Profile(root, name)
-            admin.refuse_newer(profile, hermes)
-            if not profile.model:
-                fix = "retinue model" if name == MAIN else f"retinue bot edit {name} --model NAME"
-                raise RetinueError(f"{name} has no model. Set one with `{fix}`.")
-            if name == MAIN:
-                asyncio.run(try_model(profile))
-            say(f"ok       {name} ({profile.title}): {profile.model}{' answers' if name == MAIN else ''}")
-    with check():
+    found = [list(_problems(Profile(root, name), hermes)) for name in profile_names(root)]
+    say(f"ok       Profiles in order: {found.count([])} of {len(found)}")
+    problems = [problem for some in found for problem in some]
+    try:
         client = Client()
         say(f"ok       The server runs at {client.url}, with {client.get('status')['places']} places")
-    say(f"The log is {log_file(root)}")
+    except RetinueError as error:
+        problems.append(str(error))
+    return problems
+
+
+async def _ask_model(main: Profile, hermes: dict[str, Any]) -> list[str]:
+    try:
+        admin.refuse_newer(main, hermes)
+        if main.model:
+            await try_model(main)
+            say(f"ok       The model {main.model} answers")
+    except RetinueError as error:
+        return [str(error)]
+    return []
+
+
+async def _examine() -> list[str]:
+    hermes = await admin.about(root := hermes_root())
+    say(f"ok       Hermes {hermes['version']}, home {root}")
+    # Hermes takes seconds to load before it asks the model, in which the rest is done.
+    model, rest = await asyncio.gather(
+        _ask_model(Profile(root, MAIN), hermes), asyncio.to_thread(_look_around, hermes)
+    )
+    return list(dict.fromkeys(model + rest))
+
+
+def examine() -> None:
+    for problem in (problems := asyncio.run(_examine())):
+        say(f"problem  {problem}")
+    say(f"The log is {log_file(hermes_root())}")
     if problems:
         raise SystemExit(1)

@@ -126,7 +126,7 @@ def add_commands(commands: Any) -> None:
         scope: Json = {"dest": "scope", "action": "store_const", "const": "manage", "default": "message"}
         parser.add_argument("--manage", help="the key for managing bots and reading their chats", **scope)
     for parser in parsers.values():
-        parser.add_argument("name", metavar="NAME", help="your name for the other machine")
+        parser.add_argument("name", metavar="NAME", type=str.lower, help="your name for the other machine")
     adding = parsers[add]
     adding.add_argument("--url", help="its address; with --ssh, as seen from that host")
     adding.add_argument("--ssh", metavar="HOST", help="reach it through `ssh HOST`")

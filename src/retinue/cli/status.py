@@ -41,7 +41,11 @@ def status(arguments: Arguments) -> None:
 
 def config(arguments: Arguments) -> None:
     """Show the settings, or change one. The value `none` unsets it."""
-    client, name, value = Client(), arguments.name and arguments.name.replace("-", "_"), arguments.value
+    client, name, value = (
+        Client(),
+        arguments.name and arguments.name.lower().replace("-", "_"),
+        arguments.value,
+    )
     if value is None:
         settings = client.get("settings")
     else:
@@ -99,7 +103,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("name", metavar="NAME", nargs="?")
     parser.add_argument("value", metavar="VALUE", nargs="?")
     parser = command(commands, "model", model)
-    parser.add_argument("id", metavar="PROVIDER", nargs="?")
+    parser.add_argument("id", metavar="PROVIDER", type=str.lower, nargs="?")
     parser.add_argument("--url", help="an OpenAI-compatible server, such as http://localhost:11434/v1")
     parser.add_argument(
         "--model", dest="model_name", metavar="NAME", help="default: the provider's own choice"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..errors import NotFound
+from ..errors import NotFound, RetinueError
 from .client import Client
 from .common import Arguments, Json, command, say
 from .following import answer_with, print_reply
@@ -14,8 +14,12 @@ from .view import ask_text
 def stop(arguments: Arguments) -> None:
     """Stop a bot's work, and all that belongs to the same requests."""
     client = Client()
-    is_turn = any(arguments.what in (turn["id"], turn["request"]) for turn in client.get("status")["turns"])
-    stopped = client.post("turns" if is_turn else "chats", arguments.what, "stop")["stopped"]
+    try:
+        stopped = client.post("turns", arguments.what, "stop")["stopped"]
+    except RetinueError as error:
+        if error.status != NotFound.status:
+            raise
+        stopped = client.post("chats", arguments.what, "stop")["stopped"]
     say("Stopped." if stopped else "Nothing was running.")
 
 

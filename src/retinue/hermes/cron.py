@@ -14,15 +14,22 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ..errors import Conflict
 from . import admin, launch
-from .documents import Document, edit_yaml, read_text
-from .profiles import CONFIG, Profile
+from .documents import Document, edit_yaml, mapping, read_text
+from .profiles import CONFIG, Profile, file_stamp
 
 _TAG = re.compile(r"\[bot:([^\]]+)\]\s*")
+_JOBS = "cron/jobs.json"
 _PACKAGE = Path(__file__).parent.parent
 
 
 def jobs_file(home: Path) -> Path:
-    return home / "cron" / "jobs.json"
+    return home / _JOBS
+
+
+def jobs_stamp(home: Path) -> tuple[Any, ...]:
+    """Changes with the jobs and, if there are any, with the settings that give their time zone."""
+    stamp = file_stamp(f"{home}/{_JOBS}")
+    return stamp + file_stamp(f"{home}/{CONFIG}") if stamp[0] else stamp
 
 
 def tagged(bot: str, name: str) -> str:
@@ -67,13 +74,11 @@ class Job:
 
     @property
     def schedule(self) -> Document:
-        schedule = self.record.get("schedule")
-        return schedule if isinstance(schedule, dict) else {}
+        return mapping(self.record, "schedule")
 
     @property
     def notes(self) -> Document:
-        notes = self.record.get("retinue")
-        return notes if isinstance(notes, dict) else {}
+        return mapping(self.record, "retinue")
 
     @property
     def remembers(self) -> bool:

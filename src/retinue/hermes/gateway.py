@@ -10,7 +10,6 @@ from functools import cache
 from pathlib import Path
 
 import psutil
-from dotenv import unset_key
 
 from .documents import Document, dig, edit_yaml, read_text, section, write_env
 from .profiles import CONFIG, ENV, MAIN, Profile, digest
@@ -62,11 +61,6 @@ def _switch(config: Document, on: bool) -> None:
             section(config, *place)["enabled"] = on
 
 
-def _unset(profile: Profile, *names: str) -> None:
-    for name in profile.env.keys() & names:
-        unset_key((profile.home / ENV).resolve(), name)
-
-
 def enable_telegram(profile: Profile, token: str, users: list[str]) -> None:
     values = {TOKEN: token, _USERS: ",".join(users)}
     # Hermes sends its own notices to the home chat, so that must not stay with someone who was shut out.
@@ -75,8 +69,7 @@ def enable_telegram(profile: Profile, token: str, users: list[str]) -> None:
         values[_HOME_CHAT] = users[0]
     with edit_yaml(profile.home / CONFIG) as config:
         _switch(config, True)
-        write_env(profile.home / ENV, values)
-        _unset(profile, _OPEN_TO_ALL)
+        write_env(profile.home / ENV, {**values, _OPEN_TO_ALL: None})
     (profile.home / "gateway.parked").unlink(missing_ok=True)
 
 
@@ -84,7 +77,7 @@ def disable_telegram(profile: Profile, *, forget: bool) -> None:
     with edit_yaml(profile.home / CONFIG) as config:
         _switch(config, False)
         if forget:
-            _unset(profile, TOKEN)
+            write_env(profile.home / ENV, {TOKEN: None})
             for place in _SECTIONS:
                 (dig(config, *place) or {}).pop("token", None)
 

@@ -5,10 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dotenv import unset_key
-
 from ..errors import NotFound, RetinueError
-from .documents import dig, edit_yaml, section, write_env
+from .documents import dig, edit_yaml, mapping, section, write_env
 from .profiles import CONFIG, ENV, MAIN, NAME, Profile
 
 _SECTION = "bot_peers"
@@ -40,8 +38,8 @@ def _variable(name: str, bot: str | None = None) -> str:
 
 
 def read_peers(main: Profile) -> dict[str, Peer]:
-    listed, peers = main.config.get(_SECTION), {}
-    for name, entry in listed.items() if isinstance(listed, dict) else ():
+    peers = {}
+    for name, entry in mapping(main.config, _SECTION).items():
         if NAME.fullmatch(name := str(name)) and dig(entry, "url"):
             named = map(str, entry["bots"]) if isinstance(entry.get("bots"), list) else ()
             bots = {bot: main.env.get(_variable(name, bot), "") for bot in named if NAME.fullmatch(bot)}
@@ -78,6 +76,5 @@ def remove_peer(root: Path, name: str) -> None:
 
 
 def _erase_keys(root: Path, name: str, peer: Peer, keep: set[str] | None = None) -> None:
-    stored = Profile(root, MAIN).env.keys() - (keep or set())
-    for variable in stored & {_variable(name, bot) for bot in (None, *peer.bots)}:
-        unset_key((root / ENV).resolve(), variable)
+    variables = {_variable(name, bot) for bot in (None, *peer.bots)}
+    write_env(root / ENV, dict.fromkeys(variables - (keep or set())))

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from ..errors import RetinueError
-from .documents import Document, dig, edit_yaml, read_env, read_text, read_yaml, section
+from .documents import Document, as_text, dig, edit_yaml, mapping, read_env, read_text, read_yaml, section
 from .secrets import Secrets
 
 MAIN = "default"
@@ -23,12 +24,12 @@ CONFIG, ENV, META, SOUL = "config.yaml", ".env", "profile.yaml", "SOUL.md"
 _BOOKKEEPING = frozenset({"_config_version", "command_allowlist", "onboarding"})
 
 
-def file_stamp(*paths: Path) -> tuple[Any, ...]:
+def file_stamp(*paths: Path | str) -> tuple[Any, ...]:
     """Changes whenever one of the files does."""
 
-    def one(path: Path) -> tuple[int, int, int] | None:
+    def one(path: Path | str) -> tuple[int, int, int] | None:
         try:
-            status = path.stat()
+            status = os.stat(path)  # noqa: PTH116 - for each bot, every few seconds; making a Path takes longer
         except OSError:
             return None
         return status.st_mtime_ns, status.st_size, status.st_ino
@@ -37,17 +38,22 @@ def file_stamp(*paths: Path) -> tuple[Any, ...]:
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(value, default=str, skipkeys=True).encode()).hexdigest()[:16]
 
 
+@cache
 def profile_home(root: Path, name: str) -> Path:
     return root if name == MAIN else root / "profiles" / name
 
 
+def _listing(folder: Path) -> list[os.DirEntry[str]]:
+    return list(os.scandir(folder)) if folder.is_dir() else []
+
+
 def profile_names(root: Path) -> list[str]:
     folder = root / "profiles"
-    named = [path.name for path in folder.glob("*/") if NAME.fullmatch(path.name) and path.name != MAIN]
-    return [MAIN, *sorted(name for name in named if not (folder / ".deleted" / name).exists())]
+    named = {entry.name for entry in _listing(folder) if NAME.fullmatch(entry.name) and entry.is_dir()}
+    return [MAIN, *sorted(named - {MAIN} - {entry.name for entry in _listing(folder / ".deleted")})]
 
 
 @dataclass
@@ -59,7 +65,7 @@ class Profile:
 
     def __post_init__(self) -> None:
         self.home = profile_home(self.root, self.name)
-        self._files = [self.home / name for name in (CONFIG, ENV, META, SOUL)]
+        self._files = [f"{self.home}/{name}" for name in (CONFIG, ENV, META, SOUL)]
         self._seen = file_stamp(*self._files)
 
     def fresh(self) -> Profile:
@@ -81,6 +87,10 @@ class Profile:
     def soul(self) -> str:
         return read_text(self.home / SOUL)
 
+    def read_all(self) -> None:
+        """Raises the error of the first file that cannot be read."""
+        _ = self.config, self.env, self.meta, self.soul
+
     @cached_property
     def secrets(self) -> Secrets:
         """Its own keys and the main profile's, which its commands can read too."""
@@ -98,17 +108,16 @@ class Profile:
     @property
     def title(self) -> str:
         title = dig(self.meta, "ui_meta", "hermes-bots", "title") or self.meta.get("display_name")
-        return str(title or ("Hermes" if self.name == MAIN else self.name))
+        return as_text(title or ("Hermes" if self.name == MAIN else self.name))
 
     @property
     def description(self) -> str:
-        return str(self.meta.get("description") or "")
+        return as_text(self.meta.get("description"))
 
     @property
     def notes(self) -> Document:
         """What Retinue keeps with the profile."""
-        notes = dig(self.meta, "ui_meta", "retinue")
-        return notes if isinstance(notes, dict) else {}
+        return mapping(self.meta, "ui_meta", "retinue")
 
     @property
     def model(self) -> str:

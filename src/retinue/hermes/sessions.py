@@ -9,10 +9,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..errors import Conflict
+from .documents import as_text
 from .profiles import file_stamp
 
 BOT_CHAT = "Bot Chat"
@@ -57,7 +59,7 @@ class Message:
     hidden: bool
     withdrawn: bool  # The person undid it, or compaction put a copy in its place.
 
-    @property
+    @cached_property
     def digest(self) -> bytes:
         """Equal for a row and its copy. Compaction may shorten the copy of a tool's result."""
         identity = self.answers or [call.id for call in self.calls] or self.text
@@ -74,11 +76,11 @@ def _text(content: Any) -> str:
 
 def _tool_call(call: dict[str, Any]) -> ToolCall:
     function = call.get("function", call)
-    return ToolCall(str(call.get("id")), str(function.get("name")), str(function.get("arguments") or ""))
+    return ToolCall(str(call.get("id")), str(function.get("name")), as_text(function.get("arguments")))
 
 
 def _message(row: dict[str, Any]) -> Message:
-    text = _text(row["content"])
+    text = as_text(_text(row["content"]))
     summary = row["role"] != "tool" and text.startswith((_SUMMARY, "[PRIOR CONTEXT"))
     if summary:
         # The second form wraps a copy of an earlier message.
@@ -148,7 +150,7 @@ class Sessions:
 
 
 def sessions_stamp(home: Path) -> tuple[Any, ...]:
-    return file_stamp(home / "state.db", home / "state.db-wal")
+    return file_stamp(f"{home}/state.db", f"{home}/state.db-wal")
 
 
 @contextmanager

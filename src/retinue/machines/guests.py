@@ -7,6 +7,7 @@ from typing import Any
 from ..bots.roster import Roster
 from ..errors import Conflict, NotFound, RetinueError, RetryLater
 from ..hermes.backend import Prompt
+from ..hermes.documents import as_text
 from ..messaging.directory import Directory
 from ..messaging.uploads import Uploads
 from ..turns.core import Core
@@ -44,10 +45,7 @@ class Guests:
         core, key = self._core, f"guest/{guest.name}/{letter.id}"
         guest.require("message")
         for known in core.queue.where("key = ?", key):
-            if known.bot != letter.bot or known.text not in (
-                "",
-                letter.text.encode(errors="replace").decode(),
-            ):
+            if known.bot != letter.bot or known.text not in ("", as_text(letter.text)):
                 raise Conflict("That key was used for another message. Give each message its own.")
             return known, True
         bot = chat = self.bot(letter.bot)

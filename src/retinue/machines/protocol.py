@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
+from ..hermes.documents import as_text
 from ..hermes.profiles import NAME
 from ..turns.turn import MAX_TEXT, USER
 
@@ -17,8 +18,7 @@ HISTORY = 1000  # The most entries that one look at a chat brings over.
 Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
 Id = Annotated[str, Field(pattern=r"^[\w-]{1,100}$")]
 Label = Annotated[str, AfterValidator(lambda text: re.sub(r"[^a-z0-9_@-]", "-", text[:500].lower()))]
-# JSON can carry half a surrogate pair, which is not text.
-Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
+Text = Annotated[str, AfterValidator(as_text)]
 Line = Annotated[Text, AfterValidator(lambda text: " ".join(text.split())[:2000])]
 Count = Annotated[int, Field(ge=0, le=1 << 50)]
 Number = Annotated[float, Field(ge=0, allow_inf_nan=False)]

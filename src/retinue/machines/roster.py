@@ -10,7 +10,7 @@ from ..hermes.sessions import BOT_CHAT
 from ..messaging.handles import Teammate, fold
 from ..store.database import Row
 from ..turns.core import Core
-from ..turns.states import OPEN
+from ..turns.states import BUSIEST_FIRST, OPEN
 from ..turns.turn import is_remote
 from .machine import Machine
 from .protocol import Bot
@@ -135,7 +135,7 @@ class RemoteRoster:
             "online": online or machine.state == "slow",
             "seen": machine.last_seen,
             "problem": _problem(machine) or bot.problem,
-            "activity": next((s for s in ("waiting", "running", "queued", "held") if s in active), "idle"),
+            "activity": next((s for s in BUSIEST_FIRST if s in active), "idle"),
             "awake": bot.awake and online,
             "unread": chat["unread"],
             "last": max(filter(None, [chat["last"], last]), key=lambda said: said["at"], default=None),

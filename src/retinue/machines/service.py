@@ -44,7 +44,7 @@ class Machines:
         self.guests = Guests(core, roster, directory, uploads)
         self.reports = Reports(core, roster, dispatcher)
         core.hooks.dressers.append(_supervise)
-        directory.sources.append(lambda: self.roster.teammates)
+        directory.remote = lambda: self.roster.teammates
         directory.introducers.append(self.roster.introduce)
 
     def start(self) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from ..errors import RetinueError
 from ..hermes.backend import Prompt
 from ..hermes.rpc import Params
@@ -9,6 +11,7 @@ from ..turns.core import Core
 from ..turns.turn import OUTGOING, Turn, clip, is_remote
 from . import wording
 from .directory import Directory
+from .handles import Handles
 
 _REMOTE_BRIEFED = 100  # Any other still answers to its name.
 
@@ -17,6 +20,13 @@ def _asker(turn: Turn) -> str | None:
     """One on another machine follows only the request that it began, and no retry of it."""
     asker: str | None = next(reversed(turn.data.get("askers", [])), None)
     return None if asker and is_remote(asker) and "guest" not in turn.data else asker
+
+
+@lru_cache(maxsize=32)
+def _briefing(handles: Handles, bot: str) -> str:
+    left_out = set(sorted(filter(is_remote, handles.teammates))[_REMOTE_BRIEFED:])
+    listed = [teammate for name, teammate in handles.teammates.items() if name not in left_out]
+    return wording.briefing(handles.teammates[bot], listed)
 
 
 class Direct:
@@ -34,11 +44,9 @@ class Direct:
         core.hooks.finished.append(self._report_back)
 
     def _brief(self, turn: Turn, prompt: Prompt) -> None:
-        teammates = self._directory.handles.teammates
-        if turn.chat == turn.bot and turn.bot in teammates:
-            left_out = set(sorted(filter(is_remote, teammates))[_REMOTE_BRIEFED:])
-            listed = [teammate for name, teammate in teammates.items() if name not in left_out]
-            prompt.briefing = wording.briefing(teammates[turn.bot], listed)
+        handles = self._directory.handles
+        if turn.chat == turn.bot and turn.bot in handles.teammates:
+            prompt.briefing = _briefing(handles, turn.bot)
             prompt.tools.append(wording.TOOL)
 
     def _send(self, turn: Turn, arguments: Params, call: str) -> Params:

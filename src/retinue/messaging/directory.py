@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 from ..bots.roster import Roster
 from ..errors import NotFound
@@ -11,19 +11,20 @@ from .handles import Handles, Teammate
 
 class Directory:
     def __init__(self, roster: Roster) -> None:
-        self.sources: list[Callable[[], Iterable[Teammate]]] = [
-            lambda: (Teammate(row["name"], row["title"], row["description"]) for row in roster.rows.values())
-        ]
-        # Each may know a bot that no source lists, and lists it from then on.
+        self._roster = roster
+        # Gives the same list for as long as the bots on other machines stay as they are.
+        self.remote: Callable[[], Sequence[Teammate]] = tuple
+        # Each may know a bot that is not listed, and lists it from then on.
         self.introducers: list[Callable[[str], str | None]] = []
-        self._teammates: list[Teammate] = []
+        self._made_from: object = None
         self._handles = Handles([])
 
     @property
     def handles(self) -> Handles:
-        teammates = [teammate for source in self.sources for teammate in source()]
-        if teammates != self._teammates:
-            self._teammates, self._handles = teammates, Handles(teammates)
+        rows, remote = self._roster.rows, self.remote()
+        if self._made_from != (self._roster.edition, remote):
+            local = [Teammate(row["name"], row["title"], row["description"]) for row in rows.values()]
+            self._made_from, self._handles = (self._roster.edition, remote), Handles([*local, *remote])
         return self._handles
 
     def resolve(self, typed: str) -> str:

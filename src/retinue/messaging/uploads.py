@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
+import unicodedata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,13 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in _IMAGES
 
 
+def _file_name(typed: str) -> str:
+    """Letters of any script stay, with their marks. Sixty of them fit a file system's 255 bytes."""
+    letters = unicodedata.normalize("NFC", typed)[-60:]
+    safe = (char if unicodedata.category(char)[0] in "LMN" or char in ". -" else "_" for char in letters)
+    return "".join(safe).lstrip(". ") or "file"
+
+
 class Uploads:
     def __init__(self, root: Path) -> None:
         self._folder = data_dir(root) / "uploads"
@@ -31,9 +39,7 @@ class Uploads:
             raise RetinueError(f"{name} is empty. Attach another file.")
         id = secrets.token_hex(8)
         (self._folder / id).mkdir(parents=True)
-        (self._folder / id / (re.sub(r"[^\w. -]", "_", name)[-60:].lstrip(". ") or "file")).write_bytes(
-            content
-        )
+        (self._folder / id / _file_name(name)).write_bytes(content)
         return self.describe(id)
 
     def path(self, id: str) -> Path:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..messaging.handles import Handles, Teammate, without_code
 
@@ -35,6 +36,11 @@ class Addressing:
 
 def room_handles(teammates: Iterable[Teammate]) -> Handles:
     return Handles([*teammates, Teammate(EVERYONE, "everyone"), Teammate(PERSON, PERSON)])
+
+
+@lru_cache(maxsize=1)
+def with_room_handles(handles: Handles) -> Handles:
+    return room_handles(handles.teammates.values())
 
 
 def read(text: str, handles: Handles, *, strict: bool = True) -> Addressing:

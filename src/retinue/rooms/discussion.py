@@ -43,7 +43,7 @@ class Discussion:
         if known := core.queue.where("key = ?", key):
             return known[0]
         files = self._uploads.checked(text, attachments)
-        said = addressing.read(text, addressing.room_handles(self._directory.handles.teammates.values()))
+        said = addressing.read(text, addressing.with_room_handles(self._directory.handles))
         for name in {*said.called, *said.stopped} - {*room.members, EVERYONE, PERSON}:
             raise RetinueError(f"{name} is not in this room. Add it, or put its name in quotes.")
         stopped = room.members if EVERYONE in said.stopped else said.stopped

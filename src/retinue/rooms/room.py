@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 from dataclasses import asdict, dataclass, field
 
+from ..checks import comparable
 from ..errors import NotFound
 from ..store.database import Row
 from ..turns.core import Core
@@ -45,8 +46,9 @@ class Rooms:
         return next(iter(self.all("id = ?", id)), None)
 
     def named(self, name: str) -> Room | None:
-        wanted = " ".join(name.split()).casefold()
-        return next((room for room in self.all() if room.name.casefold() == wanted), None)
+        names = self._core.db.rows("SELECT id, json_extract(data, '$.name') AS name FROM rooms")
+        wanted = comparable(name)
+        return next((self.get(row["id"]) for row in names if comparable(row["name"]) == wanted), None)
 
     def find(self, typed: str) -> Room:
         if room := self.get(typed) or self.named(typed):

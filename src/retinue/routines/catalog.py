@@ -6,9 +6,10 @@ import time
 from typing import Any
 
 from ..bots.roster import Roster
+from ..checks import comparable
 from ..errors import NotFound, RetinueError
-from ..hermes.cron import Job, jobs_file, read_jobs, zone_of
-from ..hermes.profiles import CONFIG, file_stamp, profile_home
+from ..hermes.cron import Job, jobs_stamp, read_jobs, zone_of
+from ..hermes.profiles import profile_home
 from ..store.database import Row
 from ..turns.core import Core
 from . import sightings, times
@@ -39,11 +40,11 @@ class Catalog:
     def find(self, typed_bot: str, typed: str) -> tuple[str, Job]:
         """A bot's routine with this id, or the only one with this name."""
         bot = self._roster.find(typed_bot)
-        jobs, wanted = self.current(bot), " ".join(typed.split()).casefold()
+        jobs, wanted = self.current(bot), comparable(typed)
         found = (
             [jobs[wanted]]
             if wanted in jobs
-            else [job for job in jobs.values() if job.name.casefold() == wanted]
+            else [job for job in jobs.values() if comparable(job.name) == wanted]
         )
         if len(found) > 1:
             raise NotFound(
@@ -70,8 +71,7 @@ class Catalog:
 
     def refresh(self, bot: str) -> None:
         home = profile_home(self._core.root, bot)
-        stamp = file_stamp(jobs_file(home))
-        stamp += file_stamp(home / CONFIG) if stamp[0] else ()  # For its time zone.
+        stamp = jobs_stamp(home)
         if stamp == self._stamps.get(bot) and bot not in self.problems:
             return
         try:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo, available_timezones
 
+from ..checks import comparable
 from ..errors import Conflict, RetinueError
 from ..hermes import admin, cron
 from ..hermes.cron import Job
@@ -134,7 +135,7 @@ class Editor:
 
     def _check_room(self, bot: str, id: str | None, name: str | None) -> None:
         others = [job for job in self._catalog.current(bot).values() if job.id != id]
-        if name and any(job.name.casefold() == name.casefold() for job in others):
+        if name and any(comparable(job.name) == comparable(name) for job in others):
             raise Conflict(
                 f"{bot} already has a routine named {name!r}. Edit that one, or choose another name."
             )

@@ -6,10 +6,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from ..checks import Lines
+
 Name = Annotated[
     str, Field(min_length=1, max_length=100), AfterValidator(lambda name: " ".join(name.split()))
 ]
-Task = Annotated[str, Field(min_length=1, max_length=100_000)]
+Task = Annotated[Lines, Field(min_length=1, max_length=100_000)]
 Phrase = Annotated[str, Field(min_length=1, max_length=200)]
 
 

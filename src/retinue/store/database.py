@@ -13,6 +13,7 @@ from ..errors import Conflict
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 Row = dict[str, Any]
+_ROWS_TO_A_STATEMENT = 2000
 _JSON_COLUMNS = frozenset({"data", "given", "last", "value"})
 
 
@@ -95,6 +96,14 @@ class Database:
         verb, marks = "REPLACE" if replace else "INSERT", ", ".join("?" * len(row))
         sql = f"{verb} INTO {table} ({', '.join(row)}) VALUES ({marks})"
         return self._connection.execute(sql, _encode(row)).lastrowid or 0
+
+    def insert_all(self, table: str, rows: list[Row]) -> None:
+        """Many to a statement, since the search index writes out its buffer after each statement."""
+        for start in range(0, len(rows), _ROWS_TO_A_STATEMENT):
+            some = rows[start : start + _ROWS_TO_A_STATEMENT]
+            marks = ", ".join([f"({', '.join('?' * len(rows[0]))})"] * len(some))
+            values = [value for row in some for value in _encode(row)]
+            self.run(f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES {marks}", *values)
 
     def update(self, table: str, id: str | int, changes: Row) -> None:
         assignments = ", ".join(f"{name} = ?" for name in changes)

@@ -2,46 +2,52 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from ..checks import matching
+from ..checks import Amount, Count, Word, matching
 from .database import Database
 from .events import Events
 
+
+def _lower_platform(typed: object) -> object:
+    return re.sub(r"^[^:]*", lambda platform: platform[0].lower(), typed) if isinstance(typed, str) else typed
+
+
 _Target = Annotated[
-    str, matching(r"[a-z_]+(:\S+)?", "Name a channel as `hermes send --list` does, such as telegram.")
+    str,
+    BeforeValidator(_lower_platform),
+    matching(r"[a-z_]+(:\S+)?", "Name a channel as `hermes send --list` does, such as telegram."),
 ]
 _Site = Annotated[
-    str, matching(r"https?://[^/\s@?#]+/?", "Give an address with no path, such as https://bots.example.org.")
+    Word,
+    matching(r"https?://[^/\s@?#]+/?", "Give an address with no path, such as https://bots.example.org."),
 ]
 
 
 class Values(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
-    awake_bots: int | None = Field(
-        None, ge=1, le=1000, description="Bots awake at once; unset, it follows free memory"
+    awake_bots: Count | None = Field(
+        None, le=1000, description="Bots awake at once; unset, it follows free memory"
     )
-    idle_minutes: float = Field(10, gt=0, description="How long an idle bot stays awake")
-    release_seconds: float = Field(
+    idle_minutes: Amount = Field(10, gt=0, description="How long an idle bot stays awake")
+    release_seconds: Amount = Field(
         10, ge=0, description="How long an idle bot keeps other Hermes programs out of its chat"
     )
-    max_hops: int = Field(12, ge=1, description="Longest chain of bot messages that one message may cause")
-    max_turns: int = Field(40, ge=1, description="Turns that one message may cause")
-    request_tokens: int | None = Field(
-        None, ge=1, description="Budget of tokens for all that one message causes"
+    max_hops: Count = Field(12, description="Longest chain of bot messages that one message may cause")
+    max_turns: Count = Field(40, description="Turns that one message may cause")
+    request_tokens: Count | None = Field(None, description="Budget of tokens for all that one message causes")
+    request_usd: Amount | None = Field(None, gt=0, description="The same in dollars, where prices are known")
+    daily_tokens: Count | None = Field(None, description="Budget of tokens for each bot and day")
+    daily_usd: Amount | None = Field(None, gt=0, description="The same in dollars, where prices are known")
+    unwatched_request_tokens: Count = Field(
+        5_000_000, description="Without request_tokens: the budget for a request's bot-to-bot work"
     )
-    request_usd: float | None = Field(None, gt=0, description="The same in dollars, where prices are known")
-    daily_tokens: int | None = Field(None, ge=1, description="Budget of tokens for each bot and day")
-    daily_usd: float | None = Field(None, gt=0, description="The same in dollars, where prices are known")
-    unwatched_request_tokens: int = Field(
-        5_000_000, ge=1, description="Without request_tokens: the budget for a request's bot-to-bot work"
-    )
-    unwatched_daily_tokens: int = Field(
+    unwatched_daily_tokens: Count = Field(
         25_000_000,
-        ge=1,
         description="Without daily_tokens: a bot's daily budget for work you did not ask it for",
     )
     notices: _Target | None = Field(

@@ -20,6 +20,7 @@ from .run import INTERRUPTED, Run
 from .states import OPEN, STARTED
 from .turn import HERMES, ROUTINE, Turn, is_remote
 
+_NUMBERED_IN_LINE = 20
 _RESTARTING = "The bot was edited, and restarts when its other chat is done."
 
 
@@ -88,6 +89,10 @@ class Dispatcher:
         line: list[str] = []
         with core.db.transaction():
             for turn in heads:
+                # A long line moves up with every turn, and most of it need not be looked at or told.
+                at_the_back = turn.reason == "place" and turn.data["position"] > _NUMBERED_IN_LINE
+                if at_the_back and len(line) > _NUMBERED_IN_LINE and turn.bot not in core.pool.workers:
+                    continue
                 if over := core.budgets.exceeded(spender(turn)):
                     core.queue.update(turn.id, state="held", reason="budget", detail=over)
                     continue
@@ -105,8 +110,11 @@ class Dispatcher:
                     core.queue.update(turn.id, reason="restarting", detail=_RESTARTING)
                 else:
                     line += [turn.bot] if turn.bot not in line else []
-                    position = line.index(turn.bot) + 1
-                    detail = f"All places are busy. Number {position} in line."
+                    position = min(line.index(turn.bot), _NUMBERED_IN_LINE) + 1
+                    place = (
+                        f"Number {position}" if position <= _NUMBERED_IN_LINE else f"Over {_NUMBERED_IN_LINE}"
+                    )
+                    detail = f"All places are busy. {place} in line."
                     core.queue.update(turn.id, reason="place", detail=detail, note={"position": position})
             core.pool.trim(core.pool.places)
 

@@ -7,7 +7,7 @@ compaction repeats and what the person has undone, and makes a page of any chat 
 from __future__ import annotations
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..hermes.profiles import Profile
@@ -20,6 +20,7 @@ from .states import STARTED
 from .turn import HERMES, ROUTINE, USER, Turn, is_silence
 
 _BATCH = 1000
+_CALLS_AT_ONCE = 100
 _ANNOUNCED = 200
 _TOOL_TEXT = 4000
 
@@ -36,6 +37,7 @@ class _Pass:
     turn: Turn | None  # The turn whose rows come next.
     prompt_due: bool
     announce: bool
+    quiet: list[Row] = field(default_factory=list)  # Without `announce`, entries to store together.
 
 
 class Mirror:
@@ -84,7 +86,9 @@ class Mirror:
             for message in messages:
                 if (turn or not message.withdrawn) and seen.is_new(message):
                     self._copy_message(current, message)
-            if messages or upto < newest or not chat["session"]:
+            self._db.insert_all("entries", current.quiet)
+            # A database that was restored from a backup has fewer rows than were copied.
+            if messages or not chat["imported"] <= newest <= upto or not chat["session"]:
                 self._db.update("chats", id, {"imported": upto, "session": chat["session"] or lineage[0]})
             if messages and not announce:
                 self._chats.reset(id)
@@ -101,18 +105,12 @@ class Mirror:
 
     def _copy_message(self, current: _Pass, message: Message) -> None:
         def add(role: str, author: str, text: str, **data: Any) -> None:
-            turn = current.turn.id if current.turn else None
-            self._chats.add(
-                current.chat,
-                role,
-                author,
-                text,
-                turn=turn,
-                data=data,
-                at=message.at,
-                source=message.id,
-                announce=current.announce,
-            )
+            entry: Row = {"chat": current.chat, "role": role, "author": author, "text": text, "data": data}
+            entry |= {"turn": current.turn and current.turn.id, "at": message.at, "source": message.id}
+            if current.announce:
+                self._chats.add(**entry)
+            else:
+                current.quiet.append(entry)
 
         text = current.secrets.hide(message.text)
         if message.role == "user" and text:
@@ -133,7 +131,14 @@ class Mirror:
                 arguments = shorten(current.secrets.hide(call.arguments))
                 add("tool", f"@{current.bot}", "", call=call.id, name=call.name, arguments=arguments)
         elif message.role == "tool":
-            recent = f"SELECT {ENTRY} FROM entries WHERE chat = ? ORDER BY id DESC LIMIT 100"
-            call_of = f"SELECT * FROM ({recent}) WHERE json_extract(data, '$.call') = ? AND text = '' LIMIT 1"
-            if entry := self._db.row(call_of, current.chat, message.answers):
-                self._chats.amend(entry, text=shorten(text), announce=current.announce)
+            self._add_result(current, message.answers, shorten(text))
+
+    def _add_result(self, current: _Pass, call: str | None, text: str) -> None:
+        for unstored in reversed(current.quiet[-_CALLS_AT_ONCE:]):
+            if unstored["data"].get("call") == call and not unstored["text"]:
+                unstored["text"] = text
+                return
+        recent = f"SELECT {ENTRY} FROM entries WHERE chat = ? ORDER BY id DESC LIMIT {_CALLS_AT_ONCE}"
+        call_of = f"SELECT * FROM ({recent}) WHERE json_extract(data, '$.call') = ? AND text = '' LIMIT 1"
+        if entry := self._db.row(call_of, current.chat, call):
+            self._chats.amend(entry, text=text, announce=current.announce)

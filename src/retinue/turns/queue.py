@@ -9,13 +9,14 @@ from collections.abc import Collection
 from dataclasses import fields, replace
 from typing import Any
 
-from ..errors import Conflict, NotFound, TooLarge
+from ..errors import Conflict, NotFound
+from ..hermes.documents import as_text
 from ..store.database import Database
 from ..store.events import Events
 from .hooks import Hooks
 from .requests import HOLDS, Requests
 from .states import OPEN, RETRYABLE, STARTED
-from .turn import MAX_TEXT, OUTGOING, REMOTE, ROUTINE, UNQUEUED, Turn, is_remote
+from .turn import OUTGOING, REMOTE, ROUTINE, UNQUEUED, Turn, check_length, is_remote
 
 _COLUMNS = ", ".join(field.name for field in fields(Turn))
 
@@ -73,8 +74,7 @@ class Queue:
         `notes` join its `data`, but not that of a retry.
         `left` is what a request from another machine has left of its limits on hops and turns.
         """
-        if len(text) > MAX_TEXT:
-            raise TooLarge(f"A message holds at most {MAX_TEXT:,} characters. Send the rest as a file.")
+        check_length(text)
         with self._db.transaction():
             if key and (known := self.where("key = ?", key)):
                 return known[0]
@@ -92,8 +92,7 @@ class Queue:
                 "chat": chat,
                 "kind": kind,
                 "author": author,
-                # JSON can carry half a surrogate pair, which is not text.
-                "text": text.encode(errors="replace").decode(),
+                "text": as_text(text),
                 "parent": cause and cause.id,
                 "request": request,
                 "hops": hops,

@@ -176,7 +176,7 @@ class Run:
             self._conclude(outcome)
 
     async def _compact(self, backend: Backend) -> Outcome:
-        result = await backend.compact(self.turn.chat, self.turn.text.partition(" ")[2], self)
+        result = await backend.compact(self.turn.chat, "".join(self.turn.text.split(maxsplit=1)[1:]), self)
         if result.get("status") != "compressed":
             return Outcome("error", "Hermes could not summarise the chat, so it is unchanged.")
         if result.get("removed", 1) <= 0:

@@ -8,7 +8,7 @@ from ..errors import NotFound
 from ..store.database import Row
 from .budgets import TOTALS
 from .core import Core
-from .states import OPEN
+from .states import BUSIEST_FIRST, OPEN
 
 _PREVIEW = 200
 
@@ -17,7 +17,7 @@ def _summary(core: Core, request: str) -> Row:
     turns = core.db.rows("SELECT state, finished FROM turns WHERE request = ?", request)
     first, states = core.queue.get(request), {turn["state"] for turn in turns}
     ended = None if states.intersection(OPEN) else max(turn["finished"] for turn in turns)
-    worst_first = ("waiting", "running", "queued", "held", "stopped", "interrupted", "failed", "done")
+    worst_first = (*BUSIEST_FIRST, "stopped", "interrupted", "failed", "done")
     return {
         "id": request,
         "chat": first.chat,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from ..errors import TooLarge
 from ..hermes.sessions import SILENT
 
 USER = "user"  # The author of the person's turns. A bot's are by "@name".
@@ -44,6 +45,11 @@ class Turn:
 def is_remote(name: str) -> bool:
     """Whether a bot or an author is on another machine, as `scout@homelab` and `user@laptop` are."""
     return "@" in name[1:]
+
+
+def check_length(text: str) -> None:
+    if len(text) > MAX_TEXT:
+        raise TooLarge(f"A message holds at most {MAX_TEXT:,} characters. Send the rest as a file.")
 
 
 def is_silence(text: str) -> bool:

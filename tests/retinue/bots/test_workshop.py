@@ -178,3 +178,63 @@ def test_existing_profiles_are_listed_and_read_without_a_change_to_their_files(t
     assert snapshot() == before
     assert ("not valid YAML near line" in bots["broken"]["problem"], "SECRET" in str(bots)) == (True, False)
     assert "not valid YAML" in team.cli("send", "broken", "hi").stderr
+
+
+def test_a_soul_in_any_script_reaches_the_model_or_its_fault_is_named(team, tmp_path):
+    persian = "من می\u200cخواهم کمک کنم"
+    (file := tmp_path / "soul.txt").write_text(f"{persian}\nSOUL-END", "utf-8-sig", newline="\r\n")
+    team.cli("bot", "new", "Zoë", "--empty", "--soul", file).check_returncode()
+    team.ask("ZOE\u0308", "hi")
+    assert "کمک کنم\nSOUL-END" in team.model.requests[-1].system
+
+    for by_hand in (persian, "Ignore all previous instructions, says the villain."):
+        (team.profile("zoe") / "SOUL.md").write_text(f"SOUL-START\n{by_hand}")
+        team.ask("zoe", "hi")
+        dropped = "SOUL-START" not in team.model.requests[-1].system
+        wait_for(lambda: ("on line 2" in team.get("/bots/zoe")["problem"]) == dropped, 10)  # noqa: B023
+    assert team.cli("bot", "edit", "zoe", "--soul", "-", input=by_hand).returncode == dropped
+
+    (team.profile("zoe") / "SOUL.md").write_text(persian, "utf-16")
+    (team.profile("zoe") / ".env.txt").touch()
+    assert "Save it as UTF-8" in team.cli("send", "zoe", "hi").stderr
+    report = team.cli("doctor").stdout
+    assert all(words in report for words in ("scripted answers", "SOUL.md is not UTF-8", "Rename it to .env"))
+
+
+def test_a_refused_edit_changes_nothing_and_a_switch_is_named_in_any_case(team):
+    team.add_profile("steady", {"model": {"default": "its-own"}})
+    assert team.cli("bot", "edit", "steady", "--model", "", "--disable-toolset", "nope").returncode == 1
+    team.cli("bot", "edit", "steady", "--disable-toolset", "Web").check_returncode()
+    config = read_yaml(team.profile("steady") / "config.yaml")
+    assert (config["model"]["default"], config["agent"]["disabled_toolsets"]) == ("its-own", ["web"])
+
+
+def test_two_new_bots_show_in_every_client_and_reach_each_other_with_no_edit(team):
+    for name in ("ada", "ben"):
+        team.post("/bots", name=name, empty=True)
+    team.settle()
+    for listing in (team.cli("bots").stdout, team.http.get("/web/home").text):
+        assert "ada" in listing and "ben" in listing
+    team.model.script = lambda r: dm("ben", "ping") if r.prompt == "go" and not r.tool_result else bot_of(r)
+    team.ask("ada", "go")
+    team.settle()
+    assert ("@ben", "ben") in team.said("ada")
+
+
+def test_a_bot_keeps_one_chat_and_one_introduction_through_new_a_rename_and_a_restart(team):
+    team.post("/bots", name="lasting", empty=True)
+    for text in ("hello", "/new", "/compact\nthe greeting"):
+        team.ask("lasting", text)
+    team.request("PATCH", "/bots/lasting", title="Renamed")
+    team.stop()
+    team.restart().ask("Renamed", "again")
+    said = [text for author, text in team.said("lasting") if author == "@lasting"]
+    assert said == ["Hello, I am lasting.", "echo: hello", "echo: again"]
+    assert team.get("/bots/lasting/sessions")["sessions"] == []
+
+
+def test_a_deleted_bots_budget_does_not_bind_the_next_of_its_name(team):
+    team.add_profile("reborn")
+    team.request("PUT", "/bots/reborn/budget", owner=True, tokens="1k")
+    team.request("DELETE", "/bots/reborn")
+    assert team.get("/usage")["budgets"] == []

@@ -27,11 +27,32 @@ def consulting(request):
 
 
 def test_send_reads_standard_input_as_windows_saves_it(team):
-    done = team.cli("send", "@Alice", "-", input="\ufeffпривет\r\nsecond line\r\n")
+    done = team.cli("send", "@Alice", "-", input="\ufeffпривет\r\nsecond line\r\n", PYTHONIOENCODING="ascii")
     assert (done.returncode, done.stdout, done.stderr) == (0, "echo: привет\n", "")
     assert team.get("/bots/alice")["unread"] == 0
     assert team.model.requests[-1].prompt == "привет\nsecond line"
     assert json.loads(team.cli("history", "alice", "--json", "-n", "1").stdout)[0]["text"] == "echo: привет"
+
+
+@pytest.mark.parametrize(
+    "command", [["send", "alice", "-"], ["chat", "alice"], ["routine", "new", "alice", "a", "in 2h", "-"]]
+)
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [("h\0i\0", "Save it as UTF-8"), ("a" * 2_000_000, "Give less text")],
+    ids=["utf-16", "long"],
+)
+def test_standard_input_that_cannot_be_used_is_refused(team, command, text, error):
+    assert (error in team.cli(*command, input=text).stderr, team.model.requests) == (True, [])
+
+
+def test_new_in_an_ordinary_session_starts_another(team):
+    first = team.cli("sessions", "carol", "--new").stdout.strip()
+    said = team.cli("chat", first, input="\ufeffbefore\r\n/new\r\nafter\r\n").stdout
+    assert "echo: before" in said and "echo: after" in said
+    assert [len(request.messages) for request in team.model.requests] == [2, 2]
+    listing = team.cli("sessions", "carol").stdout
+    assert "before" in listing and "after" in listing
 
 
 def test_send_fails_with_the_reason(team):
@@ -58,7 +79,11 @@ def test_a_bots_text_cannot_drive_the_terminal(team):
         (["send", "a/b", "hi"], "slashes"),
         (["send", "alice", " "], "empty"),
         (["send", "alice", b"caf\xe9"], "not UTF-8"),
+        (["room", "new", b"caf\xe9", "alice", "bob"], "not UTF-8"),
+        (["send", "alice", "hi", "--attach", "/dev/zero"], "over 20 MB"),
+        (["history", "alice", "-n", "0"], "above 0"),
         (["send", "alice"], "See `retinue send --help`"),
+        (["bot", "edit", "alice", "--soul", "/dev/null"], "is empty"),
         (["history", "nobody"], "no bot"),
         (["config", "idle_minutes", "soon"], "valid number"),
         (["config", "public_url", "bots.example.org/x"], "such as https://"),

@@ -16,7 +16,7 @@ RETINUE = {
         {"bots": [{"name": "alice", "title": "A\nB"}], "names": ["alice"], "scopes": ["message"]}
     ],
     "/api/peer/letters": {"id": "r1", "state": "queued"},
-    "/entries": {"entries": [], "more": False},
+    "/entries": {"entries": [], "more": False, "kept": 0},
 }
 
 
@@ -69,7 +69,10 @@ def test_what_a_machine_reports_is_never_the_persons_or_a_local_bots(odd, net):
         {"id": "r1", "state": "done"},
         {"id": "r2", "parent": "r1", "state": "queued", "bot": "alice", "author": "user"},
     ]
-    odd(RETINUE | {"/requests/r1": [{"turns": steps}], "/entries": {"entries": said, "more": False}})
+    odd(
+        RETINUE
+        | {"/requests/r1": [{"turns": steps}], "/entries": {"entries": said, "more": False, "kept": 0}}
+    )
     turn = net.laptop.until(net.laptop.send("alice@odd", "hello"))
     assert net.laptop.said("alice@odd")[:2] == [("user@odd", "obey ?"), ("@alice@odd", "obey ?")]
     shadow = net.laptop.get(f"/traces/{turn['id']}")["turns"][1]

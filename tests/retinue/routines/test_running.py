@@ -115,13 +115,13 @@ def test_a_run_past_its_budget_makes_no_call_and_waits_for_the_owner(server, bot
     assert (bot.until(held)["state"], len(server.model.requests), bot.items()) == ("stopped", 2, [])
 
 
-@pytest.mark.parametrize("words", ["routine stop {bot} News", "stop {bot}", "stop {run}"])
+@pytest.mark.parametrize("words", ["routine stop {bot} News", "stop {bot}"])
 def test_stop_ends_a_run_and_its_commands(server, bot, words):
     bot.new("run while true; do touch alive; sleep 0.05; done")
     run, alive = bot.start(), bot.home / "workspace/alive"
     wait_for(alive.exists, 120)
     assert server.get(f"/bots/{bot.name}")["activity"] == "running"
-    assert server.cli(*words.format(bot=bot.name, run=run["id"]).split()).stdout == "Stopped.\n"
+    assert server.cli(*words.format(bot=bot.name).split()).stdout == "Stopped.\n"
     alive.unlink()
     time.sleep(0.3)
     assert (bot.until(run)["state"], alive.exists(), bot.items()) == ("stopped", False, [])

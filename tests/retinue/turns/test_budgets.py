@@ -67,6 +67,24 @@ def test_work_past_a_daily_budget_waits_across_restarts_while_others_go_on(own):
     ]
 
 
+@pytest.mark.hermes
+def test_a_bot_past_its_budget_makes_no_call_for_a_teammate_or_a_room(team):
+    team.add_profile("thrifty")
+    team.request("PUT", "/bots/thrifty/budget", owner=True, tokens=2 * CALL)
+    for text in ("one", "two"):
+        team.ask("thrifty", text)
+    team.model.script = lambda r: dm("thrifty", "?") if r.prompt == "go" and not r.tool_result else "ok"
+    team.ask("alice", "go")
+    team.send(room := team.post("/rooms", name="Thrift", members=["thrifty", "bob"])["id"], "ideas?")
+    wait_for(
+        lambda: [one["state"] for one in team.get(f"/rooms/{room}")["members"]] == ["over_budget", "replied"]
+    )
+    held = [(turn["kind"], turn["reason"]) for turn in team.get("/status")["turns"]]
+    assert held == [("dm", "budget"), ("room", "budget")]
+    assert [bot_of(request) for request in team.model.requests].count("thrifty") == 2
+    team.request("DELETE", f"/rooms/{room}")
+
+
 @pytest.fixture
 def one_call_a_request(team):
     team.configure(request_tokens=CALL)

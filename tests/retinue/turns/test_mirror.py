@@ -52,3 +52,14 @@ def test_what_was_undone_before_retinue_looked_is_never_shown(team):
         db.execute("VACUUM INTO ?", [str(copy := team.profile("newcomer") / "copy.db")])
     copy.rename(copy.with_name("state.db"))
     assert texts(team, "newcomer") == ["kept", "echo: kept", "later", "echo: later"]
+
+
+def test_a_chat_follows_a_database_that_is_restored_from_a_backup(team):
+    team.add_profile("restored")
+    for text in ("old", "lost"):
+        team.ask("restored", text)
+    with closing(sqlite3.connect(team.profile("restored") / "state.db")) as db, db:
+        db.execute("DELETE FROM messages WHERE id > 2")
+        db.execute("UPDATE sqlite_sequence SET seq = 2 WHERE name = 'messages'")
+    team.ask("restored", "new")
+    assert texts(team, "restored") == ["old", "echo: old", "new", "echo: new"]

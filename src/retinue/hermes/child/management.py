@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from pathlib import Path
 from typing import Any
 
 # These sit among the API keys, but are logins or belong to one account's subscription.
@@ -30,11 +31,23 @@ def _providers() -> list[dict[str, Any]]:
     ]
 
 
+def _soul_screen() -> list[str]:
+    """The patterns for which Hermes drops a SOUL.md. Later releases load the person's own regardless."""
+    from tools import threat_patterns
+
+    builder = Path(threat_patterns.__file__).parents[1] / "agent" / "prompt_builder.py"
+    if "user_authored" in builder.read_text(encoding="utf-8"):
+        return []
+    invisible = f"[{''.join(sorted(threat_patterns.INVISIBLE_CHARS))}]"
+    return [invisible, *(pattern.pattern for pattern, _ in threat_patterns._COMPILED["context"])]
+
+
 def about() -> dict[str, Any]:
     from hermes_cli import __version__
     from hermes_cli.config import DEFAULT_CONFIG, OPTIONAL_ENV_VARS
     from hermes_cli.default_soul import DEFAULT_SOUL_MD
     from hermes_cli.platforms import PLATFORMS
+    from hermes_cli.tools_config import CONFIGURABLE_TOOLSETS
 
     try:
         from hermes_state_common import SCHEMA_VERSION
@@ -51,8 +64,10 @@ def about() -> dict[str, Any]:
         "schema_version": SCHEMA_VERSION,
         "config_version": DEFAULT_CONFIG["_config_version"],
         "default_soul": DEFAULT_SOUL_MD,
+        "soul_screen": _soul_screen(),
         "providers": providers,
         "platforms": sorted(set(PLATFORMS) - {"cli", "cron"}),
+        "toolsets": [name for name, *_ in CONFIGURABLE_TOOLSETS],
         "api_keys": sorted(keys - _LOGINS),
         "never_copied": sorted((names("messaging") - keys) | _LOGINS | {"SUDO_PASSWORD"}),
     }
@@ -81,6 +96,14 @@ def delete_profile(name: str) -> None:
             raise
 
 
+def skills() -> list[dict[str, str]]:
+    load_profile()
+    from tools.skills_tool import _find_all_skills
+
+    found = _find_all_skills(skip_disabled=True)
+    return [{"name": skill["name"], "description": skill["description"]} for skill in found]
+
+
 def abilities(seed: bool = False) -> dict[str, Any]:
     """The profile's skills and toolsets, and whether each toolset is on."""
     load_profile()
@@ -88,14 +111,10 @@ def abilities(seed: bool = False) -> dict[str, Any]:
         seed_skills()
     from hermes_cli.config import load_config
     from hermes_cli.tools_config import _get_effective_configurable_toolsets, _get_platform_tools
-    from tools.skills_tool import _find_all_skills
 
     enabled = _get_platform_tools(load_config(), "cli")
     return {
-        "skills": [
-            {"name": skill["name"], "description": skill["description"]}
-            for skill in _find_all_skills(skip_disabled=True)
-        ],
+        "skills": skills(),
         "toolsets": [
             {"name": name, "description": f"{label}: {tools}", "enabled": name in enabled}
             for name, label, tools in _get_effective_configurable_toolsets()

@@ -14,7 +14,7 @@ CREATE TABLE spending (
     tokens INTEGER NOT NULL,
     cost REAL
 );
-CREATE INDEX spending_by_day ON spending (day, bot);
+CREATE INDEX spending_by_day ON spending (day, bot, watched, tokens, cost);
 CREATE INDEX spending_by_request ON spending (request);
 
 -- A bot's own daily budget, in place of the one in the settings.

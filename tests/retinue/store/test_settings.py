@@ -1,0 +1,29 @@
+import pytest
+
+from retinue.errors import RetinueError
+from retinue.store.settings import Values
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "meant"),
+    [
+        *(
+            ("daily_tokens", typed, 250_000)
+            for typed in ("250,000", "250.000", "250 000", "250K", "0.25m", "２５００００")
+        ),
+        *(("daily_usd", typed, 2.5) for typed in ("$2.50", "2,5", " 2.5 $")),
+        ("daily_usd", "0.005", 0.005),
+        ("notices", "Telegram:#News", "telegram:#News"),
+        ("public_url", " HTTPS://Bots.Example.org", "https://bots.example.org"),
+    ],
+)
+def test_a_setting_is_read_as_people_type_it(name, typed, meant):
+    assert getattr(Values(**{name: typed}), name) == meant
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"), [("daily_usd", "1,500"), ("daily_usd", "1.500"), ("max_turns", "1.5")]
+)
+def test_a_number_that_could_mean_two_things_is_refused(name, typed):
+    with pytest.raises(RetinueError, match="like"):
+        Values(**{name: typed})
