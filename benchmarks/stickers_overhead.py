@@ -58,12 +58,13 @@ def measure(home):
             "post_api_request", assistant_message=SimpleNamespace(content="Well done! " * 50, tool_calls=None)
         )
         call("transform_llm_output", response_text="Well done! " * 50)
+        call("on_session_end")
 
     times = []
     for number in range(1, 2001):
         set_session_vars(platform="telegram", chat_id="11", session_key="key", message_id=str(number))
         times.append(milliseconds(turn))
-    print(f"all four hooks, first turn: {times[0]:.1f} ms")
+    print(f"all hooks, first turn: {times[0]:.1f} ms")
     print(
         f"later turns: median {statistics.median(times):.2f} ms, 95th percentile {sorted(times)[1900]:.2f} ms"
     )

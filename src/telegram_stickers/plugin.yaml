@@ -17,3 +17,4 @@ provides_hooks:
   - pre_llm_call
   - post_api_request
   - transform_llm_output
+  - on_session_end

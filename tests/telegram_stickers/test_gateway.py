@@ -129,6 +129,17 @@ def test_a_follow_up_with_no_sticker_and_no_words_is_treated_as_any_other_turn(g
     assert gateway.replies[1:] == ["First.", *usual]
 
 
+def test_a_sticker_that_interrupts_a_turn_can_be_answered_with_a_sticker_alone(gateway):
+    theirs = {"sticker": gateway.telegram.sticker("FilmFrogs", 1)}
+    second, release = write_during_a_turn(gateway, theirs, "[[sticker: hello 👋]]")
+    wait_for(lambda: gateway.stickers or gateway.texts)
+    release.set()
+    wait_for(lambda: gateway.stickers)
+    gateway.settle(GUEST)
+    assert [sent["reply_parameters"]["message_id"] for sent in gateway.stickers] == [second]
+    assert gateway.replies in ([], ["First."])
+
+
 def test_a_sticker_replies_to_the_message_that_interrupted_the_turn(gateway):
     second, release = write_during_a_turn(gateway, "two", "Hello. [[sticker: hello 👋]]")
     wait_for(lambda: gateway.stickers)

@@ -143,9 +143,13 @@ class Plugin:
                 reply = silence.without_sticker(current, reply)
             elif reply.strip() == conversation.SILENCE:
                 silence.expect(current)
-            silence.excuse_follow_up(current)
         # Only the first plugin to return text is heard, so an unchanged reply is left to the others.
         return None if reply == response_text else reply
+
+    def on_session_end(self, platform: str = "", **_: Any) -> None:
+        """Despite its name it ends every turn, and unlike the other hooks, an interrupted one too."""
+        if self._current_turn(platform) and (current := gateway.dispatch.get()):
+            silence.excuse_follow_up(current)
 
     def tool(self, name: str, arguments: dict[str, Any], **_: Any) -> str:
         turn = self._current_turn() or Turn(gateway.session_caller())

@@ -23,7 +23,13 @@ if TYPE_CHECKING:
     from .plugin import Plugin
 
 _SKILL = Path(__file__).parent.parent / "skills" / "sticker-etiquette" / "SKILL.md"
-_HOOKS = ("pre_gateway_dispatch", "pre_llm_call", "post_api_request", "transform_llm_output")
+_HOOKS = (
+    "pre_gateway_dispatch",
+    "pre_llm_call",
+    "post_api_request",
+    "transform_llm_output",
+    "on_session_end",
+)
 _ISOLATED = (
     "Stickers cannot see the chat under plugins.isolation: host. Run `hermes config set plugins.isolation "
     "in_process` and restart the gateway."
