@@ -67,6 +67,9 @@ def test_two_profiles_in_one_gateway_share_nothing(tmp_path):
 @pytest.mark.skipif(
     not importlib.util.find_spec("hermes_cli.plugin_isolation"), reason="This Hermes has no isolation"
 )
-def test_under_host_isolation_one_message_names_the_remedy(tmp_path):
+def test_under_host_isolation_only_the_status_works_and_the_remedy_is_named(tmp_path):
     with prepared_gateway(tmp_path, UNPACED, plugins={"isolation": "host"}) as gateway, gateway.running():
         assert "plugins.isolation in_process" in gateway.command(OWNER, "/stickers off")
+        status = gateway.command(OWNER, "/stickers sync")
+    assert "Stickers: 15 in 4 pack(s)" in status
+    assert "plugins.isolation in_process" in status

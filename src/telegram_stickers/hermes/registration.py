@@ -54,11 +54,22 @@ def _offer(ctx: Any, command: Callable[[str], Any], tool: Callable[..., str]) ->
         ctx.register_tool(name, "telegram_stickers", schema, partial(tool, name), _may_have_token, emoji="🐾")
 
 
+def _isolated_command(arguments: str) -> str:
+    """Whoever asks is unknown, so they see what a stranger would, and can only reload the packs."""
+    from .. import commands
+    from ..profiles import Caller, Profile
+    from .host import HermesHost
+
+    if arguments.strip().lower() not in ("", "status", "sync"):
+        return _ISOLATED
+    return f"{commands.run(Profile(get_hermes_home(), HermesHost()), Caller(), arguments)}\n{_ISOLATED}"
+
+
 def register(ctx: Any) -> None:
     if os.environ.get("HERMES_PLUGIN_HOST_PROCESS") == "1":
         logging.getLogger(__name__).warning(_ISOLATED)
         refusal = json.dumps({"success": False, "error": _ISOLATED})
-        _offer(ctx, lambda arguments: _ISOLATED, lambda *arguments, **context: refusal)
+        _offer(ctx, _isolated_command, lambda *arguments, **context: refusal)
         return
 
     home, has_handlers = get_hermes_home(), hasattr(ctx, "register_telegram_handler")
