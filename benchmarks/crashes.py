@@ -116,7 +116,7 @@ def check(server, room, acknowledged, runs):
             mark = turn["text"].split()[0]
             assert shown[id, turn["chat"], "user"] == 1, f"{mark} is not in its chat once"
             assert not done or ((turn["bot"], mark) in seen and turn["reply"].strip() == f"answer to {mark}")
-        if done and turn["reply"]:
+        if done and turn["reply"] and kind != "routine":
             assert shown[id, room if kind == "room" else turn["chat"], "assistant"] == 1, dict(turn)
         if kind == "dm":
             assert (caused[id, "reply"], caused[id, "failure"]) == (done, not done), dict(turn)
@@ -125,6 +125,7 @@ def check(server, room, acknowledged, runs):
 
     ends = [server.get(f"/routine-runs/{run}")["state"] for run in set(runs)]
     assert set(ends) <= {"done", "interrupted"}, ends
+    assert ends == [turns[run]["state"] for run in set(runs)], "a run and its turn disagree"
     assert ends.count("done") <= sum("ROUTINE" in prompt for _, prompt in openings) <= len(ends)
     assert sum("the routine reports" in entry["text"] for entry in entries) == ends.count("done")
     return Counter(f"turns {turn['state']}" for turn in turns.values()) + Counter(

@@ -7,6 +7,7 @@ import json
 import re
 import sys
 import time
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -97,7 +98,19 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, ensure_ascii=False))
 
 
+def _width(text: str) -> int:
+    """In a terminal's columns, of which Chinese letters and emoji take two, and accents none."""
+    if text.isascii():
+        return len(text)
+    spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
+
+
 def print_table(rows: Sequence[Sequence[object]]) -> None:
-    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows)
-    say("\n".join(lines))
+    def padded(column: Sequence[object]) -> list[str]:
+        widths = [_width(str(cell)) for cell in column]
+        widest = max(widths)
+        return [f"{cell}{' ' * (widest - width)}" for cell, width in zip(column, widths, strict=True)]
+
+    columns = map(padded, zip(*rows, strict=True))
+    say("\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True)))

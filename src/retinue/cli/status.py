@@ -40,7 +40,7 @@ def status(arguments: Arguments) -> None:
 
 
 def config(arguments: Arguments) -> None:
-    """Show the settings, or change one. The value `none` unsets it."""
+    """Show the settings, or change one. The value `none` resets it."""
     client, name, value = (
         Client(),
         arguments.name and arguments.name.lower().replace("-", "_"),

@@ -68,7 +68,12 @@ class Settings:
         self.now = Values(**{row["name"]: row["value"] for row in db.rows("SELECT * FROM settings")})
 
     def checked(self, changes: dict[str, Any]) -> Values:
-        return Values(**(self.now.model_dump() | changes))
+        """A change to None goes back to the default."""
+        values = self.now.model_dump() | changes
+        known = Values.model_fields
+        return Values(
+            **{name: value for name, value in values.items() if value is not None or name not in known}
+        )
 
     def change(self, changes: dict[str, Any]) -> None:
         self.now = self.checked(changes)

@@ -137,7 +137,8 @@ class Queue:
         """Run an ended turn again, as a request of its own. Asking twice runs it once."""
         turn = self.get(id)
         if turn.state not in RETRYABLE or turn.kind not in (*self._hooks.prompts, "compact"):
-            raise Conflict(f"That turn is {turn.state} and cannot be retried. Send a new message.")
+            remedy = "Use `retinue routine run`" if turn.kind == ROUTINE else "Send a new message"
+            raise Conflict(f"That turn is {turn.state} and cannot be retried. {remedy}.")
         with self._db.transaction():
             given = self._db.scalar("SELECT given FROM turns WHERE id = ?", id)
             message = turn.bot, turn.chat, turn.kind, turn.author, turn.text

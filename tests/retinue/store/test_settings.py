@@ -1,7 +1,9 @@
 import pytest
 
 from retinue.errors import RetinueError
-from retinue.store.settings import Values
+from retinue.store.database import Database
+from retinue.store.events import Events
+from retinue.store.settings import Settings, Values
 
 
 @pytest.mark.parametrize(
@@ -27,3 +29,10 @@ def test_a_setting_is_read_as_people_type_it(name, typed, meant):
 def test_a_number_that_could_mean_two_things_is_refused(name, typed):
     with pytest.raises(RetinueError, match="like"):
         Values(**{name: typed})
+
+
+def test_none_resets_a_setting_to_its_default(tmp_path):
+    events = Events(db := Database(tmp_path / "retinue.db"))
+    for value in (5, None):
+        Settings(db, events).change({"max_turns": value})
+    assert Settings(db, events).now == Values()
