@@ -102,7 +102,8 @@ def write_history(db, chance, names, times):
     for number in range(TURNS * times):
         turn = {"id": f"turn{number}", "request": "turn0", "kind": "dm", "author": "@talker", "hops": 1}
         turn |= dict.fromkeys(("bot", "chat"), chance.choice(names))
-        turn |= {"text": passage(chance, 600), "reply": passage(chance, 2000), "state": "done", "data": {}}
+        turn |= {"text": passage(chance, 600), "reply": passage(chance, 2000), "state": "done"}
+        turn |= {"data": {}, "given": {}}
         turn |= {"created": now, "started": now + number, "finished": now + number + 1}
         db.insert("turns", turn | {"parent": f"turn{chance.randrange(number)}" if number else None})
 
