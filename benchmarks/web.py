@@ -72,7 +72,9 @@ def report(label, values, unit, target=None):
     values = sorted(values)
     high = values[round(0.95 * (len(values) - 1))]
     goal = f"target {target}" if target else ""
-    print(f"{label:58}{statistics.median(values):7.0f}{high:7.0f} {unit}  {goal}", flush=True)
+    print(
+        f"{label:58}{statistics.median(values):7.0f}{high:7.0f}{values[-1]:7.0f} {unit}  {goal}", flush=True
+    )
 
 
 def passage(chance, length):
@@ -129,13 +131,12 @@ def furnish(server, times):
     server.restart()
     for name in ("long", "short"):
         server.get(f"/chats/{name}")
-    write_routines(server, ROUTINES * times)
     server.stop()
     db = Database(server.home / "retinue/retinue.db")
     with db.transaction():
         write_history(db, chance, names, times)
     db.close()
-    server.restart()
+    write_routines(server.restart(), ROUTINES * times)
 
 
 def visit(browser, server, screen):
@@ -152,6 +153,7 @@ def timed(page, act, test):
 
 
 def first_view(browser, server, times):
+    """The worst is the first page that this Chromium and this server show."""
     delays, sizes = [], []
     for _ in range(RUNS):
         page = visit(browser, server, "chat/long")
@@ -179,6 +181,7 @@ def screens(browser, server, times):
     steps = {
         f"A chat of 40 messages of {CHARACTERS * times:,} characters": ("go('chat/bot-0')", ".markdown"),
         f"A chat with {ROUTINES * times} routines beside it": ("go('chat/talker')", ".routine"),
+        "All routines": ("go('routines')", ".routine"),
         f"An inbox of {INBOX * times:,} items": ("go('inbox')", ".ask"),
         f"A trace of {TURNS * times:,} turns": ("go('trace/turn0')", ".node"),
         "Activity": ("go('activity')", ".page .row"),
@@ -307,9 +310,10 @@ def main():
     times = parser.parse_args().times
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as server, chromium() as browser:
         furnish(server, times)
-        print(f"{'':58} median    95%")
+        print(f"{'':58} median    95%  worst")
+        first_view(browser, server, times)
         switching(browser, server)
-        for measure in (first_view, screens, writing, reading_back, tokens):
+        for measure in (screens, writing, reading_back, tokens):
             measure(browser, server, times)
 
 

@@ -18,8 +18,8 @@ class Credentials(BaseModel):
 
 
 @router.get("/signin")
-async def sign_in_state(access: TheAccess, team: TheTeam) -> Row:
-    return {"has_password": access.has_password, "scripted": team.scripted}
+async def sign_in_state(access: TheAccess) -> Row:
+    return {"has_password": access.has_password}
 
 
 @router.post("/signin")

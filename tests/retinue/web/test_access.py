@@ -178,3 +178,8 @@ def test_a_page_that_slept_catches_up_and_left_its_chat_unread_meanwhile(server,
     page.evaluate(SET_HIDDEN, False)
     expect(said(page, "during sleep")).to_have_count(2)
     wait_for(lambda: not server.get("/bots/bob")["unread"])
+    page.route("**/api/traces*", lambda route: route.abort(), times=1)
+    page.goto("/#/activity")
+    expect(page.get_by_text("That did not load")).to_be_visible()
+    page.evaluate(SET_HIDDEN, False)
+    expect(page.locator(".page .row").first).to_contain_text("during sleep")

@@ -104,7 +104,7 @@ def test_a_bots_settings_connect_telegram_and_switch_plugins(server, visit):
         press(page, "Turn on")
         expect(page.get_by_role("link", name="@test_bot")).to_be_visible()
         expect(page.get_by_label("Bot token")).to_have_value("")
-        telegram.receive(OWNER, {"text": "hello"})
+        telegram.receive(OWNER, "hello")
         asked = wait_for(lambda: server.model.requests, 120)[0]
         assert all(tool in str(asked.body) for tool in ("telegram_sticker_send", "telem_search"))
         press(page, "Forget the token")

@@ -12,10 +12,13 @@ pytestmark = pytest.mark.hermes
 
 
 def room_with(server, name, texts):
+    """An empty text stands for the use of a tool."""
     room = server.post("/rooms", name=name, members=["alice", "bob"])["id"]
     with closing(Database(server.home / "retinue/retinue.db")) as db, db.transaction():
         for number, text in enumerate(texts):
             entry = {"chat": room, "role": "assistant", "author": "@bob", "text": text, "data": {}}
+            if not text:
+                entry |= {"role": "tool", "data": {"name": "terminal", "arguments": "{}"}}
             db.insert("entries", entry | {"at": 1e9 + number})
     return room
 
@@ -74,3 +77,8 @@ def test_search_opens_an_old_message_from_which_the_chat_reads_on(visit, long_ch
     page.locator("a.hit").click()
     expect(said(page, "The octopus escaped")).to_be_in_viewport()
     assert scroll_until(page, 1e9, "note 399.") == list(range(100, 400))
+
+
+def test_hundreds_of_tools_in_a_row_fold_into_one_line_between_their_messages(server, visit):
+    page = visit(f"chat/{room_with(server, 'Workshop', ['Starting.', *[''] * 400, 'Finished.'])}")
+    expect(page.locator(".message")).to_contain_text(["Starting.", "Used 400 tools", "Finished."])

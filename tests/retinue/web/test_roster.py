@@ -13,7 +13,12 @@ def test_pins_sections_and_hiding_show_on_every_device(server, visit):
     page, other = visit("chat/carol"), visit("inbox")
     listed = other.locator("#sidebar").locator(".group-title, a.row b")
     choose(page, "Chat options", "Pin")
-    row(page, "Bob").click(button="right")
+    row(page, "Bob").hover()
+    page.mouse.down(button="right")
+    with page.expect_request("**/web/picture?id=bob*"):  # The row is redrawn while the button is down.
+        server.http.put("/web/picture?id=bob", content=b"\x89PNG\r\n\x1a\n")
+    page.mouse.up(button="right")
+    server.request("DELETE", "/web/picture?id=bob")
     page.get_by_role("menuitem", name="Move to section").click()
     page.get_by_label("New section").fill("Work")
     page.keyboard.press("Enter")
@@ -50,6 +55,7 @@ def test_each_bot_has_its_own_face_until_it_is_given_a_picture(visit, tmp_path):
 def test_the_keyboard_jumps_between_chats_and_screens(visit):
     page = visit("chat/alice")
     expect(composer(page)).to_be_focused()
+    composer(page).evaluate("(field) => field.dispatchEvent(new Event('keydown', { bubbles: true }))")
     for typed, title in (("car", "Carol"), ("usa", "Usage"), ("bob", "Bob")):
         page.keyboard.press("Control+k")
         expect(page.get_by_role("combobox", name="Jump to")).to_be_focused()

@@ -1,4 +1,5 @@
 import re
+import threading
 
 import pytest
 from playwright.sync_api import expect
@@ -61,7 +62,8 @@ def test_a_capped_room_goes_on_and_a_refused_message_is_not_lost(server, visit):
 
 
 def test_a_routine_is_scheduled_run_beside_the_chat_and_paused_and_deleted_among_all(server, visit):
-    server.model.script = lambda _: "All quiet today."
+    go_on = threading.Event()
+    server.model.script = lambda _: go_on.wait(90) and "All quiet today."
     page = visit("chat/carol", timezone_id="Asia/Tokyo")
     press(page, "New routine")
     form = page.get_by_role("dialog")
@@ -80,10 +82,13 @@ def test_a_routine_is_scheduled_run_beside_the_chat_and_paused_and_deleted_among
     routine = page.get_by_role("group", name="Brief")
     expect(routine).to_contain_text(re.compile(r"Every Friday at 16:30.*4:30\sPM"))
     press(routine, "Run now")
+    expect(page.locator(".notice", has_text="Routine: Brief")).to_contain_text("Running")
+    go_on.set()
     expect(said(page, "All quiet today.")).to_be_visible()
     press(routine, "History")
     expect(page.locator(".run .pill")).to_have_text(["Done", "Delivered"])
-    page.keyboard.press("Escape")
+    page.get_by_role("dialog").get_by_role("link", name="Trace").click()
+    expect(page.locator(".node")).to_contain_text("All quiet today.")
     page.get_by_role("link", name="Routines").click()
     expect(routine).to_contain_text("CarolReport the news.")
     choose(page, "Options for Brief", "Pause")

@@ -7,6 +7,9 @@ const DRESSING_TIME = 1000;
 const MOST_KEPT = 300;
 const PASSING = ["delta", "live", "ping", "draft"];
 
+/** Where the messages are among the entries. Tools are folded, so any number of them may fit on one screen. */
+const places = (entries) => entries.flatMap(({ role }, index) => (role === "tool" ? [] : index));
+
 export class Conversation {
   entries = [];
   turns = new Map();
@@ -44,9 +47,9 @@ export class Conversation {
     return this.#fetch(`&before=${id}`, (page) => {
       if (this.entries[0]?.id !== id) return;
       const entries = [...page.entries, ...this.entries];
-      this.#keep(entries.slice(0, MOST_KEPT));
+      this.#keep(entries.slice(0, places(entries).at(MOST_KEPT)));
       this.older = page.more;
-      this.newer ||= entries.length > MOST_KEPT;
+      this.newer ||= entries.length > this.entries.length;
     });
   }
 
@@ -62,8 +65,9 @@ export class Conversation {
 
   /** A chat may stay open for weeks. */
   dropOldest() {
-    if (this.entries.length <= MOST_KEPT) return;
-    this.#keep(this.entries.slice(-MOST_KEPT));
+    const last = places(this.entries).at(-MOST_KEPT - 1);
+    if (last === undefined) return;
+    this.#keep(this.entries.slice(last + 1));
     this.older = true;
   }
 

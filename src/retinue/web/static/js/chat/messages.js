@@ -24,7 +24,7 @@ function enlarge(event, href, name) {
   );
 }
 
-export function fileChip(href, { name, image, size: bytes }) {
+function fileChip(href, { name, image, size: bytes }) {
   const picture = () =>
     h(
       "a.picture",

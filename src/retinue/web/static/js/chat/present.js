@@ -3,11 +3,12 @@
 import { OPEN, STARTED, state } from "../app/state.js";
 import { post, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { action, prose } from "../lib/widgets.js";
+import { label } from "../lib/format.js";
+import { action, pill, prose } from "../lib/widgets.js";
 import { callLine, card } from "./cards.js";
 import { Growing } from "./growing.js";
 import { goesOn } from "./history.js";
-import { line, message } from "./messages.js";
+import { line, message, traceAnchor } from "./messages.js";
 import { discard, isUploading, keyOf, resend, unsent } from "./outbox.js";
 import { liveTools } from "./tools.js";
 
@@ -93,6 +94,19 @@ function unsentItem(one, edit) {
   };
 }
 
+/** A routine runs beside the chat's own turns, and only its result enters the chat. */
+function routineItem({ id, text, state: standing }) {
+  const draw = () =>
+    h(
+      "div.notice",
+      h("span", { dir: "auto" }, text),
+      pill(standing, label(standing)),
+      traceAnchor(id),
+      action("Stop this run", () => post(url`/turns/${id}/stop`), "quiet"),
+    );
+  return { key: id, version: standing, draw };
+}
+
 /** The unfinished turns that answer in this chat. */
 export function openTurns({ id, turns }) {
   const members = state.rooms.get(id)?.members;
@@ -107,7 +121,9 @@ export function openTurns({ id, turns }) {
 /** `edit` takes a refused message back into the composer. */
 export function presentItems(conversation, edit) {
   const { id, entries, turns } = conversation;
-  const open = openTurns(conversation);
+  const { routines = [], open = [] } = Object.groupBy(openTurns(conversation), ({ kind }) =>
+    kind === "routine" ? "routines" : "open",
+  );
   const isShown = (turn) => entries.findLast((entry) => entry.turn === turn.id && entry.role === "user");
   const isNext = (turn) =>
     turn === open[0] && turn.state === "queued" && ["", "waking"].includes(turn.reason ?? "");
@@ -124,6 +140,7 @@ export function presentItems(conversation, edit) {
       const prompt = !isShown(turn) && promptItem(turn, id, false);
       return [prompt, liveItems(turn, !prompt && entries.at(-1))];
     }),
+    routines.map(routineItem),
     cards.map((item) => ({
       key: `card/${item.id}`,
       draw: () => (item.kind === "mention" ? callLine : card)(item),

@@ -3,7 +3,7 @@
 const UNREACHABLE =
   "Retinue cannot be reached. Check your connection and that `retinue up` runs, then try again.";
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /** `status` is 0 when no answer came from Retinue, so the request may or may not have been carried out. */
   constructor(message, status = 400) {
     super(message);

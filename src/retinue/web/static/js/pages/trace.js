@@ -59,6 +59,7 @@ function node(turn, trace) {
       reply && h("p.clamped.reply", { dir: "auto" }, gist(reply)),
       detail && h("p.note", prose(detail)),
       state === "held" &&
+        turn.kind !== "routine" &&
         h(
           "div.buttons",
           action("Continue", () => post(url`/turns/${turn.id}/continue`)),

@@ -56,7 +56,7 @@ export function routineCard(bot, routine, about) {
     h(
       "div.buttons",
       run,
-      action("History", () => showRuns(path, name), "quiet"),
+      action("History", () => showRuns(path, routine), "quiet"),
       last && runPill(last),
     ),
   );

@@ -1,6 +1,7 @@
 // A routine's history. How a run went and whether its result was delivered are separate facts.
 
 import { follow } from "../app/following.js";
+import { traceAnchor } from "../chat/messages.js";
 import { h } from "../lib/dom.js";
 import { count, duration, label, moment, spent } from "../lib/format.js";
 import { dialog } from "../lib/popups.js";
@@ -24,6 +25,7 @@ function runRow(run) {
       h("b", moment(started ?? due)),
       runPill(run),
       DELIVERIES[delivery] && pill(delivery, DELIVERIES[delivery]),
+      !run.missed && traceAnchor(run.id),
     ),
     h("small", facts.filter(Boolean).join(" · ")),
     [run.detail, run.delivery_detail].map((text) => text && h("p.note", prose(text))),
@@ -32,7 +34,7 @@ function runRow(run) {
   );
 }
 
-export function showRuns(path, name) {
+export function showRuns(path, { id, name }) {
   const [list, closing] = [h("div"), new AbortController()];
   let limit = PAGE;
   const none = { key: "none", draw: () => h("p.note", "It has not run yet. Choose Run now to try it.") };
@@ -47,6 +49,7 @@ export function showRuns(path, name) {
       what: "the runs",
       path: () => `${path}/runs?limit=${limit}`,
       types: ["routine.run"],
+      concerns: (run) => run.routine === id,
       signal: closing.signal,
     },
     ({ runs, more }) =>
