@@ -8,6 +8,7 @@ import logging
 import os
 import signal
 import socket
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -69,7 +70,7 @@ class Fork:
 
 
 class ForkServer:
-    """Its calls raise `Gone` once it has died, or has left because Hermes' files changed."""
+    """Its calls raise `Gone` once it has died, or has left because it is outdated or unfit."""
 
     def __init__(self, process: asyncio.subprocess.Process, requests: socket.socket) -> None:
         self.process, self._requests = process, requests
@@ -118,12 +119,12 @@ class ForkServer:
             raise Gone
         return answer, answers
 
-    async def load(self, rehearsal: Path) -> str | None:
-        """Have it load what that rehearsal used. Returns what makes it unfit to fork, if anything."""
-        answer, _ = await self._ask({"load": str(rehearsal)})
+    async def load(self, rehearsal: Path, libraries: Collection[str]) -> str | None:
+        """Have it load these, and what that rehearsal used. Returns what makes it unfit, if anything."""
+        answer, _ = await self._ask({"load": str(rehearsal), "libraries": list(libraries)})
         return answer["problem"] and str(answer["problem"])
 
-    async def fork(self, environment: dict[str, str], cwd: Path, **more: str) -> Fork:
+    async def fork(self, environment: dict[str, str], cwd: Path, **more: object) -> Fork:
         request = {"env": environment, "cwd": str(cwd), "mark": MARK, "stock": launch.command("worker")}
         stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
         streams = await _writer(stdin[1]), await _reader(stdout[0]), await _reader(stderr[0])

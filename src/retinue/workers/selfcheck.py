@@ -6,6 +6,7 @@ import asyncio
 import logging
 import re
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 
 from ..hermes.backend import Backend, Exchange, Prompt
@@ -30,20 +31,22 @@ class _Audience:
         return {}
 
 
-async def prepare(server: ForkServer, environment: dict[str, str]) -> None:
+async def prepare(server: ForkServer, environment: dict[str, str], libraries: Collection[str]) -> None:
     """Until it has loaded anything, the fork server's workers are stock backends. The first is the model."""
     # Not in the Hermes home, where a rehearsal would share the person's logins.
     scratch = environment.get("TMPDIR", "/tmp")
     with tempfile.TemporaryDirectory(prefix="retinue-", dir=scratch, ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        stock = await _rehearse(server, environment, folder)
-        if problem := await server.load(folder):
+        stock = await _rehearse(server, environment, folder, noted=True)
+        if problem := await server.load(folder, libraries):
             raise Unfit(problem)
         if await _rehearse(server, environment, folder) != stock:
             raise Unfit("a forked worker asks the model something else than a stock one")
 
 
-async def _rehearse(server: ForkServer, environment: dict[str, str], folder: Path) -> bytes:
+async def _rehearse(
+    server: ForkServer, environment: dict[str, str], folder: Path, *, noted: bool = False
+) -> bytes:
     """Run one turn in an empty home. Returns its model request."""
     fork = await server.fork(environment, folder, rehearsal=str(folder))
     errors = asyncio.create_task(fork.stderr.read())
@@ -58,7 +61,8 @@ async def _rehearse(server: ForkServer, environment: dict[str, str], folder: Pat
         if outcome.status != "complete":
             raise Refused(0, outcome.text)
         await backend.ends_unanswered(_CHAT)  # This waits for the turn's last steps.
-        await backend.call("retinue.notes")
+        if noted:
+            await backend.call("retinue.notes")
     except (Gone, Refused) as error:
         fork.kill()
         log.warning("The rehearsal failed: %r\n%s", error, (await errors).decode(errors="replace"))

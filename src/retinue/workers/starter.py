@@ -35,12 +35,19 @@ def _ruled_out() -> str:
     return "" if sys.platform == "linux" else "the fork server needs Linux"
 
 
+def _libraries_of(profile: Profile) -> set[str]:
+    """The large ones that a bot needs and the self-check does not."""
+    model, servers = profile.config.get("model"), profile.config.get("mcp_servers")
+    return {name for name, used in {"anthropic": "anthropic" in str(model), "mcp": servers}.items() if used}
+
+
 class Starter:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._ruled_out = _ruled_out()
         self._unfit, self._checked = "", 0.0
         self._doubts: dict[str, tuple[Profile, str]] = {}  # By bot: its profile as it was, and why.
+        self._libraries: set[str] = set()  # A new self-check covers them.
         self._server: ForkServer | None = None
         self._preparing: asyncio.Task[None] | None = None
         if not self._ruled_out:
@@ -74,8 +81,10 @@ class Starter:
         if self._unfit and time.monotonic() - self._checked > _SECONDS_BEFORE_NEW_CHECK:
             self._renew()
         if (server := self._server) and not self._doubted(profile):
+            self._libraries |= _libraries_of(profile)
+            fork = server.fork(environment, profile.workspace, libraries=list(self._libraries))
             try:
-                return await asyncio.wait_for(server.fork(environment, profile.workspace), _SECONDS_TO_FORK)
+                return await asyncio.wait_for(fork, _SECONDS_TO_FORK)
             except (Gone, TimeoutError):
                 self._replace(server)  # This bot is up sooner without waiting for the next.
         pipe = asyncio.subprocess.PIPE
@@ -118,7 +127,7 @@ class Starter:
         try:
             async with asyncio.timeout(_SECONDS_TO_PREPARE):
                 server = await ForkServer.start(environment)
-                await prepare(server, environment)
+                await prepare(server, environment, self._libraries)
             self._server, self._unfit = server, ""
         except Exception as error:  # Whatever went wrong, stock workers still run.
             reasons = {Unfit: str(error), TimeoutError: "it took too long"}

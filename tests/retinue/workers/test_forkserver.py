@@ -85,6 +85,18 @@ def test_a_profile_that_changes_how_a_shared_library_loads_gets_a_stock_backend(
     assert server.get("/status")["worker_kind"] == FORKED
 
 
+def test_a_module_that_reads_no_profile_is_run_once_and_any_other_by_each_worker(tmp_path):
+    code = "import alike, own, os; os.environ['RAN'] = f'{alike.here()}/{own.here()}'"
+    release(tmp_path / "release", code)
+    # A record of who ran the module, where the self-check does not look.
+    note = "import os; __ran__ = os.getpid(); here = lambda: __ran__ == os.getpid()\n"
+    (tmp_path / "release/alike.py").write_text(note)
+    (tmp_path / "release/own.py").write_text(f"{note}os.getenv('ANY')")
+    with running(tmp_path) as server:
+        reply, kind = wake_new(server, "ada", "run printenv RAN")
+    assert ("False/True" in reply, kind) == (True, "forked")
+
+
 def test_a_worker_that_cannot_start_says_why_and_harms_no_other(server):
     (server.profile("broken") / "plugins/crash").mkdir(parents=True)
     crash = "import os; os.write(2, b'out of luck\\n'); os._exit(3)"

@@ -9,7 +9,7 @@ from typing import Any
 
 from tui_gateway import server
 
-from . import link, turns
+from . import link, prompts
 from .link import Params
 
 _TWENTY_DAYS = 20 * 86_400
@@ -23,7 +23,7 @@ def _only_the_person_approves() -> None:
     def config() -> Params:
         chosen = stock()
         # The default mode, "smart", lets a model say yes.
-        off = module._normalize_approval_mode(chosen.get("mode")) == "off" and not turns.supervised()
+        off = module._normalize_approval_mode(chosen.get("mode")) == "off" and not prompts.supervised()
         return {**chosen, "mode": "off" if off else "manual", "timeout": _TWENTY_DAYS}
 
     module._get_approval_config = config

@@ -4,25 +4,44 @@ from __future__ import annotations
 
 import ctypes
 import gc
-from collections.abc import Iterable
-from types import CodeType
+import sys
+import types
+from collections.abc import Callable, Iterable
+
+# What modules are made of. None has anything to do when it is freed.
+_LASTING = frozenset(
+    {
+        *(str, bytes, int, float, tuple, frozenset, list, set, dict, property, classmethod, staticmethod),
+        *(types.CodeType, types.FunctionType, types.CellType, types.ModuleType, types.BuiltinFunctionType),
+    }
+)
+_IMMORTAL = 1 << 29  # No true count of references is this high.
 
 
-def _constants(roots: Iterable[object]) -> list[object]:
-    found = list(roots)
-    for item in found:  # The list grows as it is walked.
-        if type(item) is CodeType:
-            found += item.co_consts, item.co_name, item.co_qualname, item.co_filename
-        elif type(item) is tuple or type(item) is frozenset:
-            found += item
-    return found
+def _immortalize(objects: list[object], make_immortal: Callable[[object], None]) -> None:
+    """And all that they lead to."""
+    while objects:
+        parts = gc.get_referents(*objects)
+        for item in objects:
+            if type(item) is types.CodeType:
+                parts += item.co_consts, item.co_names, item.co_name, item.co_qualname, item.co_filename
+            elif type(item) is dict:
+                parts += item
+        item = None
+        # In one call: a variable would take one more off the count, and Python would count again.
+        list(map(make_immortal, filter(_lasts, objects)))
+        objects = [part for part in parts if sys.getrefcount(part) < _IMMORTAL and _lasts(part)]
 
 
-def freeze(code: Iterable[CodeType]) -> None:
-    """Stop Python's two kinds of bookkeeping from writing to what is loaded now."""
-    # Defining a function counts a reference to its code, name and docstring, unless they are immortal.
-    if immortalize := getattr(ctypes.pythonapi, "_Py_SetImmortal", None):  # Python 3.13 and later
-        immortalize.argtypes, immortalize.restype = [ctypes.py_object], None
-        # In one call: a loop's variable would take one more off the count, and Python would count again.
-        list(map(immortalize, _constants(code)))
+def _lasts(item: object) -> bool:
+    return type(item) in _LASTING or issubclass(type(item), type)
+
+
+def freeze(code: Iterable[types.CodeType]) -> None:
+    """Stop Python's two kinds of bookkeeping, counting references and collecting, for all that is loaded."""
+    if make_immortal := getattr(ctypes.pythonapi, "_Py_SetImmortal", None):  # Python 3.13 and later
+        make_immortal.argtypes, make_immortal.restype = [ctypes.py_object], None
+        _immortalize([*gc.get_objects(), *code], make_immortal)
     gc.freeze()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc
+        trim(0)

@@ -1,7 +1,7 @@
-"""What the fork server holds for its workers: libraries imported, and Hermes compiled but not run.
+"""What the fork server holds for its workers: libraries imported, and Hermes compiled and partly run.
 
-Hermes' modules read the profile as they are imported: its paths, keys, model and command allowlist. Each
-worker therefore runs them itself, in the stock order, and no profile's state is ever in the fork server.
+Many of Hermes' modules read the profile as they are imported: its paths, keys, model and command allowlist.
+Each worker runs those itself, in the stock order, and no profile's state is ever in the fork server.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import importlib.metadata
 import importlib.util
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -22,14 +22,8 @@ from typing import Any
 
 import psutil
 
-from . import fork_pages, tuning_memory
-from .fork_rehearsal import Notes
+from . import fork_pages, fork_rehearsal, fork_sharing, tuning, tuning_memory
 from .tuning_memory import stamp
-
-# The parts of Hermes that only declare data classes, which are slow to build. They count as libraries.
-_DECLARATIONS = ("tui_gateway.contracts",)
-# Large libraries that many bots need and the rehearsal does not. They are loaded if installed.
-_EXTRAS = ("anthropic", "mcp")
 
 
 class _Listed(str):
@@ -89,44 +83,38 @@ class Preload:
         self._files: dict[tuple[str, str], str] = {}  # By a module's name and its package's folder.
         self._stamps: dict[str, object] = {}
         self._variables: dict[str, str | None] = {}
-        self._packages: set[str] = set()
+        self._added: set[str] = set()
+        self._search_path: set[str] = set()
         # Hermes' own installer has bootstrapped this process. Each worker does that again, for its profile.
-        self._forgotten: list[object] = []
-        self._forget_hermes()
+        # The modules stay alive, since one may hold the lease on Hermes' installed packages.
+        self._forgotten = list(map(sys.modules.pop, filter(self.is_hermes, list(sys.modules))))
 
     def _is_library(self, module: str) -> bool:
         return module.partition(".")[0] in self._libraries
 
-    def _is_hermes(self, module: str) -> bool:
+    def is_hermes(self, module: str) -> bool:
         return not self._is_library(module) and not module.startswith(
             ("__", "retinue_child", "sitecustomize")
         )
 
-    def _forget_hermes(self) -> None:
-        """The modules stay alive, since one may hold the lease on Hermes' installed packages."""
-        self._forgotten += map(sys.modules.pop, filter(self._is_hermes, list(sys.modules)))
+    def load(self, folder: Path, libraries: Iterable[str]) -> str | None:
+        """Load what the rehearsal in `folder` used. Returns what makes this process unfit, if anything."""
+        self.loaded = True
+        return self._checked(lambda: self._load(folder)) or self.add(libraries)
 
-    def load(self, notes: Notes) -> str | None:
-        """Load what the rehearsal used. Returns what makes this process unfit to fork, if anything."""
-        gc.disable()
+    def add(self, libraries: Iterable[str]) -> str | None:
+        """The same, for libraries that only some bots use."""
+        new = set(libraries) - self._added
+        self._added |= new
+        return self._checked(lambda: self._import(sorted(new))) if new else None
+
+    def _checked(self, load: Callable[[], None]) -> str | None:
         process = psutil.Process()
         environment, descriptors = dict(os.environ), process.num_fds()
-        self._packages = {path for path in notes.search_path if path.endswith("site-packages")}
-        own = {name: file for name, file in notes.modules.items() if file and self._is_hermes(name)}
-        # Installing or removing a package changes its folder on the search path.
-        self._stamps = {path: stamp(path) for path in (*notes.search_path, *own.values())}
-        tuning_memory.restore(notes.memory)
-        search_path, sys.path[:] = sys.path[:], notes.search_path  # Hermes reorders it before it imports.
-        with _noting_variables(self._variables):
-            self._import(filter(self._is_library, [*notes.modules, *_EXTRAS]), own.keys() & _DECLARATIONS)
-        sys.path[:] = search_path
-        for name, file in own.items():
-            if file.endswith(".py") and (code := SourceFileLoader(name, file).get_code(name)):
-                self._code[file] = code
-                self._files[name, str(Path(file.removesuffix("/__init__.py")).parent)] = file
+        gc.disable()
+        load()
         fork_pages.freeze(self._code.values())
         gc.enable()
-        self.loaded = True
         problems = {
             "a library starts a thread when it is imported": process.num_threads() > 1,
             "a library keeps a file open when it is imported": process.num_fds() > descriptors,
@@ -135,24 +123,35 @@ class Preload:
         }
         return next((problem for problem, found in problems.items() if found), None)
 
-    def _import(self, libraries: Iterable[str], declarations: Iterable[str]) -> None:
-        # Hermes finds its home through this module, so whatever needs it is left to the workers.
-        sys.modules["hermes_constants"] = None  # type: ignore[assignment]
-        for name in libraries:
-            with suppress(ImportError):  # Some names are aliases, which another module's import makes.
-                importlib.import_module(name)
-        try:
-            for name in declarations:
-                importlib.import_module(name)
-        except ImportError:
-            self._forget_hermes()
-        sys.modules.pop("hermes_constants", None)
+    def _load(self, folder: Path) -> None:
+        notes = fork_rehearsal.notes(folder)
+        self._search_path = set(notes.search_path)
+        own = {name: file for name, file in notes.modules.items() if file and self.is_hermes(name)}
+        # Installing or removing a package changes its folder on the search path.
+        self._stamps = {path: stamp(path) for path in (*notes.search_path, *own.values())}
+        tuning_memory.restore(notes.memory)
+        search_path, sys.path[:] = sys.path[:], notes.search_path  # Hermes reorders it before it imports.
+        self._import(filter(self._is_library, notes.modules))
+        for name, file in own.items():
+            if file.endswith(".py") and (code := SourceFileLoader(name, file).get_code(name)):
+                self._code[file] = code
+                self._files[name, str(Path(file.removesuffix("/__init__.py")).parent)] = file
+        self._use_code()
+        tuning.install(learning=False)
+        self._import(fork_sharing.sharable(notes.states, self.is_hermes, folder))
+        sys.path[:] = search_path
+
+    def _import(self, names: Iterable[str]) -> None:
+        with _noting_variables(self._variables):
+            for name in names:
+                with suppress(ImportError):  # Some names are aliases, which another module's import makes.
+                    importlib.import_module(name)
 
     def outdated(self) -> bool:
         return any(stamp(path) != seen for path, seen in self._stamps.items())
 
-    def use(self) -> None:
-        """In a worker: import from the code that is already in memory."""
+    def _use_code(self) -> None:
+        """Import from the code that is already in memory."""
         read = SourceFileLoader.get_code
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
@@ -170,9 +169,11 @@ class Preload:
 
     def doubt(self) -> dict[str, object] | None:
         """In a worker that has loaded its profile: why its libraries may differ from a stock backend's."""
-        if not self._packages.issubset(sys.path):
+        if any(path.endswith("site-packages") for path in self._search_path.difference(sys.path)):
             return {"doubt": "Hermes has moved to other packages", "outdated": True}
+        if self.loaded and not self._search_path.issuperset(sys.path):
+            return {"doubt": "it has packages of its own"}
         for name, value in self._variables.items():
             if os.environ.get(name) != value:
-                return {"doubt": f"it sets {name}, which a shared library reads at import"}
+                return {"doubt": f"it sets {name}, which shared code reads at import"}
         return None

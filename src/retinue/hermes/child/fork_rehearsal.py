@@ -11,11 +11,15 @@ import pickle
 import shutil
 import sys
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from . import tuning_memory
+from .fork_state import State, state
 
 _URL = "http://model.invalid/v1"
 _CONFIG = {
@@ -40,6 +44,7 @@ class Notes:
     modules: dict[str, str | None]  # Each one's file, in the order of import.
     search_path: list[str]
     memory: bytes
+    states: dict[str, State]  # What each of Hermes' modules held, once imported or after the turn.
 
 
 def notes(folder: Path) -> Notes:
@@ -80,11 +85,24 @@ def _play_the_model(folder: Path) -> None:
     httpx.HTTPTransport.handle_request = handle_request  # type: ignore[method-assign,assignment]
 
 
-def take_notes() -> dict[str, Any]:
-    folder = Path(os.environ["HERMES_HOME"]).parent
-    files = {
-        name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()
-    }
-    taken = Notes(files, sys.path, tuning_memory.saved())
-    (folder / "notes").write_bytes(pickle.dumps(vars(taken)))
-    return {}
+def note_taker(is_hermes: Callable[[str], bool]) -> Callable[[], dict[str, Any]]:
+    """Starts watching imports. Call the result after the turn."""
+    states: dict[str, State] = {}
+    execute = SourceFileLoader.exec_module
+
+    def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
+        execute(loader, module)
+        if is_hermes(loader.name):
+            states[loader.name] = state(module, is_hermes)
+
+    def take_notes() -> dict[str, Any]:
+        modules = sys.modules.copy()
+        for name in states.keys() & modules.keys():
+            states[name] |= state(modules[name], is_hermes)
+        files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in modules.items()}
+        taken = Notes(files, sys.path, tuning_memory.saved(), states)
+        (Path(os.environ["HERMES_HOME"]).parent / "notes").write_bytes(pickle.dumps(vars(taken)))
+        return {}
+
+    SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign,assignment]
+    return take_notes

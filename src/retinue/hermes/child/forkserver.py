@@ -26,10 +26,12 @@ def main() -> None:
     request, answers = _serve(preload)
     _answer(answers, pid=os.getpid())
     _become_worker(request)
+    methods = {}
+    if not preload.loaded:  # This is the stock backend's rehearsal.
+        tuning.install(learning=True)
+        methods["retinue.notes"] = fork_rehearsal.note_taker(preload.is_hermes)
     if "rehearsal" in request:
         fork_rehearsal.stage(Path(request["rehearsal"]))
-    preload.use()
-    tuning.install(learning=not preload.loaded)
     streams = os.dup(0), os.dup(1)
 
     def vouch() -> None:
@@ -42,7 +44,7 @@ def main() -> None:
         for descriptor in (answers, *streams):
             os.close(descriptor)
 
-    worker.main(vouch, **({"retinue.notes": fork_rehearsal.take_notes} if "rehearsal" in request else {}))
+    worker.main(vouch, **methods)
 
 
 def _answer(pipe: int, **answer: object) -> None:
@@ -57,8 +59,8 @@ def _serve(preload: Preload) -> tuple[Request, int]:
             request, (answers, *streams) = json.loads(packet[0]), packet[1]
             os.set_inheritable(answers, False)
             if "load" in request:
-                _answer(answers, problem=preload.load(fork_rehearsal.notes(Path(request["load"]))))
-            elif preload.outdated():
+                _answer(answers, problem=preload.load(Path(request["load"]), request["libraries"]))
+            elif preload.outdated() or preload.add(request.get("libraries", ())):
                 break
             elif os.fork() == 0:
                 for number, stream in enumerate(streams):

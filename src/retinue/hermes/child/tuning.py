@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import gc
-import hashlib
 import io
 import marshal
 import os
@@ -19,37 +17,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from . import tuning_memory, tuning_tls
+from . import tuning_libraries, tuning_memory
 from .tuning_memory import remembering, stamp
 
 # Python's own threshold would walk again and again through what importing Hermes makes, which all stays.
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_MOST_MESSAGES = 50_000
 # What decides which Python a command runs, and what that Python can import.
 _TOOLCHAIN = re.compile(r"PATH|HOME|(PY|PIP_|VIRTUAL_ENV|CONDA_|LD_).*")
-
-
-def _regular_expressions() -> None:
-    compiler: Any = re._compiler  # type: ignore[attr-defined]
-
-    def key(pattern: object, flags: int = 0) -> Hashable:
-        return (pattern, flags) if type(pattern) in (str, bytes) else None
-
-    compiler.compile = remembering("regex", compiler.compile, key)
-
-
-def _data_classes() -> None:
-    """Each writes the source of its methods and compiles it."""
-    compiled = remembering("dataclass", lambda source: compile(source, "<string>", "exec", 0, True), str)
-    dataclasses.exec = lambda source, *scopes: exec(compiled(source), *scopes)  # type: ignore[attr-defined]
-
-
-def _decoy_password() -> None:
-    """A bundled plugin hashes this at import, only to have something to compare an unknown user's with."""
-
-    def key(password: object, *, salt: object, **costs: int) -> Hashable:
-        return tuple(costs.items()) if password == b"dummy-password-for-constant-time-verify" else None
-
-    hashlib.scrypt = remembering("decoy", hashlib.scrypt, key)
 
 
 def _yaml(load: Callable[..., Any]) -> Callable[..., Any]:
@@ -92,25 +67,25 @@ def _bundle_check(check: Callable[..., None]) -> Callable[..., Any]:
     return remembering("bundle", check, lambda label, path, **how: (label, path, stamp(path), *how.items()))
 
 
+def _eviction(evict: Callable[[str], None]) -> Callable[..., Any]:
+    """Before it loads each plugin, Hermes goes through all modules, one by one, for that plugin's."""
+    return lambda module_name: evict(module_name) if module_name in "".join(sys.modules) else None
+
+
+def _per_message(measure: Callable[..., Any]) -> Callable[..., Any]:
+    """Hermes measures every message of the chat again, several times a turn."""
+
+    def key(*arguments: Any) -> Hashable:
+        try:
+            return hash(marshal.dumps(arguments, 2))  # Later formats differ for equal values.
+        except ValueError:
+            return None
+
+    return remembering(measure.__name__, measure, key, most=_MOST_MESSAGES)
+
+
 def _skipped(_: object) -> Callable[..., Any]:
     return lambda *_, **__: {}
-
-
-def _plain_messages() -> None:
-    """The OpenAI client walks each message against its type hints, to turn model objects into plain data."""
-    completions: Any = sys.modules.get("openai.resources.chat.completions.completions")
-    if not (transform := getattr(completions, "maybe_transform", None)):
-        return
-
-    def maybe_transform(body: dict[str, Any], *arguments: Any, **options: Any) -> Any:
-        bulk = {name: body[name] for name in ("messages", "tools") if isinstance(body.get(name), list)}
-        try:
-            marshal.dumps(bulk)  # It takes plain data only.
-        except ValueError:
-            bulk = {}
-        return transform(body | {name: [] for name in bulk}, *arguments, **options) | bulk
-
-    completions.maybe_transform = maybe_transform
 
 
 # By module: functions, and what wraps each. A release that lacks one goes without.
@@ -126,18 +101,17 @@ _CHANGED: dict[str, dict[str, Callable[[Any], Any]]] = {
     "hermes_cli.model_switch_providers": {"prewarm_picker_cache_async": _skipped},
     # It reads every skill for that terminal's banner.
     "hermes_cli.banner": {"get_available_skills": _skipped},
+    "hermes_cli.plugins_loader": {"_evict_modules": _eviction},
+    "agent.usage_anchor": {"message_fingerprint": _per_message},
+    "agent.model_metadata": {"_estimate_message_tokens_cached": _per_message},
 }
 
 
 def install(*, learning: bool) -> None:
     """Call this before Hermes is imported: a module is tuned before any other can take its functions."""
     tuning_memory.learning = learning
-    _regular_expressions()
-    _data_classes()
-    _decoy_password()
+    tuning_libraries.install(learning=learning)
     if not learning:
-        tuning_tls.install()
-        _plain_messages()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     wrappers = _REMEMBERED if learning else _REMEMBERED | _CHANGED
     execute = SourceFileLoader.exec_module
@@ -147,5 +121,7 @@ def install(*, learning: bool) -> None:
         for name, wrap in wrappers.get(loader.name, {}).items():
             if name in vars(module):
                 setattr(module, name, wrap(getattr(module, name)))
+        if loader.name == "run_agent":  # Most modules are loaded by now, and no agent exists yet.
+            gc.freeze()
 
     SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign,assignment]

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable
 from types import CodeType
 from typing import Any
 
-_MOST = 4096
+_UNKNOWN = object()
 _results: dict[str, dict[Hashable, Any]] = {}
 learning = False  # The rehearsal is the reference, so it works everything out.
 
@@ -29,6 +29,7 @@ def remembering(
     function: Callable[..., Any],
     key: Callable[..., Hashable | None],
     keep: Callable[[Any], bool] = lambda _: True,
+    most: int = 4096,
 ) -> Callable[..., Any]:
     """`key` takes the function's arguments and names all that its result depends on, or None for unknown."""
     results = _results.setdefault(name, {})
@@ -39,10 +40,12 @@ def remembering(
             known = key(*arguments, **options)
         except TypeError:  # This release passes arguments that the key does not cover.
             known = None
-        if known in results and not learning:
-            return results[known]
+        if not learning and (result := results.get(known, _UNKNOWN)) is not _UNKNOWN:
+            return result
         result = function(*arguments, **options)
-        if known is not None and len(results) < _MOST and keep(result):
+        if known is not None and keep(result):
+            if len(results) >= most:
+                results.clear()
             results[known] = result
         return result
 

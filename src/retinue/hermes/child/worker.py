@@ -22,11 +22,11 @@ def main(before_serving: Callable[[], None] = lambda: None, **methods: Callable[
 
     before_serving()
 
-    from . import asking, chats, link, turns
+    from . import asking, chats, link, prompts
 
-    link.install(entry, chats.METHODS | turns.METHODS | methods)
+    link.install(entry, chats.METHODS | prompts.METHODS | methods)
     asking.install()
-    turns.install()
+    prompts.install()
     try:
         entry.main()
     finally:
