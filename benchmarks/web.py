@@ -82,23 +82,23 @@ def passage(chance, length):
     return (MANUAL * (2 + length // len(MANUAL)))[start : start + length]
 
 
-def write_history(db, chance, names, times):
+def write_history(db, chance, names, room, times):
     """What the bots have said, spent and left in the inbox, and one request of many turns."""
     now = time.time()
     entry = {"role": "assistant", "author": "@talker", "data": {}, "at": now}
-    for chat, count, length in (("bot-0", 40, CHARACTERS * times), ("bot-1", 5000 * times, 400)):
+    for chat, count, length in (("bot-0", 40, CHARACTERS * times), (room, 5000 * times, 400)):
         for _ in range(count):
             db.insert("entries", entry | {"chat": chat, "text": passage(chance, length)})
     for name in names:
         last = {"author": f"@{name}", "text": passage(chance, 200), "at": now - 9e5 * chance.random()}
-        db.update("chats", name, {"last": last, "unread": chance.randrange(3) * (name not in names[:2])})
+        db.update("chats", name, {"last": last, "unread": chance.randrange(3) * (name != "bot-0")})
         for ago in range(90):
             day = time.strftime("%Y-%m-%d", time.localtime(now - ago * 86_400))
             tokens = chance.randrange(100_000)
             db.insert("spending", {"bot": name, "day": day, "watched": 0, "tokens": tokens, "cost": 0.01})
     for number in range(INBOX * times):
         item = {"id": f"item{number}", "key": f"item{number}", "kind": "routine_missed", "open": 1}
-        about = dict.fromkeys(("bot", "chat"), chance.choice(names[2:]))
+        about = dict.fromkeys(("bot", "chat"), chance.choice(names[1:]))
         db.insert("inbox", item | about | {"text": passage(chance, 150), "data": {}, "created": now})
     db.insert("requests", {"id": "turn0", "created": now})
     for number in range(TURNS * times):
@@ -131,10 +131,11 @@ def furnish(server, times):
     server.restart()
     for name in ("long", "short"):
         server.get(f"/chats/{name}")
+    room = server.post("/rooms", name="Council", members=names[:6])["id"]
     server.stop()
     db = Database(server.home / "retinue/retinue.db")
     with db.transaction():
-        write_history(db, chance, names, times)
+        write_history(db, chance, names, room, times)
     db.close()
     write_routines(server.restart(), ROUTINES * times)
 
@@ -232,13 +233,13 @@ def writing(browser, server, times):
 
 def reading_back(browser, server, times):
     """Then, with all that on the page, the processor time that another bot's turn costs it."""
-    page, delays, costs = visit(browser, server, "chat/bot-1"), [], []
+    page, delays, costs = visit(browser, server, f"chat/{server.get('/rooms')['rooms'][0]['id']}"), [], []
     page.locator(".markdown").first.wait_for()
     oldest = "one('.message').dataset.entry"
     for _ in range(READ_BACK * times // 40):
         before = page.evaluate(oldest)
         delays.append(timed(page, "one('.thread').parentNode.scrollTo(0, 0)", f"{oldest} !== '{before}'"))
-    report(f"An older page, while reading back {READ_BACK * times:,} messages", delays, "ms")
+    report(f"An older page, reading back {READ_BACK * times:,} messages of a room", delays, "ms")
     devtools = page.context.new_cdp_session(page)
     devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
 

@@ -19,10 +19,14 @@ _IN_A_SEAT = "instr(chat, ':room:')"
 _BEFORE, _AFTER = 40, 140
 
 
-def _glob(word: str) -> str:
-    """A pattern that finds the word in either case. SQLite's own LIKE knows the cases of ASCII alone."""
+def _holding(word: str) -> tuple[str, str]:
+    """A condition and its pattern, which find the word in either case."""
+    # LIKE is ten times as fast, but knows the cases of ASCII alone.
+    if all(letter.isascii() or letter.lower() == letter.upper() for letter in word):
+        return "entries.text LIKE ? ESCAPE '!'", "%" + re.sub("[%_!]", r"!\g<0>", word) + "%"
     cases = ({form for form in (letter, letter.lower(), letter.upper()) if len(form) == 1} for letter in word)
-    return "*" + "".join("^" if forms == {"^"} else f"[{''.join(forms)}]" for forms in cases) + "*"
+    pattern = "".join("^" if forms == {"^"} else f"[{''.join(forms)}]" for forms in cases)
+    return "entries.text GLOB ?", f"*{pattern}*"
 
 
 def _excerpt(text: str, word: str) -> str:
@@ -35,12 +39,13 @@ async def find(db: Database, words: list[str], before: int) -> list[Row]:
     """The newest messages that hold all the words."""
     # The index knows runs of three characters. Shorter words are looked for in what it finds.
     indexed = " ".join('"' + word.replace('"', '""') + '"' for word in words if len(word) >= 3)
-    patterns = [_glob(word) for word in words if len(word) < 3]
+    short = [_holding(word) for word in words if len(word) < 3]
+    patterns = [pattern for _, pattern in short]
     source, id, condition = "entries", "id", "role IN ('user', 'assistant')"
     if indexed:
         source, id = "entry_search JOIN entries ON id = entry_search.rowid", "entry_search.rowid"
         condition = "entry_search MATCH ?"
-    condition += f" AND NOT {_IN_A_SEAT}" + " AND entries.text GLOB ?" * len(patterns)
+    condition += f" AND NOT {_IN_A_SEAT}" + "".join(f" AND {holds}" for holds, _ in short)
     sql = (
         f"SELECT id, chat, author, entries.text, at FROM {source} WHERE {id} BETWEEN ? AND ? AND {condition}"
     )

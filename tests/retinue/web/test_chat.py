@@ -29,6 +29,13 @@ def test_typing_wakes_the_bot_and_the_draft_survives_a_reload(server, visit):
     expect(row(page, "sleeper")).to_contain_text("Draft: half a thought")
 
 
+OTHER_TRY = """async () => {
+  const { state, announce } = await import(new URL("state.js", document.querySelector("script").src));
+  for (const live of state.live.values()) live.parts[0].text = "Another try.";
+  announce("live");
+}"""
+
+
 def test_a_reply_streams_as_markdown_and_its_code_can_be_copied(server, visit):
     go_on = threading.Event()
 
@@ -44,6 +51,8 @@ def test_a_reply_streams_as_markdown_and_its_code_can_be_copied(server, visit):
     expect(page.locator(".live strong")).to_have_text("bold")
     expect(page.locator(".live p")).to_have_text(["One.", "Two 🙂.", "Three.", "A bold start"])
     expect(row(page, "Alice")).to_contain_text("Working…")
+    page.evaluate(OTHER_TRY)
+    expect(page.locator(".live p")).to_have_text(["Another try."])
     page.reload()
     expect(page.locator(".live")).to_contain_text("A bold start")
     slow = []

@@ -42,6 +42,9 @@ def found(db, typed):
             ("NOT hearts", []),
             ("^ [ ]", [4]),
             ("?", []),
+            ("%", [2]),
+            ("_", []),
+            ("OC", [3]),
         ],
     ],
 )
@@ -57,7 +60,8 @@ def test_the_index_follows_changed_and_deleted_messages(db):
 
 
 def test_a_short_word_is_found_however_long_ago_it_was_said(db):
-    copy = "INSERT INTO entries SELECT NULL, chat, turn, role, author, 'filler', data, at FROM entries"
+    copy = "INSERT INTO entries (chat, role, author, text, data, at)"
+    copy += " SELECT chat, role, author, 'filler', data, at FROM entries"
     for _ in range(9):
         db.run(copy)
     assert found(db, "北京") == [1]

@@ -4,6 +4,7 @@ import { post } from "../lib/api.js";
 import { h, trusted } from "../lib/dom.js";
 
 const SHORTEST_PAUSE = 60;
+const BLOCKS_A_PART = 30;
 const HOLDS_TEXT = "p, li, ul, ol, blockquote, h3, h4, h5, h6, figure, pre, pre > code, .lines";
 
 /** Where the text that follows belongs: at the end of the last paragraph, list item or code block. */
@@ -67,8 +68,15 @@ export class Growing {
     if (this.#text !== text && this.element.isConnected) this.#render();
   }
 
+  /** What is done with is kept in parts, and the browser skips those that are out of sight. */
+  #lastPart() {
+    const last = this.#rest.previousSibling;
+    if (last && last.childElementCount < BLOCKS_A_PART) return last;
+    return this.element.insertBefore(h("div.settled"), this.#rest);
+  }
+
   #show({ settled, lines, rest }, text, open) {
-    this.#rest.before(trusted(settled));
+    if (settled) this.#lastPart().append(trusted(settled));
     this.#settled += open.split(/(?<=\n|\r(?!\n))/, lines).join("").length;
     this.#fresh.remove();
     morph(this.#rest, trusted(rest));

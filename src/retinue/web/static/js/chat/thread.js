@@ -99,7 +99,11 @@ export class Thread {
   #draw(arrived, streamed) {
     if (!this.#ready) return;
     const { conversation } = this;
-    if (!streamed) this.#drawHistory();
+    const restore = !streamed && this.#holdPlace();
+    if (!streamed) {
+      if (this.atEnd) conversation.dropOldest();
+      sync(this.#history, historyItems(conversation, this.#firstUnread));
+    }
     sync(this.#present, conversation.newer ? [] : presentItems(conversation, this.edit));
     if (streamed) return;
     const blank = !conversation.entries.length && !this.#present.hasChildNodes();
@@ -114,6 +118,7 @@ export class Thread {
           ),
       },
     ]);
+    restore();
     this.#stick();
     if (arrived.length && !this.atEnd) this.#down.classList.add("news");
     for (const { role, author, text } of arrived) {
@@ -123,19 +128,19 @@ export class Thread {
     this.onChange();
   }
 
-  /** Entries come and go above without moving what is on screen, which Safari would not see to. */
-  #drawHistory() {
+  /** Returns what puts the view back, after entries have come or gone above it. Safari would not see to that. */
+  #holdPlace() {
+    if (this.atEnd) return () => {};
     const { scrollTop } = this.#scroller;
-    const rows = this.atEnd ? [] : [...this.#history.children];
     // A row may be redrawn, so each from the first in view on is a candidate.
-    const anchors = rows
+    const anchors = [...this.#history.children]
       .map((row) => [row, row.offsetTop])
       .filter(([row, top]) => top + row.offsetHeight > scrollTop);
-    if (this.atEnd) this.conversation.dropOldest();
-    sync(this.#history, historyItems(this.conversation, this.#firstUnread));
-    const [anchor, before] = anchors.find(([row]) => row.isConnected) ?? [];
-    if (anchor && anchor.offsetTop !== before)
-      this.#top = this.#scroller.scrollTop = scrollTop + anchor.offsetTop - before;
+    return () => {
+      const [anchor, before] = anchors.find(([row]) => row.isConnected) ?? [];
+      if (anchor && anchor.offsetTop !== before)
+        this.#top = this.#scroller.scrollTop = scrollTop + anchor.offsetTop - before;
+    };
   }
 
   #scrolled() {

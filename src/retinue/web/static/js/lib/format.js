@@ -34,6 +34,7 @@ export function duration(seconds) {
 }
 
 export const amount = (n) => n.toLocaleString(undefined, { notation: "compact", maximumFractionDigits: 1 });
+export const tally = (n) => (n > 99 ? "99+" : n);
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 
 export function money(usd) {

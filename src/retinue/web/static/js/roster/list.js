@@ -7,7 +7,7 @@ import { here } from "../app/router.js";
 import { announce } from "../app/state.js";
 import { isRefused } from "../chat/outbox.js";
 import { h } from "../lib/dom.js";
-import { gist, when } from "../lib/format.js";
+import { gist, tally, when } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { keep, recall } from "../lib/kept.js";
 import { partyMenu } from "./actions.js";
@@ -58,7 +58,7 @@ function rowItem(party) {
           "span.line",
           h("span.preview", { class: tone }, text),
           needsYou && h("span.pill.warn", "Needs you"),
-          unread && !needsYou && h("span.count", unread > 99 ? "99+" : unread, h("span.unseen", " unread")),
+          unread && !needsYou && h("span.count", tally(unread), h("span.unseen", " unread")),
         ),
       ),
       h(

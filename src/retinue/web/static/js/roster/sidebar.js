@@ -4,6 +4,7 @@ import { jump } from "../app/keys.js";
 import { go, here } from "../app/router.js";
 import { on, state } from "../app/state.js";
 import { arrowKeys, fill, h } from "../lib/dom.js";
+import { tally } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { onceAFrame, sync, syncLong } from "../lib/lists.js";
 import { menu } from "../lib/popups.js";
@@ -43,7 +44,7 @@ function placeItem([screen, symbol, text]) {
       { href: `#/${screen}`, "aria-current": current ? "page" : null },
       icon(symbol),
       text,
-      count && h("span.count.warn", count),
+      count && h("span.count.warn", tally(count)),
     );
   return { key: screen, version: [current, count], draw };
 }
