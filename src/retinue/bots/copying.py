@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from pathlib import Path
 from typing import Any
 
-from ..hermes.documents import Document, edit_yaml, mapping
-from ..hermes.profiles import CONFIG, SOUL, Profile
+from ..hermes.documents import Document, dig, edit_yaml, mapping, section, write_env
+from ..hermes.profiles import CONFIG, ENV, SOUL, Profile
 from .keys import without_secrets
 
 # The machine's rules, which a fresh bot must not escape: its sandbox, its blocklist, what may be sent out.
@@ -17,6 +18,8 @@ _MACHINE = (
 )  # fmt: skip
 # One messaging account serves one profile, and these hold the accounts.
 _CHANNELS = ("platforms", "gateway", "dashboard", "bot_peers")
+_RESEARCH = ("plugins", "entries", "telem", "settings")
+_RESEARCH_RULE = re.compile("TELEM_(PROVIDERS|FETCH_PROVIDERS|CONFIG_DIR|BASE_URL)")
 _PERSONAL = (SOUL, "memories", "skills", "plugins")
 _CATALOGUES = ("models_dev_cache.json", "cache/openrouter_model_metadata.json", ".update_check")
 
@@ -33,6 +36,17 @@ def _copy(source: Path, target: Path, names: tuple[str, ...]) -> None:
 def copy_catalogues(source: Path, target: Path) -> None:
     """Spares a new profile's first turn the download of Hermes' lists of models."""
     _copy(source, target, _CATALOGUES)
+
+
+def copy_research_rules(source: Profile, target: Profile) -> None:
+    """Which services may see a query. The target keeps any such rule that it has."""
+    if (rules := dig(source.config, *_RESEARCH)) and not dig(target.config, *_RESEARCH):
+        with edit_yaml(target.home / CONFIG) as config:
+            section(config, *_RESEARCH[:-1])[_RESEARCH[-1]] = rules
+    lacking = source.env.keys() - target.env.keys()
+    if "TELEM_API_KEY" in target.env:  # The address is for the source's key, or for the user's own login.
+        lacking.discard("TELEM_BASE_URL")
+    write_env(target.home / ENV, {name: source.env[name] for name in lacking if _RESEARCH_RULE.match(name)})
 
 
 def copy_profile(
@@ -52,3 +66,4 @@ def copy_profile(
         terminal = mapping(config, "terminal")
         if terminal.get("backend", "local") == "local":
             config["terminal"] = terminal | {"cwd": str(target.home / "workspace")}
+    copy_research_rules(source, target.fresh())

@@ -11,19 +11,32 @@ from ..hermes.documents import Document, dig, read_text, write_env
 from ..hermes.profiles import ENV, Profile
 from ..hermes.secrets import SECRET_NAME
 
-_ALSO_API_KEYS = {"TELEM_API_KEY", "OPENAI_BASE_URL"}
+_ALSO_API_KEYS = {"TELEM_API_KEY", "OPENAI_API_KEY"}
+_KEY_SUFFIX = re.compile(r"(_API)?_(KEY|TOKEN)$")
+_ADDRESS_SUFFIXES = ("_BASE_URL", "_API_URL", "_API_BASE", "_URL", "_HOST", "_ENDPOINT")
 _REFERENCE = re.compile(r'\$\{(?:env:)?(\w+)\}|"(?:api_)?key_env": "(\w+)"')
 _OAUTH_PREFIX = "sk-ant-oat"
+
+
+def _with_addresses(name: str, hermes: dict[str, Any]) -> set[str]:
+    """A key, and the variables that say where it is sent."""
+    stem = _KEY_SUFFIX.sub("", name)
+    known = {provider["url"] for provider in hermes["providers"] if name in provider["keys"]}
+    return {name, *known, *(stem + suffix for suffix in _ADDRESS_SUFFIXES if stem != name)}
 
 
 def copy_keys(source: Profile, target: Profile, hermes: dict[str, Any], renew: Collection[str] = ()) -> None:
     """Copy what Hermes knows as API keys and what the target's settings refer to.
 
-    A key that the target already has stays, unless its value is one of those to `renew`.
+    A key goes with its address or not at all, so that none reaches another service. What the target already
+    has stays, unless its value is one of those to `renew`.
     """
     referred = {a or b for a, b in _REFERENCE.findall(json.dumps(target.config, default=str, skipkeys=True))}
-    allowed = {*hermes["api_keys"], *_ALSO_API_KEYS, *referred}.difference(hermes["never_copied"])
-    wanted = {name for name in allowed if name not in target.env or target.env[name] in renew}
+    allowed = {*hermes["api_keys"], *_ALSO_API_KEYS, *referred}
+    own = {name for name, value in target.env.items() if value not in (source.env.get(name), *renew)}
+    groups = [_with_addresses(name, hermes) for name in allowed]
+    barred = set(hermes["never_copied"]).union(*(group for group in groups if group & own))
+    wanted = set().union(*groups) - barred
     keys = {
         name: key for name, key in source.env.items() if name in wanted and not key.startswith(_OAUTH_PREFIX)
     }

@@ -7,6 +7,8 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
+from ..bots.copying import copy_research_rules
+from ..bots.keys import copy_keys
 from ..bots.roster import Roster
 from ..errors import Conflict, RetinueError
 from ..hermes import admin, gateway, plugins
@@ -15,6 +17,7 @@ from ..hermes.profiles import MAIN, Profile, digest
 from ..hermes.secrets import Secrets
 from ..store.database import Row
 from ..turns.core import Core
+from ..waiting import set_within
 from . import telegram
 from .keeper import Keeper
 from .states import describe
@@ -121,6 +124,11 @@ class Channels:
 
     async def switch(self, typed: str, wanted: dict[str, bool]) -> Row:
         profile = self._to_change(typed)
+        if wanted.get("research") and "copy_keys" in profile.notes:  # A bot that was made here.
+            main = self._core.profile(MAIN)
+            copy_research_rules(main, profile)
+            if profile.notes["copy_keys"]:
+                copy_keys(main, profile.fresh(), self._core.hermes)
         for name, on in wanted.items():
             if on:
                 await SWITCHES[name].turn_on(profile)
@@ -191,10 +199,7 @@ class Channels:
                 moving = any(
                     shown["telegram"]["state"] in ("starting", "stopping") for shown in self._shown.values()
                 )
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(
-                        self._poked.wait(), _SECONDS_WHILE_STARTING if moving else _SECONDS_BETWEEN_LOOKS
-                    )
+                await set_within(self._poked, _SECONDS_WHILE_STARTING if moving else _SECONDS_BETWEEN_LOOKS)
         finally:
             for keeper in self._keepers.values():
                 keeper.leave()
