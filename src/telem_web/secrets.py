@@ -73,7 +73,7 @@ def find_secret(text: str) -> str | None:
             return "a username or password"
         if match := _PARAMETER.search(form):
             return f"a credential in the parameter `{match[1]}`"
-    return None
+    return None if unquote(form) == form else "more layers of encoding than can be checked for a key"
 
 
 def redact(text: str) -> str:

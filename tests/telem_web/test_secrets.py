@@ -20,6 +20,7 @@ GITHUB = "ghp_" + "a1B2c3D4e5" * 3
         f"https://a.example/backup-{KEY}.txt",
         "https://a.example/" + KEY.replace("_", "%5F"),
         "https://a.example/" + KEY.replace("_", "%255F"),
+        "https://a.example/" + KEY.replace("_", f"%{'25' * 20}5F"),
         "https://a.example/hf_" + "aBcDeFgHiJ" * 3,
         "https://a.example/sk-abcdefghijklmnopqrstuvwxyz",
         "https://a.example/?token=abc",
