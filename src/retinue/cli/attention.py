@@ -45,15 +45,16 @@ def trace(arguments: Arguments) -> None:
     if arguments.json:
         return print_json(found)
     if not arguments.id:
+        rooms = {room["id"]: room["name"] for room in Client().get("rooms")["rooms"]}
         rows = [
             [
                 row["id"],
                 when(row["created"]),
-                row["chat"],
+                rooms.get(row["chat"], row["chat"]),
                 row["state"],
                 row["turn_count"],
                 *_spent(row),
-                brief(row["text"], 40),
+                brief(row["text"], 40) or f"({row['kind']})",
             ]
             for row in found
         ]

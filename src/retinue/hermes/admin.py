@@ -30,7 +30,8 @@ async def call(
     )
     request = json.dumps({"function": function, "arguments": arguments, "move_to": move_to}).encode()
     try:
-        output, _ = await asyncio.wait_for(process.communicate(request), timeout)
+        async with asyncio.timeout(timeout):
+            output, _ = await process.communicate(request)
     except TimeoutError:
         raise HermesError(f"Hermes did not answer in {timeout:.0f} s. Run `retinue doctor`.") from None
     finally:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from ..errors import RetinueError
 from ..store.database import Row
 from ..turns.turn import OUTGOING, REMOTE, Turn
+from ..waiting import set_within
 from . import wording
 from .errors import Away
 from .machine import Machine
@@ -72,10 +73,10 @@ class Courier:
         record = visit.record
         if not (record.request or record.tried):
             return
-        with suppress(TimeoutError, RetinueError):
+        with suppress(RetinueError):
             self._post.registry.get(record.machine).reach()
-            await asyncio.wait_for(visit.halted.wait(), _SECONDS_TO_STOP)
-            return
+            if await set_within(visit.halted, _SECONDS_TO_STOP):
+                return
         detail = f"Stopped here. It may run on until {record.machine} can be told."
         with self._core.db.transaction():
             if self._core.queue.get(visit.turn.id).state == "stopped":

@@ -6,7 +6,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from ..errors import RetinueError
@@ -14,6 +14,7 @@ from ..hermes.documents import dig
 from ..hermes.peers import Peer, checked_key
 from ..hermes.profiles import MAIN
 from ..store.database import Row
+from ..waiting import set_within
 from . import wording
 from .errors import Away, NotTaken, Slow, Unsupported
 from .link import Link
@@ -147,8 +148,7 @@ class Machine:
                         Away(f"{self.name} answers in a way that this Retinue cannot read. Update both.")
                     )
                 await asyncio.sleep(FIRST_PAUSE)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._again.wait(), pause - FIRST_PAUSE)
+                await set_within(self._again, pause - FIRST_PAUSE)
                 pause = min(pause * 2, LONGEST_PAUSE)
         finally:
             self.looked.set()

@@ -16,7 +16,8 @@ SECONDS_BETWEEN_PINGS = 15
 HISTORY = 1000  # The most entries that one look at a chat brings over.
 
 Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
-Id = Annotated[str, Field(pattern=r"^[\w-]{1,100}$")]
+# Not `\w`, whose Unicode tables would cost pydantic 20 MB.
+Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
 Label = Annotated[str, AfterValidator(lambda text: re.sub(r"[^a-z0-9_@-]", "-", text[:500].lower()))]
 Text = Annotated[str, AfterValidator(as_text)]
 Line = Annotated[Text, AfterValidator(lambda text: " ".join(text.split())[:2000])]
@@ -33,7 +34,7 @@ class Letter(BaseModel):
     kind: Literal["dm", "message", "room", "compact", "peer"]
     sender: Name | None = None  # A bot's name. The machine's is that of the key.
     text: str = Field(max_length=MAX_TEXT)
-    room: str | None = Field(None, pattern=r"^room:\w{1,40}$")
+    room: str | None = Field(None, pattern=r"^room:[A-Za-z0-9_]{1,40}$")
     attachments: list[str] = Field([], max_length=100)
     hops_left: Count | None = None
     turns_left: Count | None = None  # Lent for what it causes.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 
 from ..bots.roster import Roster
@@ -15,6 +15,7 @@ from ..turns.core import Core
 from ..turns.dispatcher import Dispatcher
 from ..turns.states import OPEN, STARTED
 from ..turns.turn import OUTGOING, ROUTINE, Turn
+from ..waiting import set_within
 from .guests import GUEST, letter_of
 from .keys import Guest
 from .protocol import HISTORY, SECONDS_BETWEEN_PINGS
@@ -106,8 +107,7 @@ class Reports:
 
     @staticmethod
     async def _wait(changed: asyncio.Event, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(changed.wait(), seconds)
+        await set_within(changed, seconds)
         changed.clear()
 
     def _own_asks(self) -> list[Row]:

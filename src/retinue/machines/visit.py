@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import asdict, dataclass
 
 from ..errors import NotFound, RetinueError
@@ -16,6 +16,7 @@ from ..turns.live import Live
 from ..turns.requests import HOLDS
 from ..turns.states import OPEN, RETRYABLE
 from ..turns.turn import REMOTE, Turn
+from ..waiting import set_within
 from . import letters, wording
 from .approvals import Approvals
 from .errors import Away, NotTaken, Refused, Slow, Unsupported
@@ -122,8 +123,7 @@ class Visit:
             except Away as trouble:
                 self._explain(machine, trouble)
                 machine.look_again()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._news.wait(), self._pause)
+                await set_within(self._news, self._pause)
                 self._pause = min(self._pause * 2, LONGEST_PAUSE)
         self.end("stopped", "stopped", "Stopped.")
 

@@ -11,14 +11,13 @@ from datetime import datetime
 from ..errors import RetinueError
 from ..hermes.cron import zone_of
 from ..hermes.profiles import Profile
-from ..hermes.routine_process import converse
 from ..hermes.rpc import Gone, Params
 from ..hermes.sessions import BOT_CHAT, NO_ANSWER
 from ..store.database import Row
 from ..turns.core import Core
 from ..turns.states import STARTED
 from ..turns.turn import ROUTINE
-from ..workers.orphans import MARK
+from ..workers.errands import converse
 from .runs import Runs
 
 _SECONDS_BEFORE_RETRY = 30
@@ -88,6 +87,5 @@ class Delivery:
 
             exchanges = [_exchange(profile, run) for run in runs]
             arguments = {"title": BOT_CHAT, "exchanges": exchanges, "closing": NO_ANSWER}
-            await converse(
-                profile, "routine_delivery.deliver", arguments, ready, {MARK: f"to-{runs[0]['id']}"}
-            )
+            mark = f"to-{runs[0]['id']}"
+            await converse(core.pool.starter, profile, "routine_delivery.deliver", arguments, ready, mark)

@@ -12,14 +12,15 @@ import psutil
 from ..errors import RetinueError
 from ..hermes.cron import Job
 from ..hermes.profiles import Profile
-from ..hermes.routine_process import converse
 from ..hermes.rpc import Gone, Params
 from ..store.database import Row
 from ..turns.budgets import Budgets
 from ..turns.failures import explain
 from ..turns.states import STARTED
 from ..turns.turn import clip, is_silence
-from ..workers.orphans import MARK, sweep
+from ..workers.errands import converse
+from ..workers.orphans import sweep
+from ..workers.starter import Starter
 from .runs import Runs, spender
 
 _INTERRUPTED = "The run was cut off, and may have done part of its work. Retry runs it again."
@@ -82,7 +83,7 @@ class Execution:
         self._over = ""
         self._begun = False
 
-    async def execute(self, job: Job) -> None:
+    async def execute(self, job: Job, starter: Starter | None = None) -> None:
         """Cancelling it ends the run's processes."""
         arguments = {
             "job": job.record | {"script": job.own_script},
@@ -92,7 +93,7 @@ class Execution:
             self._begin()
         try:
             self._conclude(
-                await converse(self._profile, "routine_run.run", arguments, self._answer, {MARK: self._id})
+                await converse(starter, self._profile, "routine_run.run", arguments, self._answer, self._id)
             )
         except OutOfBudget:
             cause = self._over.partition(" Continue")[0]

@@ -12,6 +12,7 @@ from ..hermes.cron import Job
 from ..store.database import Row
 from ..turns.core import Core
 from ..turns.states import STARTED
+from ..waiting import set_within
 from ..workers.orphans import sweep
 from .catalog import Catalog
 from .execution import Execution, cut_off, owner_of, start
@@ -34,8 +35,7 @@ class Runner:
         self._poke()
 
     async def _wait_for_budget(self) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._lifted.wait(), _SECONDS_TO_NOTICE_A_NEW_DAY)
+        await set_within(self._lifted, _SECONDS_TO_NOTICE_A_NEW_DAY)
 
     def look(self) -> None:
         for run in self._runs.in_states(STARTED):
@@ -57,7 +57,7 @@ class Runner:
         execution = Execution(
             self._runs, core.budgets, core.profile(bot), run, self._wait_for_budget, self._poke
         )
-        self.tasks[run["id"]] = task = asyncio.create_task(execution.execute(job))
+        self.tasks[run["id"]] = task = asyncio.create_task(execution.execute(job, core.pool.starter))
         task.add_done_callback(lambda _: self.tasks.pop(run["id"]))
 
     async def stop(self, runs: Collection[Row]) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from ..bots.roster import Roster
 from ..hermes import admin, cron
@@ -15,6 +14,7 @@ from ..store.database import Row
 from ..turns.core import Core
 from ..turns.states import OPEN
 from ..turns.turn import ROUTINE, Turn
+from ..waiting import set_within
 from .catalog import Catalog
 from .clock import Clock
 from .delivery import Delivery
@@ -113,10 +113,7 @@ class Routines:
                     self._delivery.look()
                     self._announce()
                     self._poked.clear()
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(
-                            self._poked.wait(), min(soonest - time.time(), _SECONDS_BETWEEN_LOOKS)
-                        )
+                    await set_within(self._poked, min(soonest - time.time(), _SECONDS_BETWEEN_LOOKS))
         finally:
             tasks = [task for part in parts for task in part.tasks.values()]
             for task in tasks:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 
+from ..waiting import set_within
 from .database import Database, Row
 
 KEPT = 20_000
@@ -34,8 +35,7 @@ class Follower:
         self._ready.set()
 
     async def take(self, seconds: float) -> list[Row]:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._ready.wait(), seconds)
+        await set_within(self._ready, seconds)
         self._ready.clear()
         events, self._events = self._events, []
         return events

@@ -11,6 +11,7 @@ from contextlib import suppress
 from ..errors import RetinueError
 from ..hermes.backend import Backend, Busy, Exchange, Outcome
 from ..hermes.rpc import Gone, Params, Refused
+from ..waiting import set_within
 from ..workers.worker import Worker
 from .asks import describe
 from .core import Core
@@ -186,8 +187,7 @@ class Run:
     async def _queue_again(self, reason: str, detail: str, seconds: float) -> None:
         self._update(state="queued", reason=reason, detail=detail)
         self.worker.waiting.add(self.turn.chat)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._stopping.wait(), seconds)
+        if await set_within(self._stopping, seconds):
             self._conclude(Outcome("interrupted"))
         self.worker.waiting.discard(self.turn.chat)
 

@@ -124,8 +124,8 @@ class ForkServer:
         answer, _ = await self._ask({"load": str(rehearsal), "libraries": list(libraries)})
         return answer["problem"] and str(answer["problem"])
 
-    async def fork(self, environment: dict[str, str], cwd: Path, **more: object) -> Fork:
-        request = {"env": environment, "cwd": str(cwd), "mark": MARK, "stock": launch.command("worker")}
+    async def fork(self, environment: dict[str, str], cwd: Path, script: str, **more: object) -> Fork:
+        request = {"env": environment, "cwd": str(cwd), "mark": MARK, "stock": launch.command(script)}
         stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
         streams = await _writer(stdin[1]), await _reader(stdout[0]), await _reader(stderr[0])
         try:

@@ -46,7 +46,7 @@ class Pool:
         if marks := {row["mark"] for row in db.rows("SELECT mark FROM workers")}:
             sweep(marks)
             db.run("DELETE FROM workers")
-        self._starter = Starter(hermes_root())
+        self.starter = Starter(hermes_root())
 
     @property
     def places(self) -> int:
@@ -63,7 +63,7 @@ class Pool:
             }
             for worker in self.workers.values()
         ]
-        return {"places": self.places, "workers": workers, "worker_kind": self._starter.describe()}
+        return {"places": self.places, "workers": workers, "worker_kind": self.starter.describe()}
 
     def wake(self, profile: Profile, spare: Collection[str] = ()) -> Worker | None:
         """The bot's worker, or None if it must wait. Bots in `spare` are the last to be put to sleep."""
@@ -116,12 +116,12 @@ class Pool:
 
     async def close(self) -> None:
         await self.put_to_sleep(list(self._lives))
-        await self._starter.close()
+        await self.starter.close()
 
     async def _live(self, worker: Worker, previous: asyncio.Task[None] | None) -> None:
         self._db.insert("workers", {"mark": worker.mark})
         # The bot's last process may still hold its chats.
-        await worker.run(self._starter, after=previous or asyncio.sleep(0))
+        await worker.run(self.starter, after=previous or asyncio.sleep(0))
         self.retire(worker)
         self._db.run("DELETE FROM workers WHERE mark = ?", worker.mark)
 

@@ -48,7 +48,7 @@ async def _rehearse(
     server: ForkServer, environment: dict[str, str], folder: Path, *, noted: bool = False
 ) -> bytes:
     """Run one turn in an empty home. Returns its model request."""
-    fork = await server.fork(environment, folder, rehearsal=str(folder))
+    fork = await server.fork(environment, folder, "worker", rehearsal=str(folder))
     errors = asyncio.create_task(fork.stderr.read())
     backend = Backend(fork.stdout, fork.stdin, lambda _: Exchange(_Audience()))
     try:

@@ -41,6 +41,20 @@ def _libraries_of(profile: Profile) -> set[str]:
     return {name for name, used in {"anthropic": "anthropic" in str(model), "mcp": servers}.items() if used}
 
 
+async def start_stock(profile: Profile, mark: str, script: str) -> Process:
+    pipe = asyncio.subprocess.PIPE
+    return await asyncio.create_subprocess_exec(
+        *launch.command(script),
+        env=launch.environment(profile.home) | {MARK: mark},
+        cwd=profile.workspace,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        limit=LINE_LIMIT,
+        start_new_session=True,  # Ctrl+C is for the server, which ends its workers in order.
+    )
+
+
 class Starter:
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -76,28 +90,20 @@ class Starter:
             del self._doubts[profile.name]
         return profile.name in self._doubts
 
-    async def start(self, profile: Profile, mark: str) -> Process:
-        environment = launch.environment(profile.home) | {MARK: mark}
+    async def start(self, profile: Profile, mark: str, script: str) -> Process:
+        """`script` is the one in `hermes/child/` to run: `worker` or `routine_link`."""
         if self._unfit and time.monotonic() - self._checked > _SECONDS_BEFORE_NEW_CHECK:
             self._renew()
         if (server := self._server) and not self._doubted(profile):
             self._libraries |= _libraries_of(profile)
-            fork = server.fork(environment, profile.workspace, libraries=list(self._libraries))
+            environment = launch.environment(profile.home) | {MARK: mark}
+            fork = server.fork(environment, profile.workspace, script, libraries=list(self._libraries))
             try:
-                return await asyncio.wait_for(fork, _SECONDS_TO_FORK)
+                async with asyncio.timeout(_SECONDS_TO_FORK):
+                    return await fork
             except (Gone, TimeoutError):
                 self._replace(server)  # This bot is up sooner without waiting for the next.
-        pipe = asyncio.subprocess.PIPE
-        return await asyncio.create_subprocess_exec(
-            *launch.command("worker"),
-            env=environment,
-            cwd=profile.workspace,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            limit=LINE_LIMIT,
-            start_new_session=True,  # Ctrl+C is for the server, which ends its workers in order.
-        )
+        return await start_stock(profile, mark, script)
 
     async def kind(self, profile: Profile, process: Process) -> str:
         """What the process turns out to be, once it has read its profile."""

@@ -85,7 +85,7 @@ class Worker:
 
     async def _live(self, starter: Starter) -> None:
         self.profile.workspace.mkdir(exist_ok=True)
-        process = await starter.start(self.profile, self.mark)
+        process = await starter.start(self.profile, self.mark, "worker")
         assert process.stdin and process.stdout and process.stderr
         self.pid = process.pid
         self._backend = Backend(process.stdout, process.stdin, lambda chat: self._adopt(self, chat))

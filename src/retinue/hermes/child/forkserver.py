@@ -6,6 +6,7 @@ A request is one packet on standard input, with a pipe for its answers and the w
 from __future__ import annotations
 
 import ctypes
+import importlib
 import json
 import os
 import signal
@@ -15,7 +16,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from . import fork_rehearsal, tuning, worker
+from . import fork_rehearsal, tuning
 from .fork_preload import Preload
 
 Request = dict[str, Any]
@@ -44,7 +45,7 @@ def main() -> None:
         for descriptor in (answers, *streams):
             os.close(descriptor)
 
-    worker.main(vouch, **methods)
+    importlib.import_module(f".{request['stock'][-1]}", __package__).main(vouch, **methods)
 
 
 def _answer(pipe: int, **answer: object) -> None:
@@ -82,7 +83,7 @@ def _become_worker(request: Request) -> None:
     # Other processes see the environment that the fork server began with, and find a worker by its mark.
     getenv = ctypes.CDLL(None).getenv
     getenv.restype = ctypes.c_void_p
-    shown, mark = getenv(request["mark"].encode()), request["env"][request["mark"]].encode()
+    shown, mark = getenv(request["mark"].encode()), request["env"][request["mark"]].encode() + b"\0"
     ctypes.memmove(shown, mark, min(len(mark), len(ctypes.string_at(shown))))
     os.environ.clear()
     os.environ.update(request["env"])

@@ -8,10 +8,13 @@ import os
 import queue
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn, TextIO
 
 import psutil
+
+from . import management
 
 _MARK = "RETINUE_WORKER"  # Inherited by all that the script starts, even if that leaves the process tree.
 _answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -44,13 +47,15 @@ def ask(method: str, **params: Any) -> Any:
         return _answers.get()
 
 
-def main() -> None:
+def main(before_serving: Callable[[], None] = lambda: None) -> None:
     """Run the function that the first line of input names, and hand over its result."""
     global _output
     # Nothing that Hermes starts may read our answers or write among our questions.
     lines, _output = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     os.dup2(2, 1)
+    management.load_profile()
+    before_serving()
     threading.Thread(target=_listen, args=(lines,), daemon=True).start()
     request = _answers.get()
     module, name = request["function"].split(".")

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from . import management, metering
+from . import metering
 from .routine_link import ask
 
 Record = dict[str, Any]
@@ -18,8 +18,7 @@ _PREVIOUS = (
 
 
 def _load_profile() -> None:
-    """What `hermes cron tick` does first: the keys, the sandbox, and the plugins and hooks that set rules."""
-    management.load_profile()
+    """What `hermes cron tick` loads after the keys: the sandbox, and plugins and hooks that set rules."""
     from agent.shell_hooks import register_from_config
     from hermes_cli.config import apply_terminal_config_to_env, load_config
     from hermes_cli.plugins import discover_plugins

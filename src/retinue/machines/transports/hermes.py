@@ -15,6 +15,7 @@ from ...hermes.documents import dig
 from ...hermes.profiles import MAIN
 from ...hermes.rpc import Params
 from ...hermes.sessions import BOT_CHAT
+from ...waiting import set_within
 from .. import wording
 from ..errors import Refused, Slow, Unsupported
 from ..link import SECONDS_TO_ANSWER, Link
@@ -89,8 +90,7 @@ class HermesTransport:
                 bots.append(bot)
             if not again.is_set():  # Otherwise a bot may be wanted that this look has missed.
                 yield Presence(bots=bots, scopes=["message"])
-            with suppress(TimeoutError):
-                await asyncio.wait_for(again.wait(), _SECONDS_BETWEEN_LOOKS)
+            await set_within(again, _SECONDS_BETWEEN_LOOKS)
 
     async def _session(self, bot: str, title: str) -> str:
         query: Params = {"title": title, "include_hidden": 1, "limit": _PAGE, "offset": 0}

@@ -9,31 +9,30 @@ from contextlib import suppress
 from typing import Any
 
 from ..errors import HermesError
-from . import launch
-from .profiles import Profile
-from .rpc import LINE_LIMIT, Gone, Params
+from ..hermes.profiles import Profile
+from ..hermes.rpc import Gone, Params
+from .starter import Starter, start_stock
 
 Answer = Callable[[str, Params], Awaitable[object]]
 
 
+async def _discard(errors: asyncio.StreamReader) -> None:
+    while await errors.read(1 << 16):
+        pass
+
+
 async def converse(
-    profile: Profile, function: str, arguments: Params, answer: Answer, marks: dict[str, str]
+    starter: Starter | None, profile: Profile, function: str, arguments: Params, answer: Answer, mark: str
 ) -> Any:
-    """Run `module.function` of `child/`. `marks` join its environment. Cancelling kills it."""
+    """Run `module.function` of `hermes/child/`. Only the server has a starter. Cancelling kills it."""
     profile.workspace.mkdir(exist_ok=True)
-    process = await asyncio.create_subprocess_exec(
-        *launch.command("routine_link"),
-        env=launch.environment(profile.home) | marks,
-        cwd=profile.workspace,
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.DEVNULL,
-        limit=LINE_LIMIT,
-        start_new_session=True,
-    )
-    assert process.stdin and process.stdout
+    process = await (starter.start if starter else start_stock)(profile, mark, "routine_link")
+    assert process.stdin and process.stdout and process.stderr
+    discarding = asyncio.create_task(_discard(process.stderr))
     reply: object = {"function": function, "arguments": arguments}
     try:
+        if starter:
+            await starter.kind(profile, process)
         while True:
             process.stdin.write(json.dumps(reply).encode() + b"\n")
             if not (line := await process.stdout.readline()).endswith(b"\n"):
@@ -48,3 +47,4 @@ async def converse(
         with suppress(ProcessLookupError):
             process.kill()
         process.stdin.close()
+        discarding.cancel()
