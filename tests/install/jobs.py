@@ -9,9 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 
 from retinue.demo.home import offline_config, write_offline_home
-from retinue.demo.model import Reply, ScriptedModel
+from retinue.demo.model import ScriptedModel
 from tests.support.hermes import scratch_environment
-from tests.support.server import Server, bot_of, dm, echo
+from tests.support.server import Server, bot_of, dm, echo, plugin_call
 from tests.telegram_stickers import gateway as gateways
 from tests.telegram_stickers.fake_telegram import OWNER
 
@@ -63,11 +63,8 @@ def research(programs, folder, install, monkeypatch):
     (folder / "tea.html").write_text("<h1>Tea</h1><p>" + "Sencha is brewed at seventy degrees. " * 20)
 
     def script(request):
-        fetch = ("telem_fetch", {"urls": [f"http://127.0.0.1:{site.server_port}/tea.html"]})
-        call = (
-            fetch if fetch[0] in request.tools else ("tool_call", {"name": fetch[0], "arguments": fetch[1]})
-        )
-        return request.tool_result or Reply(calls=[call])
+        url = f"http://127.0.0.1:{site.server_port}/tea.html"
+        return request.tool_result or plugin_call(request, "telem_fetch", urls=[url])
 
     pages = partial(SimpleHTTPRequestHandler, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), pages) as site, ScriptedModel(script) as model:

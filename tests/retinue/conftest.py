@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.server import serving
+from tests.support.ssh import ssh_folder  # noqa: F401
 
 
 @pytest.fixture(scope="session")

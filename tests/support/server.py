@@ -46,6 +46,13 @@ def call(name, **arguments):
     return Reply(calls=[(name, arguments)])
 
 
+def plugin_call(request, name, **arguments):
+    """Current Hermes keeps plugin tools behind its catalogue."""
+    if name in request.tools:
+        return Reply(calls=[(name, arguments)])
+    return Reply(calls=[("tool_call", {"name": name, "arguments": arguments})])
+
+
 def dm(target, message):
     return call("message_agent", target=target, message=message)
 

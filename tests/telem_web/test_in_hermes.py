@@ -12,8 +12,9 @@ import pytest
 
 import telem_web
 from retinue.demo.home import offline_config, write_offline_home
-from retinue.demo.model import Reply, ScriptedModel
+from retinue.demo.model import ScriptedModel
 from tests.support.hermes import HERMES, scratch_environment, wait_for
+from tests.support.server import plugin_call
 from tests.telem_web.conftest import DDGS_DEAD_END, FAKE_PACKAGES
 from tests.telem_web.servers import KEY, Site, Telem
 
@@ -45,13 +46,6 @@ def hermes(environment, *words):
     )
 
 
-def call(request, name, **arguments):
-    """Current Hermes keeps plugin tools behind its catalogue."""
-    if name in request.tools:
-        return Reply(calls=[(name, arguments)])
-    return Reply(calls=[("tool_call", {"name": name, "arguments": arguments})])
-
-
 @pytest.mark.parametrize("with_key", [True, False], ids=["with a key", "without"])
 def test_a_turn_searches_then_reads(tmp_path, with_key):
     page = "Filler about nothing much. " * 4_000 + "The kettle is in the attic."
@@ -59,12 +53,12 @@ def test_a_turn_searches_then_reads(tmp_path, with_key):
 
     def script(request):
         if request.tool_result is None:
-            return call(request, "telem_search", query="kettle", goal="find it")
+            return plugin_call(request, "telem_search", query="kettle", goal="find it")
         results.append(request.tool_result)
         if len(results) == 1:
-            return call(request, "telem_fetch", url=url, goal="where is the kettle")
+            return plugin_call(request, "telem_fetch", url=url, goal="where is the kettle")
         if len(results) == 2:
-            return call(request, "telem_fetch", urls=[{"url": url}], offset=1, max_chars=100_000)
+            return plugin_call(request, "telem_fetch", urls=[{"url": url}], offset=1, max_chars=100_000)
         return "Found it."
 
     with ScriptedModel(script) as model, Telem() as telem, Site() as site:
@@ -138,9 +132,9 @@ def test_lineage_survives_compaction_and_reaches_subagents(tmp_path, in_place):
         if not request.tools:
             return "A summary."
         if request.tool_result is None and request.prompt.startswith("Search."):
-            return call(request, "telem_search", queries=["tea"])
+            return plugin_call(request, "telem_search", queries=["tea"])
         if request.tool_result is None and request.prompt.startswith("Delegate."):
-            return call(request, "delegate_task", tasks=[{"goal": "Search. Find out all about tea."}])
+            return plugin_call(request, "delegate_task", tasks=[{"goal": "Search. Find out all about tea."}])
         return "Chatter. " * 1_000
 
     with ScriptedModel(script) as model, Telem() as telem:

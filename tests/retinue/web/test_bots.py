@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from retinue.hermes.documents import read_yaml
 from tests.retinue.web.browser import choose, press, row, said, say
-from tests.retinue.workers.test_isolation import HAS_MCP, MCP_SERVER
 from tests.support.hermes import wait_for
+from tests.support.mcp_server import HAS_MCP, MCP_SERVER
 from tests.telegram_stickers.fake_telegram import OWNER, TOKEN, FakeTelegram
 
 pytestmark = pytest.mark.hermes

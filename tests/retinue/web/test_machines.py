@@ -3,10 +3,10 @@ from playwright.sync_api import expect
 
 from retinue.demo.model import ScriptedModel
 from tests.retinue.machines.network import has_peer_command
-from tests.retinue.machines.test_hermes_gateway import KEY, RESEARCHERS_KEY, running_gateway
-from tests.retinue.machines.test_ssh import SSHD, ssh_folder  # noqa: F401
 from tests.retinue.web.browser import choose, composer, press, row, said, say
+from tests.support.gateway import KEY, RESEARCHERS_KEY, running_gateway
 from tests.support.server import PASSWORD, call, echo, serving
+from tests.support.ssh import SSHD
 
 pytestmark = pytest.mark.hermes
 
@@ -95,7 +95,7 @@ def test_another_machines_bots_are_reached_made_and_missed(server, homelab, visi
 
 
 @pytest.mark.skipif(not SSHD, reason="OpenSSH's server is not installed")
-def test_a_machine_is_added_over_ssh(server, homelab, visit, ssh_folder):  # noqa: F811
+def test_a_machine_is_added_over_ssh(server, homelab, visit, ssh_folder):
     homelab.environment["PATH"] = f"{ssh_folder}:{homelab.environment['PATH']}"
     homelab.stop()
     page = visit("machines", at=homelab.restart())

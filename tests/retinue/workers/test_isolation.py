@@ -1,6 +1,5 @@
 """Eight bots in a turn at once, each with a canary in everything that is its own."""
 
-import importlib.util
 import json
 import re
 import ssl
@@ -14,11 +13,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.hermes import scratch_environment
+from tests.support.mcp_server import HAS_MCP, MCP_SERVER
 from tests.support.server import bot_of, call, quiet_config, serving
 
 pytestmark = pytest.mark.hermes
 BOTS = [f"bot{letter}" for letter in "abcdefgh"]
-HAS_MCP = bool(importlib.util.find_spec("mcp"))
 
 # Its hook says which sites a new client trusts, after another client was told to trust them all.
 PLUGIN = """
@@ -47,23 +46,6 @@ def register(ctx):
     ctx.register_hook("pre_llm_call", report)
 
 AT_IMPORT = os.environ["CANARY"].replace("env-", "pluginenv-")
-"""
-MCP_SERVER = """
-import json, os, sys
-for request in map(json.loads, sys.stdin):
-    results = {
-        "initialize": {
-            "protocolVersion": request.get("params", {}).get("protocolVersion"),
-            "capabilities": {"tools": {}},
-            "serverInfo": {"name": "notes", "version": "1"},
-        },
-        "tools/list": {"tools": [{"name": "whose", "description": "?", "inputSchema": {"type": "object"}}]},
-        "tools/call": {"content": [{"type": "text", "text": os.environ["OWNER"]}]},
-    }
-    if "id" in request:
-        result = results.get(request["method"])
-        answer = {"result": result} if result else {"error": {"code": -32601, "message": "Unknown"}}
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"]} | answer), flush=True)
 """
 
 
@@ -125,6 +107,7 @@ def canaries(request):
 
 @pytest.mark.parametrize("kind", ["fork", "stock"] if sys.platform == "linux" else ["stock"])
 def test_eight_bots_at_once_see_all_their_own_canaries_and_no_others(tmp_path, monkeypatch, kind):
+    """Their MCP servers have one name, and each its own key."""
     monkeypatch.setenv("RETINUE_WORKERS", kind)
     together = threading.Barrier(len(BOTS), timeout=150)
 
