@@ -84,6 +84,20 @@ def _per_message(measure: Callable[..., Any]) -> Callable[..., Any]:
     return remembering(measure.__name__, measure, key, most=_MOST_MESSAGES)
 
 
+def _plain_copies(copy: ModuleType) -> ModuleType:
+    """Each reader of the settings gets a deep copy of them all."""
+
+    def deepcopy(settings: Any) -> Any:
+        try:
+            return marshal.loads(marshal.dumps(settings))
+        except ValueError:  # It takes plain data only.
+            return copy.deepcopy(settings)
+
+    quick = ModuleType(copy.__name__)
+    vars(quick).update(vars(copy), deepcopy=deepcopy)
+    return quick
+
+
 def _skipped(_: object) -> Callable[..., Any]:
     return lambda *_, **__: {}
 
@@ -101,6 +115,7 @@ _CHANGED: dict[str, dict[str, Callable[[Any], Any]]] = {
     "hermes_cli.model_switch_providers": {"prewarm_picker_cache_async": _skipped},
     # It reads every skill for that terminal's banner.
     "hermes_cli.banner": {"get_available_skills": _skipped},
+    "hermes_cli.config": {"copy": _plain_copies},
     "hermes_cli.plugins_loader": {"_evict_modules": _eviction},
     "agent.usage_anchor": {"message_fingerprint": _per_message},
     "agent.model_metadata": {"_estimate_message_tokens_cached": _per_message},

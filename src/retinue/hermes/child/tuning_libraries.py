@@ -84,6 +84,12 @@ def _plain_messages() -> None:
     completions.maybe_transform = maybe_transform
 
 
+def _first_chunk() -> None:
+    """The OpenAI client builds the schemas of an answer's parts when it first meets one."""
+    if chunk := getattr(sys.modules.get("openai.types.chat"), "ChatCompletionChunk", None):
+        chunk.construct(choices=[{"delta": {"tool_calls": [{"function": {}}]}}], usage={})
+
+
 def install(*, learning: bool) -> None:
     _regular_expressions()
     _data_classes()
@@ -92,4 +98,5 @@ def install(*, learning: bool) -> None:
     if not learning:
         _entry_points()
         _plain_messages()
+        _first_chunk()
         tuning_tls.install()
