@@ -39,7 +39,7 @@ def _lasts(item: object) -> bool:
 
 def freeze(code: Iterable[types.CodeType]) -> None:
     """Stop Python's two kinds of bookkeeping, counting references and collecting, for all that is loaded."""
-    if make_immortal := getattr(ctypes.pythonapi, "_Py_SetImmortal", None):  # Python 3.13 and later
+    if make_immortal := getattr(ctypes.pythonapi, "_Py_SetImmortal", None):  # Python 3.14 and later
         make_immortal.argtypes, make_immortal.restype = [ctypes.py_object], None
         _immortalize([*gc.get_objects(), *code], make_immortal)
     gc.freeze()
