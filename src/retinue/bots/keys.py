@@ -33,7 +33,7 @@ def copy_keys(source: Profile, target: Profile, hermes: dict[str, Any], renew: C
     """
     referred = {a or b for a, b in _REFERENCE.findall(json.dumps(target.config, default=str, skipkeys=True))}
     allowed = {*hermes["api_keys"], *_ALSO_API_KEYS, *referred}
-    own = {name for name, value in target.env.items() if value not in (source.env.get(name), *renew)}
+    own = {name for name, value in target.env.items() if value not in (source.env.get(name, ""), *renew)}
     groups = [_with_addresses(name, hermes) for name in allowed]
     barred = set(hermes["never_copied"]).union(*(group for group in groups if group & own))
     wanted = set().union(*groups) - barred

@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 import logging
 import re
-import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
+from .. import scratch
 from ..hermes.backend import Backend, Exchange, Prompt
 from ..hermes.rpc import Gone, Params, Refused
 from .forkserver import ForkServer
@@ -34,8 +34,7 @@ class _Audience:
 async def prepare(server: ForkServer, environment: dict[str, str], libraries: Collection[str]) -> None:
     """Until it has loaded anything, the fork server's workers are stock backends. The first is the model."""
     # Not in the Hermes home, where a rehearsal would share the person's logins.
-    scratch = environment.get("TMPDIR", "/tmp")
-    with tempfile.TemporaryDirectory(prefix="retinue-", dir=scratch, ignore_cleanup_errors=True) as name:
+    with scratch.folder(Path(environment.get("TMPDIR", "/tmp"))) as name:
         folder = Path(name)
         stock = await _rehearse(server, environment, folder, noted=True)
         if problem := await server.load(folder, libraries):

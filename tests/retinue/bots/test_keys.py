@@ -41,3 +41,9 @@ def test_a_bot_sends_queries_to_no_service_that_the_main_profile_rules_out(tmp_p
     copy_research_rules(main, bot)
     assert bot.fresh().env == {"TELEM_PROVIDERS_EXCLUDE": "exa"}
     assert bot.fresh().config == {"plugins": {"entries": {"telem": {"settings": {"mode": "local"}}}}}
+
+
+def test_an_address_that_is_left_blank_holds_no_key_back(tmp_path):
+    main, bot = profiles(tmp_path, {"OPENAI_API_KEY": "main"}, {"OPENAI_BASE_URL": ""})
+    copy_keys(main, bot, HERMES)
+    assert bot.fresh().env["OPENAI_API_KEY"] == "main"
