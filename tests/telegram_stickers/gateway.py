@@ -11,6 +11,7 @@ import telegram_stickers
 from retinue.demo.home import offline_config, write_offline_home
 from retinue.demo.model import Reply, ScriptedModel
 from tests.support.hermes import HERMES, scratch_environment, wait_for
+from tests.support.server import plugin_call
 
 from .fake_telegram import GUEST, OWNER, TOKEN, FakeTelegram
 
@@ -41,13 +42,7 @@ def tool(name, text="", **arguments):
     """A step of the model that calls a sticker tool, through tool_call where Hermes hides it."""
 
     def step(request):
-        full = f"telegram_sticker_{name}"
-        call = (
-            (full, arguments)
-            if full in request.tools
-            else ("tool_call", {"name": full, "arguments": arguments})
-        )
-        return Reply(text, [call])
+        return Reply(text, plugin_call(request, f"telegram_sticker_{name}", **arguments).calls)
 
     return step
 

@@ -36,7 +36,7 @@ def copy_keys(source: Profile, target: Profile, hermes: dict[str, Any], renew: C
     own = {name for name, value in target.env.items() if value not in (source.env.get(name, ""), *renew)}
     groups = [_with_addresses(name, hermes) for name in allowed]
     barred = set(hermes["never_copied"]).union(*(group for group in groups if group & own))
-    wanted = set().union(*groups) - barred
+    wanted = {name for name in set().union(*groups) - barred if target.env.get(name) != source.env.get(name)}
     keys = {
         name: key for name, key in source.env.items() if name in wanted and not key.startswith(_OAUTH_PREFIX)
     }

@@ -125,6 +125,8 @@ def skipped_env_lines(path: Path) -> list[int]:
 
 def write_env(path: Path, values: Mapping[str, str | None]) -> None:
     """Set these variables, and remove those that are None, all in one step."""
+    if not values:
+        return
     with scratch.folder(path.parent) as folder:
         # A copy as plain UTF-8, since python-dotenv takes a BOM for part of the first name.
         (draft := Path(folder, path.name)).write_text(before := read_text(path), encoding="utf-8")

@@ -125,7 +125,8 @@ class ForkServer:
         return answer["problem"] and str(answer["problem"])
 
     async def fork(self, environment: dict[str, str], cwd: Path, script: str, **more: object) -> Fork:
-        request = {"env": environment, "cwd": str(cwd), "mark": MARK, "stock": launch.command(script)}
+        stock = launch.command(script)
+        request = {"env": environment, "cwd": str(cwd), "mark": MARK, "script": script, "stock": stock}
         stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
         streams = await _writer(stdin[1]), await _reader(stdout[0]), await _reader(stderr[0])
         try:

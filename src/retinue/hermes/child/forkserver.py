@@ -45,7 +45,7 @@ def main() -> None:
         for descriptor in (answers, *streams):
             os.close(descriptor)
 
-    importlib.import_module(f".{request['stock'][-1]}", __package__).main(vouch, **methods)
+    importlib.import_module(f".{request['script']}", __package__).main(vouch, **methods)
 
 
 def _answer(pipe: int, **answer: object) -> None:
