@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from .errors import BadToken, ChatMigrated, Refused, RetryAfter, StickerError, UnknownOutcome, Unreachable
+from .errors import BadRequest, BadToken, ChatMigrated, RetryAfter, StickerError, UnknownOutcome, Unreachable
 from .settings import set_command
 
 if TYPE_CHECKING:
@@ -31,7 +31,10 @@ def is_local(address: str) -> bool:
 
 
 def server_address(api_base: str, gateway_base: str) -> str:
-    """`api_base`, else the server that Hermes' own adapter uses. The token is part of every address."""
+    """Return the Bot API's address: `api_base`, else the gateway's.
+
+    It must be encrypted or trusted, since the token is part of every URL.
+    """
     base, gateway = (url.rstrip("/").removesuffix("/bot") for url in (api_base, gateway_base))
     base = base or gateway or TELEGRAM
     with suppress(ValueError):
@@ -89,7 +92,7 @@ class BotApi:
             raise RetryAfter(hints.get("retry_after", 30))
         if response.status_code in (401, 404):
             raise BadToken("Telegram does not accept TELEGRAM_BOT_TOKEN. Set it with: hermes gateway setup")
-        raise Refused(self.redact(f"Telegram refused {method}: {body.get('description')}."))
+        raise BadRequest(self.redact(f"Telegram refused {method}: {body.get('description')}."))
 
     def download(self, file_id: str) -> bytes:
         path = self.call("getFile", file_id=file_id)["file_path"]
@@ -98,7 +101,7 @@ class BotApi:
             return Path(path).read_bytes()
         response = self._request("GET", f"/file/bot{self._token}/{path}")
         if response.status_code != 200:
-            failure = Refused if response.status_code < 500 else Unreachable
+            failure = BadRequest if response.status_code < 500 else Unreachable
             raise failure(f"Telegram did not serve the sticker's picture (HTTP {response.status_code}).")
         return response.content
 

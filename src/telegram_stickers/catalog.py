@@ -36,7 +36,7 @@ class Sticker(NamedTuple):
     def id(self) -> str:
         return f"{self.pack.name}:{self.number}"
 
-    def shown(self, to_owner: bool) -> dict[str, Any]:
+    def summary(self, to_owner: bool) -> dict[str, Any]:
         """What a tool may say of it. Only the owner sees the name of a learned pack."""
         named = to_owner or self.pack.origin != "learned"
         facts = {"id": self.id if named else f"#{self.key}", "emoji": self.emoji}
@@ -78,7 +78,7 @@ class Catalog:
         self._spans: dict[str, range] = {}
         for pack in packs:
             start = len(self.stickers)
-            if pack.serves(bot_id):
+            if pack.is_cached_for(bot_id):
                 self.stickers += [Sticker(pack, *row) for row in store.run(_STICKERS_OF_PACK, pack.name)]
             self._spans[pack.name.lower()] = range(start, len(self.stickers))
         self._places = {sticker.uid: place for place, sticker in reversed(list(enumerate(self.stickers)))}

@@ -37,12 +37,15 @@ class Chat:
 
 
 def is_direct(chat_id: str) -> bool:
-    """Telegram gives people positive ids, and groups and channels negative ones."""
+    """Tell whether the chat is with one person.
+
+    Telegram gives people positive ids, and groups and channels negative ones.
+    """
     return chat_id.isdecimal()
 
 
 @dataclass(frozen=True)
-class Rules:
+class PacingRules:
     """A chat's own choices combined with the owner's and the settings."""
 
     off: bool
@@ -51,7 +54,7 @@ class Rules:
     cooldown: float
 
 
-def rules_for(chat: Chat, shared: Pace | None, settings: Settings) -> Rules:
+def rules_for(chat: Chat, shared: Pace | None, settings: Settings) -> PacingRules:
     gap = shared if isinstance(shared, int) else settings.min_messages_between
     if chat.gap is not None:
         # A group can ask for fewer stickers than the owner allows, never for more.
@@ -59,10 +62,10 @@ def rules_for(chat: Chat, shared: Pace | None, settings: Settings) -> Rules:
     on_request = chat.on_request or shared == "on_request"
     if on_request and chat.is_direct:
         gap = 0
-    return Rules(chat.muted or shared == "off", on_request, gap, settings.cooldown_seconds)
+    return PacingRules(chat.muted or shared == "off", on_request, gap, settings.cooldown_seconds)
 
 
-def obstacle(chat: Chat, rules: Rules, now: float) -> str | None:
+def blocked_reason(chat: Chat, rules: PacingRules, now: float) -> str | None:
     """Why no sticker may go to this chat now."""
     if chat.muted:
         return MUTED
@@ -98,7 +101,10 @@ class Chats:
         return [row["id"] for row in self._store.run("SELECT id FROM chats WHERE muted ORDER BY id")]
 
     def count_message(self, chat_id: str) -> None:
-        """Only a chat that has had a sticker or a setting has a row, so strangers leave no trace."""
+        """Count a message toward the chat's pace.
+
+        Only a chat that has had a sticker or a setting has a row, so strangers leave no trace.
+        """
         self._store.run("UPDATE chats SET messages_since = messages_since + 1 WHERE id = ?", chat_id)
 
     def migrate(self, old_id: str, new_id: str) -> None:
@@ -117,5 +123,5 @@ class Chats:
     def set_shared_pace(self, direct: bool, pace: Pace | None) -> None:
         self._store.set("pace.direct" if direct else "pace.groups", pace)
 
-    def rules(self, chat: Chat, settings: Settings) -> Rules:
+    def rules(self, chat: Chat, settings: Settings) -> PacingRules:
         return rules_for(chat, self.shared_pace(chat.is_direct), settings)

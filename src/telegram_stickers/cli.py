@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 from . import status
 from .catalog import find_pack, require_stickers
-from .describe import Describing, print_progress
+from .describe import DescribeJob, print_progress
 from .errors import StickerError
-from .profiles import Caller, Profile, no_owner
+from .profiles import Caller, Profile, no_owner_message
 
 TERMINAL = Caller(at_terminal=True)
 
@@ -36,14 +36,14 @@ def _find(profile: Profile, arguments: Namespace) -> bool:
 
 
 def _describe(profile: Profile, arguments: Namespace) -> bool:
-    run = Describing(profile, arguments.count, again=arguments.again)
+    run = DescribeJob(profile, arguments.count, again=arguments.again)
     print(run.run(print_progress))
     return not run.progress.failed
 
 
 def _check_owner(profile: Profile) -> str:
     if not profile.owners():
-        raise StickerError(no_owner(TERMINAL))
+        raise StickerError(no_owner_message(TERMINAL))
     return ", ".join(profile.owners())
 
 
@@ -84,7 +84,7 @@ _VERBS = {"status": _status, "find": _find, "describe": _describe, "doctor": _do
 
 
 def run(profile: Callable[[], Profile], arguments: Namespace) -> None:
-    """Always exits, because Hermes 0.19.0 discards what a command returns."""
+    """Run a subcommand and exit, because Hermes 0.19.0 discards what a command returns."""
     try:
         succeeded = _VERBS[arguments.verb or "status"](profile(), arguments)
     except StickerError as error:

@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable
 from contextvars import copy_context
 
-from . import conversation, curation, onboarding, paces, status
+from . import conversation, curation, onboarding, pacing, status
 from .chats import CHAT_ID
-from .describe import Describing, print_progress
+from .describe import DescribeJob, print_progress
 from .descriptions import MAX_CHARACTERS
 from .errors import StickerError, TelegramError
 from .profiles import Caller, Profile
@@ -42,7 +42,7 @@ def _switch(profile: Profile, caller: Caller, chat_id: str, *, on: bool) -> str:
         )
     if chat_id != caller.chat_id:
         profile.require_owner(caller)
-    outcome = (paces.unmute if on else paces.mute)(profile, chat_id)
+    outcome = (pacing.unmute if on else pacing.mute)(profile, chat_id)
     if chat_id == caller.chat_id:
         return outcome
     return f"{chat_id}: {outcome if on else 'Stickers are off.'}"
@@ -101,7 +101,7 @@ def _describe(profile: Profile, caller: Caller, rest: str) -> str:
     numbers = [word for word in words if word != "again"]
     if len(numbers) > 1 or not all(word.isdecimal() and len(word) < 7 and int(word) for word in numbers):
         raise StickerError("Use /stickers describe [again] [N], where N is how many stickers, like 50.")
-    run = Describing(profile, int(numbers[0]) if numbers else None, again="again" in words)
+    run = DescribeJob(profile, int(numbers[0]) if numbers else None, again="again" in words)
     if caller.at_terminal or not run.progress.total:
         return run.run(print_progress)
     if not profile.describing.acquire(blocking=False):
@@ -127,7 +127,7 @@ def _split(text: str) -> tuple[str, str]:
 
 
 def run(profile: Profile, caller: Caller, arguments: str) -> str:
-    """The answer, which is empty when the command posts its own."""
+    """Run the command and return its answer, which is empty when the command posts its own."""
     verb, rest = _split(arguments)
     for_anyone: dict[str, Callable[[], str]] = {
         "status": lambda: status.report(profile, caller, profile.catalog(complete=True)),

@@ -7,30 +7,30 @@ import re
 import time
 from itertools import chain
 
-from . import markers, notes, onboarding
-from .chats import obstacle
+from . import markers, onboarding, prompts
+from .chats import blocked_reason
 from .errors import StickerError
 from .picking.terms import query_terms
 from .picking.text import emojis
-from .profiles import Caller, Profile, no_owner
+from .profiles import Caller, Profile, no_owner_message
 from .sending import send
 from .turn import Turn
 
 logger = logging.getLogger(__name__)
 
 SILENCE = "NO_REPLY"
-_SAYS_NOTHING = re.compile(r"[\s*`\[]*(?:(?:NO[_ ]REPLY|SILENT)[\s*`\].]*)?")
+_SILENT_REPLY = re.compile(r"[\s*`\[]*(?:(?:NO[_ ]REPLY|SILENT)[\s*`\].]*)?")
 # The bot's reply and the answer to it.
-_JUST_AFTER = 2
+_MESSAGES_IN_AN_EXCHANGE = 2
 
 
 def learn(profile: Profile, caller: Caller) -> list[str]:
     """Keep the packs of the stickers that the owner has just sent. Returns them, kept or not."""
-    names = profile.inbox.take_lessons(caller.chat_id)
+    names = profile.inbox.take_pack_names(caller.chat_id)
     if (
         not names
         or not profile.is_owner(caller)
-        or onboarding.runs_for(profile) not in (None, "", caller.chat_id)
+        or onboarding.active_owner(profile) not in (None, "", caller.chat_id)
     ):
         return []
     settings = profile.host.settings()
@@ -39,18 +39,18 @@ def learn(profile: Profile, caller: Caller) -> list[str]:
     return names
 
 
-def _setup_note(profile: Profile, caller: Caller, lessons: list[str]) -> str | None:
+def _setup_note(profile: Profile, caller: Caller, pack_names: list[str]) -> str | None:
     if not (caller.in_direct_chat and onboarding.is_pending(profile) and profile.is_owner(caller)):
         return None
-    setup = onboarding.advance(profile, caller.chat_id, answered=bool(lessons))
+    setup = onboarding.advance(profile, caller.chat_id, answered=bool(pack_names))
     if not setup:
         return None
-    news = f"{onboarding.describe_lessons(profile, lessons)} " if lessons else ""
-    return notes.setup(news + onboarding.question(setup))
+    news = f"{onboarding.describe_new_packs(profile, pack_names)} " if pack_names else ""
+    return prompts.setup(news + onboarding.question(setup))
 
 
 def _ownerless_note(profile: Profile, turn: Turn) -> str | None:
-    """Said once, when a sticker would have taught a pack if the bot had an owner."""
+    """Return the note on setting an owner, the first time that a pack is not learned for want of one."""
     taught = turn.caller.in_direct_chat and turn.message and turn.message.sticker
     if (
         not taught
@@ -60,36 +60,43 @@ def _ownerless_note(profile: Profile, turn: Turn) -> str | None:
     ):
         return None
     profile.store.set("told_of_no_owner", True)
-    return f"[Stickers: tell the user that only the bot's owner can add packs. {no_owner(turn.caller)}]"
+    return (
+        f"[Stickers: tell the user that only the bot's owner can add packs. {no_owner_message(turn.caller)}]"
+    )
 
 
 def begin(profile: Profile, turn: Turn, prompt: str) -> str:
-    """The notes to add to the turn's message."""
+    """Start a turn, and return the notes to add to its message."""
     caller, settings = turn.caller, profile.host.settings()
-    turn.mentions_stickers = notes.mentions_stickers(prompt)
-    lessons = learn(profile, caller)
+    turn.mentions_stickers = prompts.mentions_stickers(prompt)
+    pack_names = learn(profile, caller)
     chat = profile.chats.get(caller.chat_id)
-    if not chat.muted and (setup := _setup_note(profile, caller, lessons)):
+    if not chat.muted and (setup := _setup_note(profile, caller, pack_names)):
         return setup
     parts = [_ownerless_note(profile, turn)]
     if turn.mentions_stickers:
-        parts.append(notes.SETTINGS)
-    elif chat.recent and chat.messages_since <= _JUST_AFTER and not chat.muted and profile.is_owner(caller):
-        parts.append(notes.AFTER_STICKER)
+        parts.append(prompts.SETTINGS)
+    elif (
+        chat.recent
+        and chat.messages_since <= _MESSAGES_IN_AN_EXCHANGE
+        and not chat.muted
+        and profile.is_owner(caller)
+    ):
+        parts.append(prompts.AFTER_STICKER)
     rules = profile.chats.rules(chat, settings)
-    welcome = settings.turn_hint and not rules.on_request and not obstacle(chat, rules, time.time())
+    welcome = settings.turn_hint and not rules.on_request and not blocked_reason(chat, rules, time.time())
     if welcome and profile.packs.chosen(settings):
-        parts.append(notes.hint(markers=turn.hides_markers, silence=turn.may_be_silent))
+        parts.append(prompts.hint(markers=turn.hides_markers, silence=turn.may_be_silent))
     return "\n\n".join(filter(None, parts))
 
 
 def hide_markers(turn: Turn, text: str, *, final: bool) -> str:
     """Take the markers out of something that the model wrote, and remember what they ask for."""
-    thoughts, said = markers.split_thoughts(text)
+    thoughts, said = markers.split_reasoning(text)
     said, wishes = markers.extract(said)
     turn.wishes += wishes
     # Hermes takes an empty reply for a failure, and asks the model again.
-    if final and (turn.wishes or turn.sent is not None) and _SAYS_NOTHING.fullmatch(said):
+    if final and (turn.wishes or turn.sent is not None) and _SILENT_REPLY.fullmatch(said):
         said = SILENCE
     return thoughts + said
 
@@ -115,6 +122,6 @@ def finish(profile: Profile, turn: Turn, reply: str) -> str:
     if reply.strip() != SILENCE or (turn.sent is not None and turn.may_be_silent):
         return reply
     # The reply was to be a sticker alone, but none went or Hermes insists on text.
-    if turn.wishes or turn.sent is not None or turn.in_doubt:
+    if turn.wishes or turn.sent is not None or turn.unconfirmed_chats:
         return turn.sent or _emoji_for(" ".join(turn.wishes))
     return reply

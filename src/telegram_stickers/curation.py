@@ -20,7 +20,7 @@ def set_banned(profile: Profile, uid: str, banned: bool) -> None:
         )
 
 
-def _meant(profile: Profile, turn: Turn, reference: str) -> Sticker:
+def _resolve_sticker(profile: Profile, turn: Turn, reference: str) -> Sticker:
     catalog = profile.catalog()
     if is_id(reference):
         return catalog.by_id(reference)
@@ -39,7 +39,7 @@ def _meant(profile: Profile, turn: Turn, reference: str) -> Sticker:
 
 
 def ban(profile: Profile, turn: Turn, reference: str) -> str:
-    sticker = _meant(profile, turn, reference)
+    sticker = _resolve_sticker(profile, turn, reference)
     outcome = f"{sticker.id} {sticker.emoji} is out of use."
     with profile.store.transaction():
         last = profile.store.get("last_banned", [])
@@ -57,7 +57,9 @@ def ban(profile: Profile, turn: Turn, reference: str) -> str:
 
 def unban(profile: Profile, turn: Turn, reference: str) -> str:
     uids = (
-        profile.store.get("last_banned", []) if reference in _THIS else [_meant(profile, turn, reference).uid]
+        profile.store.get("last_banned", [])
+        if reference in _THIS
+        else [_resolve_sticker(profile, turn, reference).uid]
     )
     if not uids:
         raise StickerError(
@@ -84,7 +86,7 @@ def _pack_of_this_sticker(profile: Profile, turn: Turn) -> str:
     theirs = next((message for message in profile.inbox.newest_first(chat.id) if message.sticker), None)
     if theirs and theirs.sticker and theirs.at > chat.sent_at:
         return theirs.sticker.pack
-    return _meant(profile, turn, "last").pack.name
+    return _resolve_sticker(profile, turn, "last").pack.name
 
 
 def forget(profile: Profile, wanted: str) -> str:
@@ -101,12 +103,16 @@ def forget_in_words(profile: Profile, turn: Turn, pack: str, sticker: str) -> st
         return forget(profile, pack)
     this = sticker in _THIS
     return forget(
-        profile, _pack_of_this_sticker(profile, turn) if this else _meant(profile, turn, sticker).pack.name
+        profile,
+        _pack_of_this_sticker(profile, turn) if this else _resolve_sticker(profile, turn, sticker).pack.name,
     )
 
 
 def forget_all(profile: Profile, turn: Turn, confirmed: bool) -> str:
-    """Models confirm on the user's behalf, so a yes counts only in the turn after the question."""
+    """Remove every pack, after a confirmation.
+
+    Models confirm on the user's behalf, so a yes counts only in the turn after the question.
+    """
     packs = [pack for pack in _own_packs(profile) if pack.origin != "configured"]
     if not packs:
         raise StickerError(

@@ -12,10 +12,10 @@ from itertools import islice
 
 from .catalog import Sticker, require_stickers
 from .descriptions import PROMPT
-from .errors import Refused, StickerError
+from .errors import BadRequest, StickerError
 from .profiles import Profile
 
-AT_ONCE = 4
+CONCURRENCY = 4
 # So many failures with no success between them mean that a service is down, not that the stickers are bad.
 _GIVE_UP_AFTER = 6
 
@@ -27,7 +27,7 @@ QUESTION = (
 
 
 class Undescribable(StickerError):
-    """The fault lies with this one sticker."""
+    """This one sticker cannot be described, though the services work."""
 
 
 @dataclass
@@ -49,7 +49,10 @@ def print_progress(progress: Progress) -> None:
 
 
 def _as_png(picture: bytes) -> bytes:
-    """Not every vision model reads WebP, and most stickers have white edges that vanish on white or black."""
+    """Convert a sticker to a PNG on gray.
+
+    Not every vision model reads WebP, and most stickers have white edges that vanish on white or black.
+    """
     from PIL import Image
 
     try:
@@ -63,8 +66,8 @@ def _as_png(picture: bytes) -> bytes:
     return png.getvalue()
 
 
-class Describing:
-    """One run. Whatever it does not finish is what the next run starts with."""
+class DescribeJob:
+    """One batch of stickers to describe. The next job starts with whatever this one does not finish."""
 
     def __init__(self, profile: Profile, count: int | None, *, again: bool) -> None:
         self._profile = profile
@@ -86,9 +89,9 @@ class Describing:
         host = self._profile.host
         try:
             picture = host.api().download(sticker.preview)
-        except Refused as error:
+        except BadRequest as error:
             raise Undescribable(str(error)) from error
-        text = host.look(_as_png(picture), QUESTION)
+        text = host.describe_image(_as_png(picture), QUESTION)
         if not text.strip():
             raise Undescribable("The vision model gave no description. Choose one with: hermes setup")
         self._profile.descriptions.save(sticker.uid, text, "vision", PROMPT)
@@ -97,9 +100,9 @@ class Describing:
         uids = iter(self._batch)
         running: dict[Future[None], str] = {}
         # Only a few are submitted at a time, because Python finishes every queued task before it exits.
-        with ThreadPoolExecutor(AT_ONCE, "stickers-describe") as pool:
+        with ThreadPoolExecutor(CONCURRENCY, "stickers-describe") as pool:
             while True:
-                for uid in islice(uids, AT_ONCE - len(running)):
+                for uid in islice(uids, CONCURRENCY - len(running)):
                     running[pool.submit(copy_context().run, self._describe, self._usable[uid])] = uid
                 if not running:
                     return

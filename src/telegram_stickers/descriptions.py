@@ -33,7 +33,7 @@ class Descriptions:
         self._adopted = 0
 
     def save(self, uid: str, text: str, source: Source, prompt: int = 0) -> None:
-        """The owner's own words are replaced only by the owner."""
+        """Store a description. The owner's own words are replaced only by the owner."""
         with self._store.transaction():
             current = self._store.run("SELECT source FROM descriptions WHERE uid = ?", uid)
             if current and current[0]["source"] not in _MAY_REPLACE[source]:
@@ -53,7 +53,7 @@ class Descriptions:
             )
 
     def to_describe(self, uids: Iterable[str], *, again: bool) -> list[str]:
-        """Those that need the vision model, in the given order but with earlier failures last."""
+        """Return the stickers that need the vision model, in the given order but earlier failures last."""
         rows = {row["uid"]: row for row in self._store.run("SELECT * FROM descriptions")}
 
         def needs(uid: str) -> bool:
@@ -66,7 +66,10 @@ class Descriptions:
         return sorted(filter(needs, uids), key=lambda uid: rows[uid]["tried_at"] if uid in rows else 0)
 
     def adopt_hermes_cache(self, cache: Path) -> None:
-        """Hermes describes the static stickers that people send, and those cost no vision call."""
+        """Import the descriptions in Hermes' sticker cache.
+
+        Hermes describes the static stickers that people send, and those cost no vision call.
+        """
         try:
             changed = cache.stat().st_mtime_ns
             if changed == self._adopted:

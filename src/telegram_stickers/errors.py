@@ -16,15 +16,15 @@ class TelegramError(StickerError):
 
 
 class Unreachable(TelegramError):
-    """The request never left."""
+    """No connection was made, so the request was not sent."""
 
 
 class UnknownOutcome(TelegramError):
     """Telegram may have acted on the request, so it must not be repeated."""
 
 
-class Refused(TelegramError):
-    """Telegram will refuse the same request again."""
+class BadRequest(TelegramError):
+    """Telegram refused the request, and would refuse it again."""
 
 
 class BadToken(TelegramError):

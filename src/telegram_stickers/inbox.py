@@ -11,12 +11,12 @@ from itertools import chain
 from .chats import Chats, is_direct
 
 _CHATS, _MESSAGES = 512, 64
-_LESSON_SECONDS = 3600
+_LEARN_WITHIN_SECONDS = 3600
 TEXT_CHARACTERS = 80
 
 
 @dataclass(frozen=True)
-class SeenSticker:
+class ReceivedSticker:
     uid: str
     pack: str
 
@@ -28,10 +28,10 @@ class Message:
     thread_id: int | None = None
     # Just enough of its text to tell which message a turn answers.
     text: str = ""
-    sticker: SeenSticker | None = None
-    replies_to: SeenSticker | None = None
+    sticker: ReceivedSticker | None = None
+    replies_to: ReceivedSticker | None = None
     # True for a regular sticker that was not forwarded, until its pack has been considered.
-    teaches: bool = False
+    adds_pack: bool = False
     at: float = field(default_factory=time.time)
 
 
@@ -57,14 +57,14 @@ class Inbox:
         with self._lock:
             return list(reversed(self._messages.get(chat_id, ())))
 
-    def take_lessons(self, chat_id: str) -> list[str]:
+    def take_pack_names(self, chat_id: str) -> list[str]:
         """The packs of the stickers sent in this direct chat since the last call, oldest first."""
         packs = []
         with self._lock:
             for message in self._messages.get(chat_id, ()) if is_direct(chat_id) else ():
-                if message.teaches and message.sticker and time.time() - message.at < _LESSON_SECONDS:
+                if message.adds_pack and message.sticker and time.time() - message.at < _LEARN_WITHIN_SECONDS:
                     packs.append(message.sticker.pack)
-                message.teaches = False
+                message.adds_pack = False
         return list(dict.fromkeys(packs))
 
     def follow_up(self, chat_id: str, thread_id: int | None, after: int, prompt: str) -> Message | None:

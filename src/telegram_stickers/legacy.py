@@ -10,7 +10,7 @@ from typing import Any
 
 from .chats import RECENT, Chats
 from .descriptions import Descriptions
-from .pack_copies import Listed, PackCopies
+from .pack_cache import PackCache, PackItem
 from .packs import Packs
 from .settings import DEFAULT_PACKS, pack_name
 from .store import Store
@@ -48,10 +48,10 @@ def _catalog(store: Store, catalog: Json) -> None:
             )
             preview = file_id if sticker.get("kind") == "static" else thumb
             if uid and file_id:
-                stickers.append(Listed(uid, emoji, file_id, preview, int(_number(sticker.get("i")))))
+                stickers.append(PackItem(uid, emoji, file_id, preview, int(_number(sticker.get("i")))))
         if stickers and not store.run("SELECT 1 FROM stickers WHERE pack = ?", name):
             synced_at = _number(pack.get("synced_at") or catalog.get("synced_at"))
-            PackCopies(store).save(
+            PackCache(store).save(
                 name, _text(pack.get("title")), str(catalog.get("bot_id", "")), stickers, synced_at
             )
 
@@ -112,7 +112,7 @@ def _state(store: Store, state: Json) -> None:
 
 
 def import_legacy(folder: Path, store: Store) -> list[str]:
-    """Returns what could not be imported. That file is tried again at the next start."""
+    """Import the files, and return the problems. A file with a problem is tried again at the next start."""
     problems = []
     for name, load in {
         "catalog.json": _catalog,

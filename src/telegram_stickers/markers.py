@@ -8,16 +8,19 @@ import re
 # With one bracket, it counts only first or last: "the box has [sticker: fragile] on it" is prose.
 _OPENING = r"(?:\[\[|\A\[|\[(?=[^\[\]\n]*\]{0,2}[*_`\s]*\Z))"
 _MARKER = _OPENING + r" ?sticker ?[:：](?P<wish>[^\[\]\n]{0,300})(?:\]\]?(?![(\]])|\Z)"
-_END_OF_THOUGHTS = re.compile(r"</(?:think|thinking|thought|reasoning|reasoning_scratchpad)>", re.IGNORECASE)
+_END_OF_REASONING = re.compile(r"</(?:think|thinking|thought|reasoning|reasoning_scratchpad)>", re.IGNORECASE)
 _CODE_OR_MARKER = re.compile(
     rf"```.*?```|(?P<tick>`(?=[^`\n]*`\s*\Z))?(?P<wrap>[*_]{{0,2}}){_MARKER}(?P=wrap)(?(tick)`) ?|`[^`\n]*`",
     re.IGNORECASE | re.DOTALL,
 )
 
 
-def split_thoughts(message: str) -> tuple[str, str]:
-    """Some models think aloud before they reply, and a marker that they only consider asks for nothing."""
-    end = max((tag.end() for tag in _END_OF_THOUGHTS.finditer(message)), default=0)
+def split_reasoning(message: str) -> tuple[str, str]:
+    """Split a message into the model's reasoning and its reply.
+
+    Some models think aloud before they reply, and a marker that they only consider asks for nothing.
+    """
+    end = max((tag.end() for tag in _END_OF_REASONING.finditer(message)), default=0)
     return message[:end], message[end:]
 
 

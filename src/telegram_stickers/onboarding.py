@@ -43,7 +43,7 @@ def restart(profile: Profile, by: str, *, asked: int) -> Setup:
     return update(profile, **vars(Setup("active", by, asked=asked)))
 
 
-def runs_for(profile: Profile) -> str | None:
+def active_owner(profile: Profile) -> str | None:
     setup = load(profile)
     return setup.by if setup.status == "active" and profile.host.settings().setup else None
 
@@ -84,7 +84,7 @@ def question(setup: Setup) -> str:
     )
 
 
-def describe_lessons(profile: Profile, names: list[str]) -> str:
+def describe_new_packs(profile: Profile, names: list[str]) -> str:
     """What became of the packs whose stickers came with this turn."""
     if not profile.host.settings().learn_packs:
         return "Their sticker's pack was not saved, because the learn_packs setting is false. Say so."

@@ -23,12 +23,12 @@ class Pack(NamedTuple):
     retry_at: float = 0
     error: str = ""
 
-    def serves(self, bot_id: str) -> bool:
-        """File ids work only for the bot that fetched them."""
+    def is_cached_for(self, bot_id: str) -> bool:
+        """Tell whether this bot fetched the pack. File ids work only for the bot that fetched them."""
         return self.bot_id == bot_id
 
     def is_due(self, bot_id: str, now: float) -> bool:
-        return now >= self.retry_at and (not self.serves(bot_id) or now - self.synced_at > MAX_AGE)
+        return now >= self.retry_at and (not self.is_cached_for(bot_id) or now - self.synced_at > MAX_AGE)
 
 
 class Packs:

@@ -16,14 +16,14 @@ from .descriptions import Descriptions
 from .errors import StickerError
 from .inbox import Inbox
 from .legacy import import_legacy
-from .pack_copies import PackCopies
+from .pack_cache import PackCache
 from .packs import Packs
 from .settings import PLUGIN, Settings, set_command
 from .store import Store
 
 logger = logging.getLogger(__name__)
 
-_REFRESH_PATIENCE = 10
+_REFRESH_TIMEOUT = 10
 
 
 class Host(Protocol):
@@ -35,7 +35,7 @@ class Host(Protocol):
 
     def likely_owners(self) -> list[str]: ...
 
-    def look(self, png: bytes, question: str) -> str: ...
+    def describe_image(self, png: bytes, question: str) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Profile:
         self.store = Store(folder)
         self.chats = Chats(self.store)
         self.packs = Packs(self.store)
-        self.copies = PackCopies(self.store)
+        self.pack_cache = PackCache(self.store)
         self.descriptions = Descriptions(self.store)
         self.inbox = Inbox(self.chats)
         self.describing = threading.Lock()
@@ -81,7 +81,7 @@ class Profile:
             return
         if self.owners():
             raise StickerError("Only the bot's owner can do that, in a direct chat with the bot.")
-        raise StickerError(f"Only the bot's owner can do that. {no_owner(caller)}")
+        raise StickerError(f"Only the bot's owner can do that. {no_owner_message(caller)}")
 
     def _version(self) -> object:
         return self.store.get("revision"), self.host.settings(), self.host.api().bot_id
@@ -99,22 +99,24 @@ class Profile:
 
     def catalog(self, *, complete: bool = False) -> Catalog:
         """Waits for Telegram only if no cached pack can serve, or if `complete` and one is missing."""
-        api, deadline = self.host.api(), time.monotonic() + _REFRESH_PATIENCE
+        api, deadline = self.host.api(), time.monotonic() + _REFRESH_TIMEOUT
         catalog = self.cached_catalog()
         # A running refresh may be for other packs, and a vanished pack can bring in the defaults.
         for _ in range(3):
             due = [pack for pack in catalog.packs if pack.is_due(api.bot_id, time.time())]
             if not due:
                 break
-            refresh = self.copies.refresh_soon([pack.name for pack in due], api)
-            if all(pack.serves(api.bot_id) for pack in due) or (catalog.stickers and not complete):
+            refresh = self.pack_cache.refresh_soon([pack.name for pack in due], api)
+            if all(pack.is_cached_for(api.bot_id) for pack in due) or (catalog.stickers and not complete):
                 break
             refresh.join(max(0, deadline - time.monotonic()))
             catalog = self.cached_catalog()
         return catalog
 
     def sync(self) -> Catalog:
-        self.copies.refresh([pack.name for pack in self.packs.in_use(self.host.settings())], self.host.api())
+        self.pack_cache.refresh(
+            [pack.name for pack in self.packs.in_use(self.host.settings())], self.host.api()
+        )
         return self.catalog(complete=True)
 
     def needs_warming(self) -> bool:
@@ -132,6 +134,6 @@ class Profile:
             logger.info("Stickers are not ready: %s", error)
 
 
-def no_owner(caller: Caller) -> str:
+def no_owner_message(caller: Caller) -> str:
     user_id = caller.chat_id if caller.in_direct_chat else "YOUR_TELEGRAM_USER_ID"
     return f"No owner is set. On the server, run: {set_command('owners', user_id)}"

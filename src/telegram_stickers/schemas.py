@@ -13,7 +13,7 @@ def _tool(name: str, description: str, required: list[str], **parameters: dict[s
     }
 
 
-def _a(kind: str, description: str, **constraints: Any) -> dict[str, Any]:
+def _parameter(kind: str, description: str, **constraints: Any) -> dict[str, Any]:
     return {"type": kind, "description": description, **constraints}
 
 
@@ -23,22 +23,22 @@ SEND = _tool(
     "clearly fits, nothing is sent and the closest stickers are returned. Do not describe a sent sticker "
     "in words.",
     ["sticker"],
-    sticker=_a(
+    sticker=_parameter(
         "string", 'A few English words and an emoji, like "facepalm 🤦", or an id from telegram_sticker_find.'
     ),
-    reply=_a("boolean", "Reply to the message being answered.", default=True),
-    chat_id=_a("string", "Another chat's id, if allow_other_chats is set. Omit it for this chat."),
-    thread_id=_a("integer", "A topic's id. Omit it for the current topic."),
+    reply=_parameter("boolean", "Reply to the message being answered.", default=True),
+    chat_id=_parameter("string", "Another chat's id, if allow_other_chats is set. Omit it for this chat."),
+    thread_id=_parameter("integer", "A topic's id. Omit it for the current topic."),
 )
 FIND = _tool(
     "find",
     "Find Telegram stickers, or list the packs. It sends nothing, and is not needed before sending.",
     [],
-    query=_a("string", "Words for what the sticker shows or means."),
-    emoji=_a("string", "An emoji to look for."),
-    pack=_a("string", "Look only in this pack: its short name, or words of its title."),
-    limit=_a("integer", "How many stickers to return.", minimum=1, maximum=50, default=10),
-    refresh=_a("boolean", "Reload the packs from Telegram first.", default=False),
+    query=_parameter("string", "Words for what the sticker shows or means."),
+    emoji=_parameter("string", "An emoji to look for."),
+    pack=_parameter("string", "Look only in this pack: its short name, or words of its title."),
+    limit=_parameter("integer", "How many stickers to return.", minimum=1, maximum=50, default=10),
+    refresh=_parameter("boolean", "Reload the packs from Telegram first.", default=False),
 )
 MUTE = _tool(
     "mute",
@@ -51,7 +51,7 @@ SETTINGS = _tool(
     "Anyone may set the pace of their own chat (a group's only to rarer); the rest is for the owner in a "
     "direct chat.",
     ["action"],
-    action=_a(
+    action=_parameter(
         "string",
         "list: show packs and settings. pace: set how often. ban: stop using a sticker. unban: bring it "
         "back. forget_pack: remove a pack. forget_all: remove all packs; call it first without confirm, "
@@ -62,20 +62,22 @@ SETTINGS = _tool(
             *("ban", "unban", "forget_pack", "forget_all", "defaults"),
         ],
     ),
-    where=_a(
+    where=_parameter(
         "string", "For pace: this chat, all direct chats, or all groups.", enum=["here", "direct", "groups"]
     ),
-    every=_a(
+    every=_parameter(
         "string",
         "For pace: rarely, sometimes, often, less, more, a number of messages from 1 to 100, on_request, "
         "off, on, or same (groups like this chat).",
     ),
-    sticker=_a("string", 'For ban, unban and forget_pack: "last" (the default), "previous" or an id.'),
-    pack=_a(
+    sticker=_parameter(
+        "string", 'For ban, unban and forget_pack: "last" (the default), "previous" or an id.'
+    ),
+    pack=_parameter(
         "string", "For forget_pack: a short name or words of the title. Omit it for this sticker's pack."
     ),
-    confirm=_a("boolean", "For forget_all: true once the user has answered yes."),
-    value=_a("string", "For defaults.", enum=["on", "off"]),
+    confirm=_parameter("boolean", "For forget_all: true once the user has answered yes."),
+    value=_parameter("string", "For defaults.", enum=["on", "off"]),
 )
 
 ALL = (SEND, FIND, MUTE, SETTINGS)

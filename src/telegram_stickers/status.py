@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from . import paces
+from . import pacing
 from .catalog import Catalog
 from .packs import Pack
-from .profiles import Caller, Profile, no_owner
+from .profiles import Caller, Profile, no_owner_message
 
 _LISTED = 40
 
 
-def _some(names: list[str]) -> str:
+def _abridged(names: list[str]) -> str:
     more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return ", ".join(names[:_LISTED]) + more
 
@@ -25,11 +25,11 @@ def _pack_line(catalog: Catalog, pack: Pack) -> str:
 
 def _owner_lines(profile: Profile, catalog: Catalog) -> list[str]:
     settings = profile.host.settings()
-    lines = [f"In groups: {paces.describe(paces.group_rules(profile), False)}."]
+    lines = [f"In groups: {pacing.describe(pacing.group_rules(profile), False)}."]
     if muted := profile.chats.muted():
-        lines.append(f"Off in: {_some(muted)}. Undo with /stickers on CHAT_ID.")
+        lines.append(f"Off in: {_abridged(muted)}. Undo with /stickers on CHAT_ID.")
     if banned := [sticker.id for sticker in catalog.stickers if sticker.banned]:
-        lines.append(f"Banned: {_some(banned)}.")
+        lines.append(f"Banned: {_abridged(banned)}.")
     if not settings.learn_packs:
         lines.append("Learning packs is off (learn_packs).")
     elif profile.packs.is_full(settings):
@@ -53,9 +53,9 @@ def report(profile: Profile, caller: Caller, catalog: Catalog) -> str:
         )
     if caller.chat_id:
         rules = profile.chats.rules(profile.chats.get(caller.chat_id), profile.host.settings())
-        lines.append(f"Here ({caller.chat_id}): {paces.describe(rules, caller.in_direct_chat)}.")
+        lines.append(f"Here ({caller.chat_id}): {pacing.describe(rules, caller.in_direct_chat)}.")
     if to_owner:
         lines += _owner_lines(profile, catalog)
     if (caller.in_direct_chat or caller.at_terminal) and not profile.owners():
-        lines.append(no_owner(caller))
+        lines.append(no_owner_message(caller))
     return "\n".join(lines)

@@ -60,7 +60,7 @@ MIGRATIONS = [
     """,
 ]
 
-_PATIENCE = 10
+_LOCK_TIMEOUT = 10
 
 
 class Store:
@@ -69,7 +69,7 @@ class Store:
         self.path = folder / "stickers.db"
         self._lock = threading.RLock()
         self._db = sqlite3.connect(
-            self.path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
+            self.path, timeout=_LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
         )
         self._db.row_factory = sqlite3.Row
         try:
@@ -83,7 +83,7 @@ class Store:
 
     def _use_wal(self) -> None:
         # SQLite does not wait for a lock while it changes the journal mode of a new file.
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _LOCK_TIMEOUT
         while True:
             try:
                 self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from . import curation, onboarding, paces, status
+from . import curation, onboarding, pacing, status
 from .catalog import commonest_emojis, find_pack, require_stickers
 from .chats import CHAT_ID
 from .errors import StickerError
 from .picking.terms import QUERY_CHARACTERS
 from .profiles import Caller, Profile
-from .sending import THIRD_PARTY, send
+from .sending import UNTRUSTED_TEXT_NOTE, send
 from .settings import boolean, set_command
 from .turn import Turn
 
@@ -79,8 +79,8 @@ def _send(profile: Profile, turn: Turn, arguments: Arguments) -> Result:
         " If it says it all, answer exactly NO_REPLY." if turn.may_be_silent and turn.sent is not None else ""
     )
     return {
-        "sent": sticker.shown(profile.is_owner(turn.caller)),
-        "note": f"Do not describe it.{alone} {THIRD_PARTY}",
+        "sent": sticker.summary(profile.is_owner(turn.caller)),
+        "note": f"Do not describe it.{alone} {UNTRUSTED_TEXT_NOTE}",
     }
 
 
@@ -93,7 +93,7 @@ def _find(profile: Profile, turn: Turn, arguments: Arguments) -> Result:
     query = f"{arguments.text('emoji')[:16]} {arguments.text('query')}".strip()
     pack = find_pack(arguments.text("pack"), named) if arguments.text("pack") else None
 
-    result: Result = {"note": THIRD_PARTY}
+    result: Result = {"note": UNTRUSTED_TEXT_NOTE}
     if not query and not pack:
         packs = [
             {"name": p.name, "title": p.title, "stickers": len(catalog.of_pack(p))}
@@ -109,14 +109,13 @@ def _find(profile: Profile, turn: Turn, arguments: Arguments) -> Result:
         result["emojis"] = commonest_emojis(catalog.of_pack(pack)) if pack else catalog.emojis
     if not found and pack:
         found = [sticker for sticker in catalog.of_pack(pack) if not sticker.banned][:limit]
-        result["note"] = (
-            f"{'Nothing fits; these' if query else 'These'} are the pack's first stickers. {THIRD_PARTY}"
-        )
-    return result | {"stickers": [sticker.shown(to_owner) for sticker in found]}
+        these = "Nothing fits; these" if query else "These"
+        result["note"] = f"{these} are the pack's first stickers. {UNTRUSTED_TEXT_NOTE}"
+    return result | {"stickers": [sticker.summary(to_owner) for sticker in found]}
 
 
 def _mute(profile: Profile, turn: Turn, arguments: Arguments) -> Result:
-    return {"saved": paces.mute(profile, _require_chat(turn).chat_id)}
+    return {"saved": pacing.mute(profile, _require_chat(turn).chat_id)}
 
 
 def _start_setup(profile: Profile, turn: Turn) -> str:
@@ -137,7 +136,7 @@ def _settings(profile: Profile, turn: Turn, arguments: Arguments) -> Result:
     if action == "list":
         return {"status": status.report(profile, turn.caller, profile.catalog())}
     changes: dict[str, Callable[[], str]] = {
-        "pace": lambda: paces.change(
+        "pace": lambda: pacing.change(
             profile, turn.caller, arguments.word("where") or "here", arguments.word("every")
         ),
         "setup_start": lambda: _start_setup(profile, turn),
@@ -155,7 +154,7 @@ def _settings(profile: Profile, turn: Turn, arguments: Arguments) -> Result:
     if action != "pace":
         profile.require_owner(caller)
     result = {"saved": changes[action]()}
-    if onboarding.runs_for(profile) == caller.chat_id:
+    if onboarding.active_owner(profile) == caller.chat_id:
         result["next"] = onboarding.question(onboarding.load(profile))
     return result
 

@@ -27,4 +27,4 @@ class Turn:
     # The emoji of the sticker that went to this turn's chat, once one has.
     sent: str | None = None
     # Chats where a send had an unknown outcome.
-    in_doubt: set[str] = field(default_factory=set)
+    unconfirmed_chats: set[str] = field(default_factory=set)

@@ -4,7 +4,7 @@ from itertools import count
 
 from telegram_stickers import commands, conversation, tools
 from telegram_stickers.botapi import BotApi
-from telegram_stickers.inbox import Message, SeenSticker
+from telegram_stickers.inbox import Message, ReceivedSticker
 from telegram_stickers.profiles import Caller, Profile
 from telegram_stickers.settings import read_settings
 from telegram_stickers.turn import Turn
@@ -21,7 +21,7 @@ class Bot:
         self.given = dict(UNPACED)
         self.token, self.server = TOKEN, telegram.url
         self.hermes_owners = [str(OWNER)]
-        self.look = lambda png, question: DESCRIPTION
+        self.describe_image = lambda png, question: DESCRIPTION
         self._ids = count(1)
         self.restart()
 
@@ -40,8 +40,8 @@ class Bot:
 
     def hear(self, chat=OWNER, pack=None, **fields):
         """A message arrives; with `pack`, a sticker."""
-        sticker = pack and SeenSticker(f"{pack}-1", pack)
-        message = Message(str(chat), next(self._ids), sticker=sticker, teaches=bool(pack), **fields)
+        sticker = pack and ReceivedSticker(f"{pack}-1", pack)
+        message = Message(str(chat), next(self._ids), sticker=sticker, adds_pack=bool(pack), **fields)
         self.profile.inbox.add(message)
         return message
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from telegram_stickers import markers, notes
+from telegram_stickers import markers, prompts
 
 from .fake_telegram import GROUP, GUEST, OWNER
 
@@ -17,7 +17,7 @@ def test_the_hint_comes_only_where_a_sticker_is_allowed(bot):
     bot.exchange("mute", GUEST)
     assert bot.begin(chat=GUEST) == ""
     bot.given["turn_hint"] = False
-    assert bot.begin("which packs do you have?") == notes.SETTINGS
+    assert bot.begin("which packs do you have?") == prompts.SETTINGS
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_the_hint_comes_only_where_a_sticker_is_allowed(bot):
     ],
 )
 def test_the_settings_note_needs_the_users_own_words(text, expected):
-    assert notes.mentions_stickers(text) is expected
+    assert prompts.mentions_stickers(text) is expected
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_in_telegram_it_runs_several_at_once_in_the_background_and_edits_one_mes
         together.wait(30)
         return DESCRIPTION if png.startswith(b"\x89PNG") else ""
 
-    bot.look = look
+    bot.describe_image = look
     assert bot.command("describe 4") == ""
     assert "already" in bot.command("describe")
     together.wait(30)
@@ -63,7 +63,7 @@ def test_hermes_descriptions_are_reused_and_redone_on_request_but_never_the_owne
 
 def test_a_sticker_that_fails_twice_is_not_retried(bot):
     bot.given["packs"] = "Animals"
-    bot.look = lambda png, question: ""
+    bot.describe_image = lambda png, question: ""
     for _ in range(2):
         assert "3 failed" in bot.command("describe", chat=None)
     assert "Nothing to describe" in bot.command("describe", chat=None)
@@ -73,10 +73,10 @@ def test_an_outage_stops_the_run_and_uses_up_no_tries(bot):
     def down(png, question):
         raise StickerError("The provider is down.")
 
-    working, bot.look = bot.look, down
+    working, bot.describe_image = bot.describe_image, down
     for _ in range(6):
         assert "6 failed.\nLast error: The provider is down.\n15 to go" in bot.command("describe", chat=None)
-    bot.look = working
+    bot.describe_image = working
     assert bot.command("describe", chat=None) == "Described 15 of 15 stickers."
 
 

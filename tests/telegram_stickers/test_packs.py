@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from telegram_stickers.inbox import SeenSticker
+from telegram_stickers.inbox import ReceivedSticker
 from telegram_stickers.settings import DEFAULT_PACKS
 
 from .fake_telegram import GROUP, GUEST, OWNER, Refusal
@@ -135,7 +135,7 @@ def test_banning_in_words_with_a_correction_and_an_undo(bot):
 
 def test_a_reply_to_a_sticker_says_which_one_is_meant(bot):
     bot.send("Animals:1")
-    bot.begin(replies_to=SeenSticker("TheFoods-2", "TheFoods"))
+    bot.begin(replies_to=ReceivedSticker("TheFoods-2", "TheFoods"))
     bot.call("settings", action="ban")
     assert banned(bot) == ["TheFoods:2"]
     assert "back in use" in bot.command("unban thefoods:2")

@@ -16,7 +16,7 @@ from typing import Any
 from agent import secret_scope
 from hermes_cli.config import load_config_readonly
 
-from ..inbox import TEXT_CHARACTERS, Message, SeenSticker
+from ..inbox import TEXT_CHARACTERS, Message, ReceivedSticker
 from ..profiles import Caller
 from .host import section
 
@@ -33,7 +33,7 @@ class Dispatch:
     runner: Any
     turns: int = 0
     # The queued message that the running or next follow-up answers, if we have let that be silent.
-    excused: Any = None
+    silent_follow_up: Any = None
 
     @property
     def is_telegram(self) -> bool:
@@ -67,7 +67,10 @@ def session_caller() -> Caller:
 
 
 def command_caller() -> Caller:
-    """Hermes 0.19.0 sets no session for a command, so the dispatched message says where it came from."""
+    """Return the chat that a command came from.
+
+    Hermes 0.19.0 sets no session for a command, so the dispatched message says where it came from.
+    """
     current = dispatch.get()
     if current and current.is_telegram:
         source = current.event.source
@@ -76,7 +79,10 @@ def command_caller() -> Caller:
 
 
 def command_scope() -> AbstractContextManager[object]:
-    """Where a gateway serves several profiles, 0.19.0 runs the first one's commands outside any of them."""
+    """Enter the profile that a command was sent to.
+
+    Where a gateway serves several profiles, 0.19.0 runs the first one's commands outside any of them.
+    """
     current = dispatch.get()
     if not current or not secret_scope.is_multiplex_active():
         return nullcontext()
@@ -89,18 +95,21 @@ def command_scope() -> AbstractContextManager[object]:
 
 
 def is_background_review() -> bool:
-    """Hermes 0.19.0 runs the turn hooks for its memory review too, in the chat's context."""
+    """Tell whether this thread runs a memory review.
+
+    Hermes 0.19.0 runs the turn hooks for its memory review too, in the chat's context.
+    """
     return threading.current_thread().name == "bg-review"
 
 
-def _seen_sticker(message: Any) -> SeenSticker | None:
+def _received_sticker(message: Any) -> ReceivedSticker | None:
     sticker = getattr(message, "sticker", None)
-    return SeenSticker(sticker.file_unique_id, sticker.set_name) if sticker and sticker.set_name else None
+    return ReceivedSticker(sticker.file_unique_id, sticker.set_name) if sticker and sticker.set_name else None
 
 
 def read_message(message: Any) -> Message:
-    """From python-telegram-bot's Message. Its text is a stretch that Hermes will not have stripped."""
-    sticker = _seen_sticker(message)
+    """Convert python-telegram-bot's Message, keeping a stretch of text that Hermes will not strip."""
+    sticker = _received_sticker(message)
     text = max(_COMMAND_OR_MENTION.split(message.text or message.caption or ""), key=len).strip()
     in_general = 1 if message.chat.is_forum else None
     return Message(
@@ -109,8 +118,8 @@ def read_message(message: Any) -> Message:
         thread_id=message.message_thread_id if message.is_topic_message else in_general,
         text=text[:TEXT_CHARACTERS],
         sticker=sticker,
-        replies_to=_seen_sticker(message.reply_to_message),
-        teaches=bool(sticker and message.sticker.type == "regular" and not message.forward_origin),
+        replies_to=_received_sticker(message.reply_to_message),
+        adds_pack=bool(sticker and message.sticker.type == "regular" and not message.forward_origin),
     )
 
 
@@ -127,11 +136,14 @@ def hides_markers(runner: Any, session_id: str) -> bool:
 
 
 def running_turn() -> Any:
-    """Only current Hermes keeps such a record."""
+    """Return the gateway's record of the running turn, which only current Hermes keeps."""
     peek = getattr(running_gateway(), "_peek_session_state", lambda key: None)
     return getattr(peek(session_value("KEY")), "turn", None)
 
 
 def answered_message() -> int | None:
-    """Current Hermes can redirect a running turn to a newer message."""
+    """Return the id of the message that the turn now answers.
+
+    Current Hermes can redirect a running turn to a newer message.
+    """
     return _number(getattr(getattr(running_turn(), "ctx", None), "inbound_message_id", None))

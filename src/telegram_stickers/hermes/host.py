@@ -22,7 +22,10 @@ _VISION_TIMEOUT = 90
 
 
 def secret(name: str) -> str:
-    """A read that Hermes refuses, for want of a profile, counts as no value."""
+    """Read one of the profile's secrets.
+
+    A read that Hermes refuses, for want of a profile, counts as no value.
+    """
     try:
         return str(secret_scope.get_secret(name) or "").strip()
     except secret_scope.UnscopedSecretError:
@@ -35,7 +38,7 @@ def section(config: Any, *path: str) -> dict[str, Any]:
 
 
 def _telegram_options(config: dict[str, Any]) -> dict[str, Any]:
-    """Hermes takes its adapter's options from any of these places."""
+    """Return the Telegram adapter's options, merged from each place where Hermes reads them."""
     options: dict[str, Any] = {}
     for path in (("gateway", "platforms", "telegram"), ("platforms", "telegram"), ("telegram",)):
         options |= section(config, *path) | section(config, *path, "extra")
@@ -94,7 +97,10 @@ class HermesHost:
         return str(proxy).replace("socks://", "socks5://") if proxy else None
 
     def likely_owners(self) -> list[str]:
-        """Hermes has no owner. These are its admins, else the home chat's user, else its only user."""
+        """Return Hermes' admins, else the home chat's user, else its only user.
+
+        Hermes itself has no owner.
+        """
         self._reload()
         if admins := items(self._telegram.get("allow_admin_from")):
             return admins
@@ -107,7 +113,7 @@ class HermesHost:
         users = {*items(listed), *items(secret("GATEWAY_ALLOWED_USERS")), *_paired_users()}
         return [user for user in users if user.isdecimal()] if len(users) == 1 else []
 
-    def look(self, png: bytes, question: str) -> str:
+    def describe_image(self, png: bytes, question: str) -> str:
         from agent.auxiliary_client import call_llm
 
         picture = {"url": f"data:image/png;base64,{base64.b64encode(png).decode()}"}

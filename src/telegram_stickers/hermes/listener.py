@@ -39,7 +39,10 @@ def _is_busy(adapter: Any, message: Any) -> bool:
 
 
 async def _deliver_later(earlier: asyncio.Task[None] | None, adapter: Any, update: Any, context: Any) -> None:
-    """During a turn, Hermes would hand a plugin's command to the model as text."""
+    """Pass a command to Hermes once the chat's turn has ended.
+
+    During a turn, Hermes would hand a plugin's command to the model as text.
+    """
     if earlier:
         await asyncio.wait([earlier])
     while _is_busy(adapter, update.message):
@@ -86,7 +89,10 @@ class Listener:
             logger.warning("A message was not counted: %s", error)
 
     def attach_to_gateway(self, runner: Any) -> None:
-        """For releases with no way to register a handler. Call it on the gateway's event loop."""
+        """Attach to each Telegram adapter, on releases that cannot register a handler.
+
+        Call it on the gateway's event loop.
+        """
         from hermes_cli.profiles import get_profile_dir
 
         profiles = {None: getattr(runner, "adapters", {}), **getattr(runner, "_profile_adapters", {})}
@@ -97,7 +103,10 @@ class Listener:
                     self.attach(application, adapter, get_profile_dir(name) if name else self._launch_home)
 
     def attach_at_startup(self) -> None:
-        """Waiting for the first message would miss the ones that are sent together with it."""
+        """Attach as soon as the gateway connects.
+
+        Waiting for the first message would miss the ones that are sent together with it.
+        """
 
         def watch() -> None:
             deadline = time.monotonic() + _STARTUP_SECONDS

@@ -35,7 +35,10 @@ def _text_of(user_message: Any) -> str:
 
 
 class Plugin:
-    """Hermes 0.19.0 loads a plugin once for all the profiles of a gateway, so all state is kept by home."""
+    """The plugin's handlers and their state.
+
+    Hermes 0.19.0 loads a plugin once for all the profiles of a gateway, so all state is kept by home.
+    """
 
     def __init__(self, launch_home: Path, *, attaches_itself: bool) -> None:
         self.listener = Listener(self.profile, launch_home)
@@ -127,7 +130,10 @@ class Plugin:
         return note or None
 
     def post_api_request(self, platform: str = "", assistant_message: Any = None, **_: Any) -> None:
-        """Text that comes with a tool call is posted without passing `transform_llm_output`."""
+        """Remove the markers from each model response.
+
+        Text that comes with a tool call is posted without passing `transform_llm_output`.
+        """
         turn, text = self._current_turn(platform), getattr(assistant_message, "content", None) or ""
         if turn and assistant_message and isinstance(text, str):
             hidden = conversation.hide_markers(turn, text, final=not assistant_message.tool_calls)
@@ -142,14 +148,17 @@ class Plugin:
             if turn.sent is None:
                 reply = silence.without_sticker(current, reply)
             elif reply.strip() == conversation.SILENCE:
-                silence.expect(current)
+                silence.allow(current)
         # Only the first plugin to return text is heard, so an unchanged reply is left to the others.
         return None if reply == response_text else reply
 
     def on_session_end(self, platform: str = "", **_: Any) -> None:
-        """Despite its name it ends every turn, and unlike the other hooks, an interrupted one too."""
+        """Let a queued follow-up be silent.
+
+        Despite its name it ends every turn, and unlike the other hooks, an interrupted one too.
+        """
         if self._current_turn(platform) and (current := gateway.dispatch.get()):
-            silence.excuse_follow_up(current)
+            silence.allow_silent_follow_up(current)
 
     def tool(self, name: str, arguments: dict[str, Any], **_: Any) -> str:
         turn = self._current_turn() or Turn(gateway.session_caller())

@@ -55,7 +55,10 @@ def _offer(ctx: Any, command: Callable[[str], Any], tool: Callable[..., str]) ->
 
 
 def _isolated_command(arguments: str) -> str:
-    """Whoever asks is unknown, so they see what a stranger would, and can only reload the packs."""
+    """Answer /stickers under host isolation.
+
+    Whoever asks is unknown, so they see what a stranger would, and can only reload the packs.
+    """
     from .. import commands
     from ..profiles import Caller, Profile
     from .host import HermesHost
@@ -88,7 +91,7 @@ def register(ctx: Any) -> None:
         return lambda *arguments, **keywords: getattr(plugin(), name)(*arguments, **keywords)
 
     async def command(arguments: str) -> str:
-        """Asynchronous, because Hermes 0.19.0 runs other handlers on the gateway's event loop."""
+        """Answer /stickers in a thread, because Hermes 0.19.0 runs handlers on its event loop."""
         import asyncio
 
         return await asyncio.to_thread(lambda: plugin().command(arguments))

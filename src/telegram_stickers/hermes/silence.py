@@ -9,11 +9,15 @@ def is_possible(current: Dispatch, message_id: int | None) -> bool:
     if current.turns == 1 or not hasattr(current.event, "reply_expected"):
         return True
     # A message that is merged into the queued one takes the excuse back.
-    excused = current.excused
-    return bool(excused and excused.reply_expected is False and str(excused.message_id) == str(message_id))
+    silent_follow_up = current.silent_follow_up
+    return bool(
+        silent_follow_up
+        and silent_follow_up.reply_expected is False
+        and str(silent_follow_up.message_id) == str(message_id)
+    )
 
 
-def expect(current: Dispatch) -> None:
+def allow(current: Dispatch) -> None:
     running = running_turn()
     # The running turn holds copies, which decide when the event was rewritten or a follow-up is queued.
     for holder in (current.event, getattr(running, "event", None), getattr(running, "ctx", None)):
@@ -21,19 +25,22 @@ def expect(current: Dispatch) -> None:
             holder.reply_expected = False  # type: ignore[union-attr]
 
 
-def excuse_follow_up(current: Dispatch) -> None:
-    """Call it as a turn ends: Hermes reads what a queued message expects before that one's turn begins."""
+def allow_silent_follow_up(current: Dispatch) -> None:
+    """Let the queued message be answered without words.
+
+    Call it as a turn ends: Hermes reads what a queued message expects before that one's turn begins.
+    """
     adapter = getattr(current.runner, "_delivery_adapter_for", lambda source: None)(current.event.source)
     queued = getattr(adapter, "_pending_messages", {}).get(session_value("KEY"))
-    current.excused = None
+    current.silent_follow_up = None
     if queued and getattr(queued, "reply_expected", True) is None and not queued.internal:
         queued.reply_expected = False
-        current.excused = queued
+        current.silent_follow_up = queued
 
 
 def without_sticker(current: Dispatch, reply: str) -> str:
-    """An excused follow-up that ends with neither words nor a sticker still gets Hermes' notice."""
-    if not current.excused:
+    """Restore Hermes' notice for a follow-up that was allowed to be silent but sent nothing."""
+    if not current.silent_follow_up:
         return reply
     from agent.i18n import t
     from gateway.response_filters import is_intentional_silence_response

@@ -8,8 +8,8 @@ _WHEN = (
     "A sticker may go with this reply. Send one for a joke, banter, good or funny news or a strong feeling; "
     "never for a serious matter and never in place of an answer. Most replies need none."
 )
-_HIDDEN = "through tool_call if it is not listed, without searching for it first"
-_ALONE = "If the sticker says it all, "
+_VIA_TOOL_CALL = "through tool_call if it is not listed, without searching for it first"
+_IF_ENOUGH = "If the sticker says it all, "
 
 _STICKER_TALK = re.compile(
     r"sticker|stiker|стикер|стікер|наклейк|наліпк|набор|pegatina|贴纸|表情包|\bpacks?\b"
@@ -19,7 +19,7 @@ _SCANNED_CHARACTERS = 2000
 
 SETTINGS = (
     "[Stickers: if this message asks to change how often you send stickers, or which stickers or packs you "
-    f"use, first save the change with telegram_sticker_settings ({_HIDDEN}). To stop them here, use "
+    f"use, first save the change with telegram_sticker_settings ({_VIA_TOOL_CALL}). To stop them here, use "
     "telegram_sticker_mute. Never confirm a change that the tool did not save.]"
 )
 AFTER_STICKER = (
@@ -31,16 +31,16 @@ AFTER_STICKER = (
 def hint(*, markers: bool, silence: bool) -> str:
     example = "a few English words and an emoji"
     if markers:
-        alone = f"{_ALONE}reply with the marker alone." if silence else "Write some words too."
+        alone = f"{_IF_ENOUGH}reply with the marker alone." if silence else "Write some words too."
         return (
             f"[Stickers: {_WHEN} To send one, end your final reply with a marker that holds {example}, like "
             f"[[sticker: happy dance 🎉]]. The user sees the sticker, not the marker. {alone} "
             "Use telegram_sticker_send only when asked for a particular sticker.]"
         )
-    alone = f"{_ALONE}then answer exactly NO_REPLY." if silence else "Write some words too."
+    alone = f"{_IF_ENOUGH}then answer exactly NO_REPLY." if silence else "Write some words too."
     return (
         f"[Stickers: {_WHEN} To send one, call telegram_sticker_send with {example}, like "
-        f'{{"sticker": "happy dance 🎉"}}, {_HIDDEN}. {alone}]'
+        f'{{"sticker": "happy dance 🎉"}}, {_VIA_TOOL_CALL}. {alone}]'
     )
 
 
@@ -48,8 +48,8 @@ def setup(step: str) -> str:
     return (
         "[Sticker setup. First answer the user's message; if it is serious, only answer it. Otherwise go "
         "on with the setup in their language, one short question per reply. Save answers with "
-        f"telegram_sticker_settings ({_HIDDEN}) before you confirm them; its result gives the next step. If "
-        f'they want to skip, call {{"action": "setup_skip"}}. {step}]'
+        f"telegram_sticker_settings ({_VIA_TOOL_CALL}) before you confirm them; its result gives the next "
+        f'step. If they want to skip, call {{"action": "setup_skip"}}. {step}]'
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import onboarding
-from .chats import MUTED, Chat, Pace, Rules, rules_for
+from .chats import MUTED, Chat, Pace, PacingRules, rules_for
 from .errors import StickerError
 from .profiles import Caller, Profile
 
@@ -18,7 +18,7 @@ _ALIASES = {
 _LARGEST = 100
 
 
-def describe(rules: Rules, direct: bool) -> str:
+def describe(rules: PacingRules, direct: bool) -> str:
     if rules.off:
         return "off"
     if rules.on_request:
@@ -29,12 +29,15 @@ def describe(rules: Rules, direct: bool) -> str:
     return f"on, at most once in {count} {'of your messages' if direct else 'messages'}"
 
 
-def group_rules(profile: Profile) -> Rules:
+def group_rules(profile: Profile) -> PacingRules:
     return rules_for(Chat("-"), profile.chats.shared_pace(direct=False), profile.host.settings())
 
 
 def _pace(every: str, direct: bool, current: int, same: int) -> Pace | None:
-    """None is the default pace. A direct chat's number is doubled, to allow for the bot's replies."""
+    """Parse a pace given in words.
+
+    None is the default pace. A direct chat's number is doubled, to allow for the bot's replies.
+    """
     step = 2 if direct else 1
     relative = {
         "less": min(max(current * 2, 2 * step), _LARGEST * step),
@@ -104,20 +107,20 @@ def change(profile: Profile, caller: Caller, where: str, every: str) -> str:
             outcome = _change_chat(
                 profile, caller, every, share=where == "direct" and profile.is_owner(caller)
             )
-        if onboarding.runs_for(profile) == caller.chat_id:
+        if onboarding.active_owner(profile) == caller.chat_id:
             onboarding.update(profile, asked=1, **{"groups" if where == "groups" else "direct": True})
     return outcome
 
 
 def mute(profile: Profile, chat_id: str) -> str:
     profile.chats.update(chat_id, muted=True)
-    if onboarding.runs_for(profile) == chat_id:
+    if onboarding.active_owner(profile) == chat_id:
         onboarding.update(profile, status="done")
     return "Stickers are off in this chat, until a person sends /stickers on."
 
 
 def unmute(profile: Profile, chat_id: str) -> str:
-    """Only /stickers on calls this: no tool may."""
+    """Switch stickers back on in a chat. Only /stickers on calls this: no tool may."""
     chat = profile.chats.get(chat_id)
     profile.chats.update(chat_id, muted=False, on_request=False, gap=chat.gap if chat.is_direct else None)
     rules = profile.chats.rules(profile.chats.get(chat_id), profile.host.settings())

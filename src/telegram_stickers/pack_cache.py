@@ -1,4 +1,4 @@
-"""Keeping a copy of each pack's sticker list."""
+"""A cache of each pack's sticker list."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .botapi import BotApi
-from .errors import Refused, RetryAfter, TelegramError
+from .errors import BadRequest, RetryAfter, TelegramError
 from .store import Store
 
 logger = logging.getLogger(__name__)
 
 _RETRY_OUTAGE, _RETRY_REFUSAL = 30, 3600
-_AT_ONCE = 4
+_CONCURRENCY = 4
 _SAVE_STICKER = """
     INSERT INTO stickers (pack, number, uid, emoji, file_id, preview) VALUES (?, ?, ?, ?, ?, ?)
     ON CONFLICT (pack, uid) DO UPDATE
@@ -25,7 +25,7 @@ _SAVE_STICKER = """
 """
 
 
-class Listed(NamedTuple):
+class PackItem(NamedTuple):
     """A sticker as its pack lists it. `preview` is the file id of a still picture, if there is one."""
 
     uid: str
@@ -35,22 +35,27 @@ class Listed(NamedTuple):
     number: int | None = None
 
 
-def _listed(sticker: dict[str, Any]) -> Listed:
+def _pack_item(sticker: dict[str, Any]) -> PackItem:
     moves = sticker.get("is_animated") or sticker.get("is_video")
     still = sticker.get("thumbnail", {}) if moves else sticker
-    return Listed(
+    return PackItem(
         sticker["file_unique_id"], sticker.get("emoji", ""), sticker["file_id"], still.get("file_id", "")
     )
 
 
-class PackCopies:
+class PackCache:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._refreshing: threading.Thread | None = None
         self._starting = threading.Lock()
 
-    def save(self, name: str, title: str, bot_id: str, stickers: Sequence[Listed], synced_at: float) -> None:
-        """A sticker keeps its number for good, and a new one gets a number that none has had."""
+    def save(
+        self, name: str, title: str, bot_id: str, stickers: Sequence[PackItem], synced_at: float
+    ) -> None:
+        """Store a pack's sticker list.
+
+        A sticker keeps its number for good, and a new one gets a number that none has had.
+        """
         run = self._store.run
         with self._store.changing_catalog():
             run(
@@ -77,13 +82,13 @@ class PackCopies:
                 return
             try:
                 self._fetch(name, api)
-            except Refused as error:
+            except BadRequest as error:
                 self._failed(name, error)
             except TelegramError as error:
                 outage.append(error)
                 self._failed(name, error)
 
-        with ThreadPoolExecutor(_AT_ONCE, "stickers-refresh") as pool:
+        with ThreadPoolExecutor(_CONCURRENCY, "stickers-refresh") as pool:
             list(pool.map(fetch, names))
 
     def refresh_soon(self, names: Sequence[str], api: BotApi) -> threading.Thread:
@@ -102,12 +107,14 @@ class PackCopies:
     def _fetch(self, name: str, api: BotApi) -> None:
         found = api.call("getStickerSet", name=name)
         if found.get("sticker_type", "regular") != "regular":
-            raise Refused("It holds custom emoji or masks, not stickers.")
-        self.save(found["name"], found["title"], api.bot_id, [*map(_listed, found["stickers"])], time.time())
+            raise BadRequest("It holds custom emoji or masks, not stickers.")
+        self.save(
+            found["name"], found["title"], api.bot_id, [*map(_pack_item, found["stickers"])], time.time()
+        )
 
     def _failed(self, name: str, error: TelegramError) -> None:
         logger.info("A sticker pack was not loaded: %s", error)
-        delay = _RETRY_REFUSAL if isinstance(error, Refused) else _RETRY_OUTAGE
+        delay = _RETRY_REFUSAL if isinstance(error, BadRequest) else _RETRY_OUTAGE
         with self._store.changing_catalog():
             self._store.run("INSERT OR IGNORE INTO packs (name) VALUES (?)", name)
             self._store.run(
