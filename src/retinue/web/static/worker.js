@@ -6,19 +6,34 @@ const OFFLINE = `<!doctype html><html lang="en"><meta charset="utf-8"><meta http
 <h1>Retinue cannot be reached</h1><p>Check your connection or VPN, and that <code>retinue up</code> is running.
 This page tries again by itself.</p></main>`;
 
-const offline = () => new Response(OFFLINE, { status: 503, headers: { "Content-Type": "text/html" } });
+const offlinePage = () => new Response(OFFLINE, { status: 503, headers: { "Content-Type": "text/html" } });
 
-addEventListener("install", (event) => {
-  // Where a browser can, it leaves this worker out of all other requests.
+/**
+ * Activates this worker at once. Where a browser can, it leaves the worker out of all other requests.
+ * @param {ServiceWorkerGlobalScope} worker
+ * @param {ExtendableEvent & { addRoutes?: (routes: object[]) => Promise<void> }} event
+ */
+function install(worker, event) {
   const others = ["/api/*", "/static/*"].map((pathname) => ({
     condition: { urlPattern: { pathname } },
     source: "network",
   }));
   event.addRoutes?.(others);
-  skipWaiting();
-});
+  worker.skipWaiting();
+}
 
-addEventListener("fetch", (event) => {
+/**
+ * Answers a request for the app with the offline page if the server does not answer it.
+ * @param {FetchEvent} event
+ */
+function onFetch(event) {
   const isApp = event.request.mode === "navigate" && new URL(event.request.url).pathname === "/";
-  if (isApp) event.respondWith(fetch(event.request).catch(offline));
-});
+  if (isApp) event.respondWith(fetch(event.request).catch(offlinePage));
+}
+
+if (self instanceof ServiceWorkerGlobalScope) {
+  /** @type {ServiceWorkerGlobalScope} */
+  const worker = self;
+  worker.addEventListener("install", (event) => install(worker, event));
+  worker.addEventListener("fetch", onFetch);
+}

@@ -1,31 +1,35 @@
 // Starts the app.
 
-import { keepSending } from "../chat/outbox.js";
-import { fill, h } from "../lib/dom.js";
+import { startOutbox } from "../chat/outbox.js";
+import { onSignInLapsed } from "../lib/api.js";
+import { fill, h, requireElement } from "../lib/dom.js";
+import { errorText } from "../lib/format.js";
 import { toast } from "../lib/widgets.js";
 import { showSidebar } from "../roster/sidebar.js";
-import { keepBadge } from "./badge.js";
-import { listenForKeys } from "./keys.js";
+import { startBadge } from "./badge.js";
 import { showScreen } from "./router.js";
-import { on, reconnect, start, state } from "./state.js";
+import { startShortcuts } from "./shortcuts.js";
+import { on, reconnect, startState, state } from "./state.js";
 
+/** Shows or removes the banner that says that the server cannot be reached. */
 function showConnection() {
   const again = h("button.link", { onclick: reconnect }, "Try now");
   const note = h("p", "Not connected to Retinue. What you send will go when it is back. ", again);
-  const place = document.getElementById("connection");
+  const place = requireElement("#connection", HTMLElement);
   if (state.online === place.hasChildNodes()) fill(place, !state.online && note);
 }
 
-addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));
+addEventListener("unhandledrejection", ({ reason }) => toast(errorText(reason)));
 addEventListener("hashchange", showScreen);
-start();
-keepBadge();
-keepSending();
-listenForKeys();
+onSignInLapsed(async () => (await import("../forms/signin.js")).signInAgain());
+startState();
+startBadge();
+startOutbox();
+startShortcuts();
 on(["offline", "ready"], showConnection);
 // The screen's request goes out first, so that the server works while the roster is drawn.
 showScreen();
-setTimeout(() => showSidebar(document.getElementById("sidebar")));
+setTimeout(() => showSidebar(requireElement("#sidebar", HTMLElement)));
 
 setTimeout(
   () => navigator.serviceWorker?.register("/static/latest/worker.js", { scope: "/" }).catch(() => {}),

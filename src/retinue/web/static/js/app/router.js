@@ -1,12 +1,17 @@
-// Screens by address. It is the fragment, which a redirect to the sign-in page keeps.
+// Shows the screen that the address names.
 
 import * as chat from "../chat/chat.js";
-import { fill, isNarrow, isTouch } from "../lib/dom.js";
-import { failure } from "../lib/widgets.js";
+import { fill, isNarrow, isTouch, requireElement } from "../lib/dom.js";
+import { loadError } from "../lib/widgets.js";
 import * as home from "./home.js";
+import { currentRoute, redirect } from "./navigation.js";
 import { announce } from "./state.js";
 
-// Each module exports show(main, { id, query, signal }); the signal aborts when the screen is left.
+/** @import { ScreenContext } from "./navigation.js" */
+
+/** @typedef {{ show: (main: HTMLElement, context: ScreenContext) => unknown }} ScreenModule */
+
+/** @type {Record<string, () => ScreenModule | Promise<ScreenModule>>} */
 const SCREENS = {
   "": () => home,
   chat: () => chat,
@@ -21,27 +26,19 @@ const SCREENS = {
   machines: () => import("../pages/machines.js"),
   settings: () => import("../pages/settings.js"),
 };
-let leaving;
 
-export function here() {
-  const [path, query] = location.hash.slice(2).split("?");
-  const [screen, id = ""] = path.split("/");
-  // This decoder, unlike decodeURIComponent, accepts a mangled address.
-  return { screen, id: new URLSearchParams(`id=${id}`).get("id"), query: new URLSearchParams(query) };
-}
+let leaving = new AbortController();
 
-export const go = (link) => (location.hash = link);
-
-/** Goes there in place of here, so that Back does not return. */
-export const replace = (link) => location.replace(link);
-
+/** Leaves the present screen, and shows the one in the address. */
 export async function showScreen() {
-  const main = document.getElementById("main");
-  const { screen, id, query } = here();
-  if (!Object.hasOwn(SCREENS, screen)) return replace("#/");
-  leaving?.abort();
-  for (const dialog of document.querySelectorAll("dialog:not([closedby])")) dialog.close();
-  const { signal } = (leaving = new AbortController());
+  const main = requireElement("#main", HTMLElement);
+  const { screen, id, query } = currentRoute();
+  if (!Object.hasOwn(SCREENS, screen)) return redirect("#/");
+  leaving.abort();
+  for (const dialog of document.querySelectorAll("dialog"))
+    if (!dialog.hasAttribute("closedby")) dialog.close();
+  leaving = new AbortController();
+  const { signal } = leaving;
   document.body.dataset.screen = screen;
   announce("route");
   try {
@@ -53,7 +50,7 @@ export async function showScreen() {
     if (!signal.aborted)
       fill(
         main,
-        failure(error, () => location.reload()),
+        loadError(error, () => location.reload()),
       );
   }
   const focusLost = document.activeElement === document.body || isNarrow();

@@ -1,26 +1,64 @@
-// What the server holds, as far as every screen needs it: one snapshot, then the events.
+// Holds the server's state as far as every screen needs it: one snapshot, and then the events that change it.
 
-import { get } from "../lib/api.js";
-import { Stream } from "./stream.js";
-
-export const STARTED = ["running", "waiting"];
-export const OPEN = ["queued", "held", ...STARTED];
-
-export const state = {
-  bots: new Map(),
-  rooms: new Map(),
-  looks: new Map(),
-  inbox: new Map(),
-  machines: new Map(),
-  live: new Map(), // By turn: what it has said and done so far.
-  online: true,
-};
-const watchers = new Set();
-let snapshot, stream;
+import { api } from "../lib/api.js";
+import { requireElement } from "../lib/dom.js";
+import { EventStream } from "./stream.js";
 
 /**
- * Until `signal` aborts, calls `react` with each batch of events, after the state has taken it in.
- * `prepare` is awaited before that, for what must be fetched so that the batch shows in one piece.
+ * @import {
+ *   AppEvent, Appearance, Bot, EventData, EventType, InboxItem, LiveTurn, Machine, MemberState,
+ *   PageEventType, Room, RoutineRun, Snapshot, TurnState
+ * } from "../types.js"
+ */
+
+/** @typedef {TurnState | MemberState | RoutineRun["state"] | undefined} WorkState */
+
+/**
+ * A subscriber to the events.
+ * @typedef {object} Watcher
+ * @property {(events: AppEvent[]) => unknown} react
+ * @property {(events: AppEvent[]) => Promise<void>} [prepare]
+ */
+
+/**
+ * Whether a turn or a run has started and not ended.
+ * @param {WorkState} state
+ */
+export const isStarted = (state) => state === "running" || state === "waiting";
+
+/**
+ * Whether a turn or a run has not ended.
+ * @param {WorkState} state
+ */
+export const isOpen = (state) => state === "queued" || state === "held" || isStarted(state);
+
+/** What the server holds. Bots and machines are keyed by their names, and the others by their ids. */
+export const state = {
+  /** @type {Map<string, Bot>} */
+  bots: new Map(),
+  /** @type {Map<string, Room>} */
+  rooms: new Map(),
+  /** @type {Map<string, Appearance>} */
+  appearances: new Map(),
+  /** @type {Map<string, InboxItem>} */
+  inbox: new Map(),
+  /** @type {Map<string, Machine>} */
+  machines: new Map(),
+  /** @type {Map<string, LiveTurn>} */
+  live: new Map(),
+  online: true,
+};
+/** @type {Set<Watcher>} */
+const watchers = new Set();
+let snapshotSeq = 0;
+/** @type {EventStream | undefined} */
+let stream;
+
+/**
+ * Calls `react` with each batch of events, after the state has taken it in, until `signal` aborts.
+ * @param {Watcher["react"]} react
+ * @param {AbortSignal} [signal]
+ * @param {Watcher["prepare"]} [prepare] It is awaited first, and fetches what the batch needs to be shown.
  */
 export function watch(react, signal, prepare) {
   if (signal?.aborted) return;
@@ -29,85 +67,132 @@ export function watch(react, signal, prepare) {
   signal?.addEventListener("abort", () => watchers.delete(watcher));
 }
 
-/** Calls `react` after events of these types, and when the state was fetched anew. */
+/**
+ * Calls `react` after events of these types, and when the state was fetched anew.
+ * @param {EventType[]} types
+ * @param {() => unknown} react
+ * @param {AbortSignal} [signal]
+ */
 export function on(types, react, signal) {
   const wanted = new Set(["reset", ...types]);
   watch((events) => events.some(({ type }) => wanted.has(type)) && react(), signal);
 }
 
-/** Tell the screens of something that happened in this page. */
-export const announce = (type, data = {}) => notify([{ type, data }]);
+/**
+ * Tells the watchers of something that happened in this page.
+ * @param {PageEventType} type
+ */
+export const announce = (type) => notify([{ type, data: {} }]);
 
+/**
+ * Hands a batch of events to every watcher.
+ * @param {AppEvent[]} events
+ */
 function notify(events) {
   for (const { react } of [...watchers]) react(events);
 }
 
-const CHANGES = {
+/** @type {{ [T in EventType]?: (data: EventData[T]) => unknown }} */
+const REDUCERS = {
   bot: (bot) => state.bots.set(bot.name, bot),
-  "bot.removed": ({ name }) => state.bots.delete(name) && state.looks.delete(name),
+  "bot.removed": ({ name }) => state.bots.delete(name) && state.appearances.delete(name),
   room: (room) => state.rooms.set(room.id, room),
   "room.removed": ({ id }) => state.rooms.delete(id),
   chat: (chat) => Object.assign(state.rooms.get(chat.id) ?? {}, chat),
   machine: (machine) => state.machines.set(machine.name, machine),
   "machine.removed": ({ name }) => state.machines.delete(name),
-  look: (look) => state.looks.set(look.id, look),
+  look: (appearance) => state.appearances.set(appearance.id, appearance),
   inbox: (item) => (item.open ? state.inbox.set(item.id, item) : state.inbox.delete(item.id)),
   connected: () => state.live.clear(),
-  ready: () => (state.online = true),
+  ready() {
+    state.online = true;
+  },
   live: (live) => state.live.set(live.turn, live),
-  turn: (turn) => STARTED.includes(turn.state) || state.live.delete(turn.id),
+  turn: (turn) => isStarted(turn.state) || state.live.delete(turn.id),
   delta({ turn, text }) {
     const part = state.live.get(turn)?.parts.at(-1);
-    if (part) part.text += text;
+    if (part?.type === "text") part.text += text;
   },
 };
 
-const byKey = (rows, key) => new Map(rows.map((row) => [row[key], row]));
+/**
+ * Changes the state as one event says.
+ * @template {EventType} T
+ * @param {T} type
+ * @param {EventData[T]} data
+ */
+const applyEvent = (type, data) => REDUCERS[type]?.(data);
 
-function adopt(home) {
-  for (const name of ["bots", "machines"]) state[name] = byKey(home[name], "name");
-  for (const name of ["rooms", "looks", "inbox"]) state[name] = byKey(home[name], "id");
-  snapshot = home.seq;
+/**
+ * Replaces the state with a snapshot.
+ * @param {Snapshot} snapshot
+ */
+function applySnapshot({ seq, bots, machines, rooms, looks, inbox }) {
+  state.bots = new Map(bots.map((bot) => [bot.name, bot]));
+  state.machines = new Map(machines.map((machine) => [machine.name, machine]));
+  state.rooms = new Map(rooms.map((room) => [room.id, room]));
+  state.appearances = new Map(looks.map((appearance) => [appearance.id, appearance]));
+  state.inbox = new Map(inbox.map((item) => [item.id, item]));
+  snapshotSeq = seq;
 }
 
-async function take(events) {
+/**
+ * Takes a batch of events into the state, and then tells the watchers.
+ * @param {AppEvent[]} events
+ */
+async function applyBatch(events) {
   if (events.some(({ type }) => type === "reset"))
-    await get("/web/home").then(adopt, () => location.reload());
+    await api("GET /web/home").then(applySnapshot, () => location.reload());
   await Promise.all([...watchers].map(({ prepare }) => prepare?.(events)));
-  for (const { seq, type, data } of events) if (!(seq <= snapshot)) CHANGES[type]?.(data);
+  for (const { seq, type, data } of events)
+    if (seq === undefined || seq > snapshotSeq) applyEvent(type, data);
   notify(events);
 }
 
 /**
- * An ordinary request asks for the password if the sign-in has lapsed, which a stream cannot. It also finds
- * a new release of the app. Drafts and unsent messages are kept, so taking that up loses nothing.
+ * Reloads the page if the server has a new release of the app. Drafts and unsent messages are stored, so that
+ * loses nothing. As an ordinary request it also asks for the password if the sign-in has lapsed, which a
+ * stream cannot.
  */
-async function checkIn() {
-  const answer = await get("/web/version").catch(() => null);
+async function checkVersion() {
+  const answer = await api("GET /web/version").catch(() => null);
   if (answer && !import.meta.url.includes(answer.version)) location.reload();
 }
 
-function lost(failures) {
-  checkIn();
+/**
+ * Marks the app as offline once the stream has failed twice in a row.
+ * @param {number} failures
+ */
+function onConnectionLost(failures) {
+  checkVersion();
   if (failures < 2) return;
   state.online = false;
   announce("offline");
 }
 
-/** The first snapshot comes with the page. */
-export function start() {
-  adopt(JSON.parse(document.getElementById("home").textContent));
-  stream = new Stream(snapshot, take, lost);
-  on(["ready"], checkIn);
+/** Reads the snapshot that came with the page, and follows the events from there. */
+export function startState() {
+  applySnapshot(JSON.parse(requireElement("#home", HTMLScriptElement).text));
+  stream = new EventStream(snapshotSeq, applyBatch, onConnectionLost);
+  on(["ready"], checkVersion);
 }
 
+/** Opens the event stream anew, at once. */
 export const reconnect = () => stream?.connect();
 
-/** Resolves when the state meets the condition, as it will once the events of a request have come. */
+/**
+ * Resolves when the state meets the condition, as it will once the events of a request have come.
+ * @param {() => boolean} condition
+ * @returns {Promise<void>}
+ */
 export function until(condition) {
   const done = new AbortController();
   return new Promise((resolve) => {
-    const check = () => condition() && (done.abort(), resolve());
+    function check() {
+      if (!condition()) return;
+      done.abort();
+      resolve();
+    }
     watch(check, done.signal);
     check();
   });

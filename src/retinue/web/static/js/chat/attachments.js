@@ -1,33 +1,57 @@
 // The files that go with the message being written. Each is uploaded as soon as it is chosen.
 
 import { announce, on } from "../app/state.js";
-import { post, url } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
-import { size } from "../lib/format.js";
+import { api, url } from "../lib/api.js";
+import { fill, flatten, h, requireElement } from "../lib/dom.js";
+import { errorText, fileSize } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { keep, recall } from "../lib/kept.js";
+import { readStored, writeStored } from "../lib/storage.js";
 import { iconButton, toast } from "../lib/widgets.js";
 
-const MOST = 20;
-const LARGEST = Number(document.getElementById("app").dataset.largestUpload);
-// Of all chats, since an upload goes on when its chat is left.
+/** @import { Attachment } from "../types.js" */
+
+const MAX_FILES = 20;
+const MAX_FILE_BYTES = Number(requireElement("#app", HTMLElement).dataset.largestUpload);
+
+/**
+ * A file on its way to the server.
+ * @typedef {object} Upload
+ * @property {string} chat
+ * @property {string} name
+ * @property {AbortController} cancel
+ * @property {Promise<Attachment | undefined>} done It gives nothing if the upload fails.
+ */
+
+/**
+ * The unfinished uploads of all chats, since an upload goes on when its chat is left.
+ * @type {Set<Upload>}
+ */
 const uploads = new Set();
 
+/** The attached files of one chat's composer. */
 export class Attachments {
   element = h("div.attachments");
 
+  /**
+   * @param {string} chat
+   * @param {AbortSignal} signal
+   */
   constructor(chat, signal) {
     this.chat = chat;
     on(["draft"], () => this.#draw(), signal);
     this.#draw();
   }
 
+  /**
+   * The files that have arrived at the server.
+   * @returns {Attachment[]}
+   */
   get files() {
-    return recall(`attached/${this.chat}`, []);
+    return readStored(`attached/${this.chat}`) ?? [];
   }
 
   set files(files) {
-    keep(`attached/${this.chat}`, files.length && files);
+    writeStored(`attached/${this.chat}`, files.length > 0 && files);
     announce("draft");
   }
 
@@ -40,17 +64,17 @@ export class Attachments {
   }
 
   #draw() {
+    /** @param {Attachment} file */
     const saved = ({ id, name, image }) =>
       h(
         "span.file",
         image ? h("img", { src: url`/api/uploads/${id}`, alt: "" }) : icon("file"),
         h("b", name),
-        iconButton(
-          "close",
-          `Remove ${name}`,
-          () => (this.files = this.files.filter((file) => file.id !== id)),
-        ),
+        iconButton("close", `Remove ${name}`, () => {
+          this.files = this.files.filter((file) => file.id !== id);
+        }),
       );
+    /** @param {Upload} upload */
     const coming = ({ name, cancel }) =>
       h(
         "span.file",
@@ -61,31 +85,47 @@ export class Attachments {
     fill(this.element, this.files.map(saved), this.#uploads.map(coming));
   }
 
+  /**
+   * Uploads files, as far as their number and their sizes allow.
+   * @param {Iterable<File>} chosen
+   */
   add(chosen) {
     for (const file of chosen) {
-      if (this.count >= MOST) return toast(`A message holds ${MOST} files. Send the rest in another.`);
-      if (file.size <= LARGEST) this.#upload(file);
+      if (this.count >= MAX_FILES)
+        return toast(`A message holds ${MAX_FILES} files. Send the rest in another.`);
+      if (file.size <= MAX_FILE_BYTES) this.#upload(file);
       else
         toast(
-          `${file.name} is ${size(file.size)}, and the limit is ${LARGEST >> 20} MB. Attach a smaller file.`,
+          `${file.name} is ${fileSize(file.size)}, and the limit is ${MAX_FILE_BYTES >> 20} MB. Attach a smaller file.`,
         );
     }
   }
 
+  /**
+   * Starts to upload a file.
+   * @param {File} file
+   */
   #upload(file) {
-    const upload = { chat: this.chat, name: file.name, cancel: new AbortController() };
-    const { signal } = upload.cancel;
-    upload.done = post(url`/uploads?name=${file.name}`, file, signal)
-      .catch((error) => void (signal.aborted || toast(`${file.name} was not attached. ${error.message}`)))
+    const cancel = new AbortController();
+    const done = api("POST /uploads", { name: file.name, body: file, signal: cancel.signal })
+      .catch((error) => {
+        if (!cancel.signal.aborted) toast(`${file.name} was not attached. ${errorText(error)}`);
+        return undefined;
+      })
       .then((saved) => {
-        if (uploads.delete(upload)) this.files = [...this.files, saved].filter(Boolean);
+        if (uploads.delete(upload)) this.files = flatten([this.files, saved]);
         return saved;
       });
+    /** @type {Upload} */
+    const upload = { chat: this.chat, name: file.name, cancel, done };
     uploads.add(upload);
     announce("draft");
   }
 
-  /** Hands over the files, and for each unfinished upload a promise of its file, or of nothing if it fails. */
+  /**
+   * Hands over the files, and for each unfinished upload a promise of its file, or of nothing if it fails.
+   * @returns {[Attachment[], Upload["done"][]]}
+   */
   take() {
     const [files, coming] = [this.files, this.#uploads];
     for (const upload of coming) uploads.delete(upload);
@@ -93,23 +133,28 @@ export class Attachments {
     return [files, coming.map(({ done }) => done)];
   }
 
-  /** Takes the files that are dropped on `area` or pasted into it. */
+  /**
+   * Takes the files that are dropped on `area` or pasted into it.
+   * @param {HTMLElement} area
+   */
   takeFrom(area) {
-    const hasFiles = (event) => event.dataTransfer.types.includes("Files");
-    area.addEventListener(
-      "dragover",
-      (event) => hasFiles(event) && (event.preventDefault(), area.classList.add("dropping")),
-    );
-    area.addEventListener(
-      "dragleave",
-      (event) => area.contains(event.relatedTarget) || area.classList.remove("dropping"),
-    );
+    /** @param {DragEvent} event */
+    const hasFiles = (event) => event.dataTransfer?.types.includes("Files");
+    area.addEventListener("dragover", (event) => {
+      if (!hasFiles(event)) return;
+      event.preventDefault();
+      area.classList.add("dropping");
+    });
+    area.addEventListener("dragleave", ({ relatedTarget }) => {
+      if (!(relatedTarget instanceof Node && area.contains(relatedTarget))) area.classList.remove("dropping");
+    });
     area.addEventListener("drop", (event) => {
       area.classList.remove("dropping");
       if (hasFiles(event)) event.preventDefault();
-      this.add(event.dataTransfer.files);
+      this.add(event.dataTransfer?.files ?? []);
     });
     area.addEventListener("paste", (event) => {
+      if (!event.clipboardData) return;
       const { files, types } = event.clipboardData;
       // Office programs copy text along with a picture of it. The text is what is meant.
       if (!files.length || (types.includes("text/plain") && types.includes("text/html"))) return;

@@ -1,34 +1,56 @@
 // Completes an @mention or a /command at the caret.
 
-import { avatar } from "../app/faces.js";
-import { matching, ownerOf, party, titleOf } from "../app/parties.js";
+import { avatar } from "../app/avatars.js";
+import { filterByName, findContact, ownerOf, titleOf } from "../app/contacts.js";
 import { state } from "../app/state.js";
 import { icon } from "../lib/icons.js";
 import { Listbox } from "../lib/listbox.js";
 
-const MOST = 8;
-const EVERYONE = { handle: "all", title: "Everyone" };
+/** @import { Commands } from "./composer.js" */
 
+const MAX_SUGGESTIONS = 8;
+const EVERYONE = { id: "", handle: "all", title: "Everyone" };
+
+/**
+ * Lists those who can be mentioned in a chat.
+ * @param {string} chat
+ */
 function addressable(chat) {
   const members = state.rooms.get(chat)?.members;
   const names =
     members?.map(({ name }) => name) ?? [...state.bots.keys()].filter((name) => name !== ownerOf(chat));
-  const bots = names.map((name) => ({ id: name, handle: party(name)?.handle ?? name, title: titleOf(name) }));
+  const bots = names.map((name) => ({
+    id: name,
+    handle: findContact(name)?.handle ?? name,
+    title: titleOf(name),
+  }));
   return members ? [...bots, EVERYONE] : bots;
 }
 
-/** `commands` are the chat's, by name. `submit` sends what is in the field. */
+/**
+ * Makes the list of suggestions for a composer's field.
+ * @param {HTMLTextAreaElement} field
+ * @param {string} chat
+ * @param {Commands} commands
+ * @param {() => unknown} submit It sends what is in the field.
+ */
 export function completion(field, chat, commands, submit) {
   const list = new Listbox(field, "Suggestions");
 
+  /**
+   * Replaces what was just typed.
+   * @param {string} typed
+   * @param {string} text
+   */
   function insert(typed, text) {
     field.setRangeText(text, field.selectionStart - typed.length, field.selectionStart, "end");
     field.dispatchEvent(new Event("input"));
   }
 
+  /** @param {string} typed */
   const mentions = (typed) =>
-    matching(addressable(chat), typed.slice(1))
-      .slice(0, MOST)
+    filterByName(addressable(chat), typed.slice(1))
+      .slice(0, MAX_SUGGESTIONS)
       .map((bot) => ({
         symbol: bot === EVERYONE ? icon("room") : avatar(bot.id, "tiny"),
         title: bot.title,
@@ -36,6 +58,7 @@ export function completion(field, chat, commands, submit) {
         run: () => insert(typed, `@${bot.handle} `),
       }));
 
+  /** @param {string} typed */
   const slashes = (typed) =>
     Object.entries(commands)
       .filter(([name]) => name.startsWith(typed.toLowerCase()))

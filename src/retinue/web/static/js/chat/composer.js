@@ -1,35 +1,50 @@
-// Where the person writes. The draft is kept in the browser, chat by chat.
+// The field in which the person writes. The draft is stored in the browser, chat by chat.
 
-import { ownerOf, titleOf } from "../app/parties.js";
+import { ownerOf, titleOf } from "../app/contacts.js";
 import { on } from "../app/state.js";
-import { post, url } from "../lib/api.js";
-import { h, isTouch } from "../lib/dom.js";
-import { keep, recall } from "../lib/kept.js";
+import { api } from "../lib/api.js";
+import { h, isTouch, requireElement } from "../lib/dom.js";
+import { readStored, writeStored } from "../lib/storage.js";
 import { iconButton, toast } from "../lib/widgets.js";
 import { Attachments } from "./attachments.js";
 import { completion } from "./completion.js";
 import { send } from "./outbox.js";
 
-const WAKE_EVERY = 30_000;
-const LONGEST = Number(document.getElementById("app").dataset.longestMessage);
+/** @import { Attachment } from "../types.js" */
 
+const WAKE_INTERVAL_MS = 30_000;
+const MAX_MESSAGE_LENGTH = Number(requireElement("#app", HTMLElement).dataset.longestMessage);
+
+/**
+ * A chat's slash commands by name. One with a `run` is carried out here, and the others by the server.
+ * @typedef {Record<string, { note: string, run?: () => unknown }>} Commands
+ */
+
+/** The text field of one chat, with its attachments and its Send and Stop buttons. */
 export class Composer {
   #woke = -Infinity;
 
-  /** A command with a `run` is carried out here. The others are the server's. */
+  /**
+   * @param {string} chat
+   * @param {AbortSignal} signal
+   * @param {Commands} commands
+   * @param {() => void} onSend
+   */
   constructor(chat, signal, commands, onSend) {
-    Object.assign(this, { chat, commands, onSend });
+    this.chat = chat;
+    this.commands = commands;
+    this.onSend = onSend;
     const name = `Message ${titleOf(ownerOf(chat))}`;
     this.field = h("textarea", {
       rows: 1,
       dir: "auto",
       placeholder: name,
       "aria-label": name,
-      value: recall(`draft/${chat}`),
+      value: readStored(`draft/${chat}`),
     });
     this.attachments = new Attachments(chat, signal);
     on(["draft"], () => this.#fit(), signal);
-    this.stop = iconButton("stop", "Stop", commands["/stop"].run);
+    this.stop = iconButton("stop", "Stop", () => commands["/stop"].run?.());
     this.sender = iconButton("send", "Send", () => this.#submit());
     this.stop.classList.add("stop");
     this.stop.hidden = true;
@@ -37,7 +52,10 @@ export class Composer {
     // On a phone the keyboard would close.
     this.sender.addEventListener("mousedown", (event) => event.preventDefault());
     const chooser = h("input", { type: "file", multiple: true, hidden: true });
-    chooser.addEventListener("change", () => (this.attachments.add(chooser.files), (chooser.value = "")));
+    chooser.addEventListener("change", () => {
+      this.attachments.add(chooser.files ?? []);
+      chooser.value = "";
+    });
     this.element = h(
       "div.composer",
       completion(this.field, chat, commands, () => this.#submit()),
@@ -54,24 +72,34 @@ export class Composer {
         ),
       ),
     );
-    this.field.addEventListener("input", () => (this.#changed(), this.#wake()));
+    this.field.addEventListener("input", () => {
+      this.#saveDraft();
+      this.#wake();
+    });
     this.field.addEventListener("keydown", (event) => this.#onKey(event));
     this.field.addEventListener("paste", (event) => this.#onPaste(event));
   }
 
-  /** Call once it is on the page. */
+  /** Sizes and focuses the field. Call it once the composer is on the page. */
   mounted() {
     this.#fit();
     if (!isTouch()) this.field.focus();
   }
 
-  /** Adds a message to what is being written. */
-  takeBack({ text, attachments }) {
+  /**
+   * Adds a message to what is being written.
+   * @param {{ text: string, attachments: Attachment[] }} message
+   */
+  addToDraft({ text, attachments }) {
     this.attachments.files = [...this.attachments.files, ...attachments];
     this.#write([text, this.field.value].filter(Boolean).join("\n"));
     this.field.focus();
   }
 
+  /**
+   * Replaces the text, as if the person had typed it.
+   * @param {string} text
+   */
   #write(text) {
     this.field.value = text;
     this.field.dispatchEvent(new Event("input"));
@@ -81,25 +109,30 @@ export class Composer {
     return !this.field.value.trim() && !this.attachments.count;
   }
 
-  #changed() {
-    keep(`draft/${this.chat}`, this.field.value.trim() && this.field.value);
+  #saveDraft() {
+    writeStored(`draft/${this.chat}`, this.field.value.trim() ? this.field.value : null);
     this.#fit();
   }
 
+  /** Fits the field's height and the Send button to what is written. */
   #fit() {
-    this.sender.ariaDisabled = this.#isBlank;
+    this.sender.ariaDisabled = String(this.#isBlank);
     // Measuring makes the browser lay out the page, which an empty field does not need.
     this.field.style.height = "";
     if (this.field.value) this.field.style.height = `${this.field.scrollHeight}px`;
   }
 
-  /** A bot takes seconds to wake, which the person spends typing anyway. */
+  /** Wakes the bot while the person types, since waking takes seconds. */
   #wake() {
-    if (this.#isBlank || performance.now() - this.#woke < WAKE_EVERY) return;
+    if (this.#isBlank || performance.now() - this.#woke < WAKE_INTERVAL_MS) return;
     this.#woke = performance.now();
-    post(url`/web/wake?id=${this.chat}`).catch(() => {});
+    api("POST /web/wake", { id: this.chat }).catch(() => {});
   }
 
+  /**
+   * Sends the message on Enter.
+   * @param {KeyboardEvent} event
+   */
   #onKey(event) {
     // Safari ends a composition before the Enter that confirms it, and marks that with this code.
     if (event.defaultPrevented || event.isComposing || event.keyCode === 229) return;
@@ -109,21 +142,28 @@ export class Composer {
     this.#submit();
   }
 
+  /**
+   * Attaches a pasted text as a file if it is too long for a message.
+   * @param {ClipboardEvent} event
+   */
   #onPaste(event) {
-    const text = event.clipboardData.getData("text/plain");
+    const text = event.clipboardData?.getData("text/plain") ?? "";
     const { value, selectionStart, selectionEnd } = this.field;
-    if (value.length - (selectionEnd - selectionStart) + text.length <= LONGEST) return;
+    if (value.length - (selectionEnd - selectionStart) + text.length <= MAX_MESSAGE_LENGTH) return;
     event.preventDefault();
     toast("That is more than a message holds, so it is attached as a file.");
     this.attachments.add([new File([text], "pasted.txt")]);
   }
 
+  /** Sends what is written, or runs it if it is a command of this page. */
   async #submit() {
     const text = this.field.value.trim();
     const run = Object.hasOwn(this.commands, text) && this.commands[text].run;
     if (this.#isBlank) return;
-    if (text.length > LONGEST)
-      return toast(`A message holds ${LONGEST.toLocaleString()} characters. Attach the rest as a file.`);
+    if (text.length > MAX_MESSAGE_LENGTH)
+      return toast(
+        `A message holds ${MAX_MESSAGE_LENGTH.toLocaleString()} characters. Attach the rest as a file.`,
+      );
     if (!run) {
       send(this.chat, text, ...this.attachments.take());
       this.onSend();

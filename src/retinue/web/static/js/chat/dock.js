@@ -1,59 +1,95 @@
 // The panel beside a bot's chat: its routines, its other sessions or its files.
 
-import { isManaged, machineOf } from "../app/machines.js";
+import { isManaged, machineOf } from "../app/contacts.js";
 import { fill, h } from "../lib/dom.js";
-import { keep, recall } from "../lib/kept.js";
-import { failure, iconButton } from "../lib/widgets.js";
+import { readStored, writeStored } from "../lib/storage.js";
+import { iconButton, loadError } from "../lib/widgets.js";
 
-// Each module exports show(content, { bot, chat, signal }).
-const PANELS = {
-  routines: { symbol: "clock", title: "Routines", load: () => import("../dock/routines.js") },
-  sessions: { symbol: "sessions", title: "Sessions", load: () => import("../dock/sessions.js") },
-  files: { symbol: "folder", title: "Files", load: () => import("../dock/files.js") },
-};
+/** @import { IconName } from "../lib/icons.js" */
+
+/** @typedef {{ bot: string, chat: string, signal: AbortSignal }} PanelContext */
+
+/**
+ * A panel that the dock can show. Its module is fetched when it is first opened.
+ * @typedef {object} Panel
+ * @property {string} name
+ * @property {IconName} symbol
+ * @property {string} title
+ * @property {() => Promise<{ show: (content: HTMLElement, context: PanelContext) => void }>} module
+ */
+
+/** @type {Panel[]} */
+const PANELS = [
+  { name: "routines", symbol: "clock", title: "Routines", module: () => import("../dock/routines.js") },
+  { name: "sessions", symbol: "sessions", title: "Sessions", module: () => import("../dock/sessions.js") },
+  { name: "files", symbol: "folder", title: "Files", module: () => import("../dock/files.js") },
+];
 
 const fitsBeside = () => matchMedia("(min-width: 1180px)").matches;
 
+/** The place for one panel at a time, and the buttons that choose it. */
 export class Dock {
   element = h("aside.dock", { hidden: true });
-  #closing;
+  /** The name of the open panel, or empty. */
+  shown = "";
+  #closing = new AbortController();
 
+  /**
+   * @param {string} bot
+   * @param {string} chat
+   * @param {AbortSignal} signal
+   */
   constructor(bot, chat, signal) {
-    Object.assign(this, { bot, chat, signal });
+    this.bot = bot;
+    this.chat = chat;
     // Sessions and files stay on the bot's own machine.
-    const offered = (name) => !machineOf(bot) || (name === "routines" && isManaged(bot));
-    this.panels = Object.entries(PANELS).filter(([name]) => offered(name));
-    this.buttons = this.panels.map(([name, { symbol, title }]) => {
+    this.panels = PANELS.filter(({ name }) => !machineOf(bot) || (name === "routines" && isManaged(bot)));
+    this.buttons = this.panels.map(({ name, symbol, title }) => {
       const button = iconButton(symbol, title, () => this.choose(this.shown === name ? "" : name));
-      Object.assign(button, { name, ariaPressed: false }).classList.add("wide-only");
+      button.name = name;
+      button.ariaPressed = "false";
+      button.classList.add("wide-only");
       return button;
     });
-    signal.addEventListener("abort", () => this.#closing?.abort());
+    signal.addEventListener("abort", () => this.#closing.abort());
     this.element.addEventListener("keydown", ({ key }) => key === "Escape" && this.choose(""));
   }
 
-  /** Shows the panel that was open last. It takes its place at once, and loads when `chatLoaded` resolves. */
+  /**
+   * Shows the panel that was open last. It takes its place at once, and loads when `chatLoaded` resolves.
+   * @param {Promise<unknown>} chatLoaded
+   */
   restore(chatLoaded) {
-    const { panel } = recall("dock", { panel: "routines" });
-    if (fitsBeside() && this.panels.some(([name]) => name === panel)) this.#show(panel, chatLoaded);
+    const { panel } = readStored("dock") ?? { panel: "routines" };
+    if (fitsBeside() && this.panels.some(({ name }) => name === panel)) this.#show(panel, chatLoaded);
   }
 
-  /** An empty name closes it. */
+  /**
+   * Opens a panel, and moves the focus there. An empty name closes the dock.
+   * @param {string} name
+   */
   async choose(name) {
     const opener = this.buttons.find((button) => button.name === this.shown);
-    if (fitsBeside()) keep("dock", { panel: name });
+    if (fitsBeside()) writeStored("dock", { panel: name });
     await this.#show(name);
     (name ? this.element.querySelector("h2") : opener)?.focus();
   }
 
+  /**
+   * Lays out a panel, and fills it once `ready` has resolved.
+   * @param {string} name
+   * @param {Promise<unknown>} [ready]
+   */
   async #show(name, ready) {
-    this.#closing?.abort();
-    const { signal } = (this.#closing = new AbortController());
+    this.#closing.abort();
+    this.#closing = new AbortController();
+    const { signal } = this.#closing;
     this.shown = name;
     this.element.hidden = !name;
-    for (const button of this.buttons) button.ariaPressed = button.name === name;
-    if (!name) return;
-    const { title, load } = PANELS[name];
+    for (const button of this.buttons) button.ariaPressed = String(button.name === name);
+    const panel = this.panels.find((offered) => offered.name === name);
+    if (!panel) return;
+    const { title } = panel;
     const content = h("div.scroll.panel", { tabindex: 0 });
     this.element.ariaLabel = title;
     fill(
@@ -66,12 +102,12 @@ export class Dock {
       content,
     );
     await ready;
-    await load().then(
+    await panel.module().then(
       (module) => signal.aborted || module.show(content, { bot: this.bot, chat: this.chat, signal }),
       (error) =>
         fill(
           content,
-          failure(error, () => location.reload()),
+          loadError(error, () => location.reload()),
         ),
     );
   }

@@ -1,85 +1,133 @@
-// A chat's entries as the items of its thread.
+// Turns a chat's entries into the items of its thread.
 
-import { avatarVersion } from "../app/faces.js";
-import { authorOf } from "../app/parties.js";
+import { avatarVersion } from "../app/avatars.js";
+import { authorName } from "../app/contacts.js";
 import { state } from "../app/state.js";
-import { post, url } from "../lib/api.js";
+import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { day, midnight } from "../lib/format.js";
-import { action, prose } from "../lib/widgets.js";
-import { act } from "./cards.js";
-import { line, message } from "./messages.js";
-import { carrier, isMessageToTeammate, sentCard, toolGroup } from "./tools.js";
+import { dayName, startOfDay } from "../lib/format.js";
+import { textButton, withInlineCode } from "../lib/widgets.js";
+import { actOnItem } from "./inbox-card.js";
+import { messageElement, messageRow } from "./messages.js";
+import { deliveryTurn, isMessageToTeammate, teammateMessageCard, toolGroup } from "./tools.js";
+
+/** @import { Conversation, LoadedEntry } from "./conversation.js" */
+/** @import { ListItem } from "../lib/lists.js" */
+/** @import { Entry, Turn } from "../types.js" */
 
 const RETRYABLE = ["failed", "interrupted", "stopped"];
-const SAME_BREATH = 300;
+const GROUP_SECONDS = 300;
 
-const divider = (key, text, look) => ({
+/**
+ * Shows a line across the thread, such as the start of a day.
+ * @param {string} key
+ * @param {string} text
+ * @param {string} [className]
+ */
+const divider = (key, text, className) => ({
   key,
   version: text,
-  draw: () => h("div.divider", { class: look }, text),
+  draw: () => h("div.divider", { class: className }, text),
 });
+
+/**
+ * Whether an entry is a call of a tool that is folded with its neighbours.
+ * @param {Entry} [entry]
+ */
 const isFolded = (entry) => entry?.role === "tool" && !isMessageToTeammate(entry);
 
-const authorVersion = (author) => [authorOf(author), avatarVersion(author.slice(1))];
+/**
+ * Gives a value that changes whenever an author's name or avatar would.
+ * @param {string} author
+ */
+const authorVersion = (author) => [authorName(author), avatarVersion(author.slice(1))];
 
+/**
+ * Shows a notice of Retinue's, with Retry if its turn can be tried again.
+ * @param {LoadedEntry} entry
+ * @param {Turn} [turn]
+ */
 function noticeItem(entry, turn) {
-  const retryable = RETRYABLE.includes(turn?.state) && !turn.data.retry && turn.kind !== "background";
+  const retryable = turn && RETRYABLE.includes(turn.state) && !turn.data.retry && turn.kind !== "background";
   const item = [...state.inbox.values()].find((one) => one.kind === "failed" && one.turn === entry.turn);
-  const needsModel = retryable && ["auth", "model"].includes(entry.data.reason);
+  const needsModel = retryable && ["auth", "model"].includes(entry.data.reason ?? "");
   const draw = () =>
     h(
       "div.notice",
-      { class: ["failed", "interrupted"].includes(entry.data.state) && "bad", "data-entry": entry.id },
-      h("span", prose(entry.text)),
+      { class: ["failed", "interrupted"].includes(entry.data.state ?? "") && "bad", "data-entry": entry.id },
+      h("span", withInlineCode(entry.text)),
       (retryable || item) &&
         h(
           "div.buttons",
-          retryable && action("Retry", () => post(url`/turns/${turn.id}/retry`)),
+          retryable && textButton("Retry", () => api("POST /turns/{id}/retry", { id: turn.id })),
           needsModel && h("a.button.plain", { href: "#/connect" }, "Connect a model"),
-          item && action("Dismiss", () => act(item, "dismiss"), "quiet"),
+          item && textButton("Dismiss", () => actOnItem(item, "dismiss"), "quiet"),
         ),
     );
-  return { key: entry.id, version: [entry.revision, retryable, item?.id], draw };
+  return { key: entry.id, version: [entry.revision, Boolean(retryable), item?.id], draw };
 }
 
+/**
+ * Shows one entry, or one run of folded tools.
+ * @param {LoadedEntry} entry
+ * @param {LoadedEntry[]} folded The run of tools that begins with the entry, if it is one.
+ * @param {boolean} follows Whether the row above has the same author.
+ * @param {Conversation} conversation
+ */
 function entryItem(entry, folded, follows, { turns, id }) {
   const place = { follows, at: entry.at };
+  /** @type {(draw: ListItem["draw"], ...version: unknown[]) => ListItem} */
   const item = (draw, ...version) => ({
     key: entry.id,
     version: [entry.revision, follows, authorVersion(entry.author), version],
     draw,
   });
-  if (entry.role === "notice") return noticeItem(entry, turns.get(entry.turn));
+  if (entry.role === "notice") return noticeItem(entry, turns.get(entry.turn ?? ""));
   if (folded.length)
     return item(
-      () => line(entry.author, place, toolGroup(folded)),
+      () => messageRow(entry.author, place, toolGroup(folded)),
       folded.map(({ revision }) => revision),
     );
   if (entry.role !== "tool")
-    return item(() => message(entry, { follows, recipient: id }), Boolean(entry.html));
-  const turn = carrier(entry, turns);
-  return item(() => line(entry.author, place, sentCard(entry, turn)), turn?.state, turn?.detail);
+    return item(() => messageElement(entry, { follows, recipient: id }), Boolean(entry.html));
+  const turn = deliveryTurn(entry, turns);
+  return item(
+    () => messageRow(entry.author, place, teammateMessageCard(entry, turn)),
+    turn?.state,
+    turn?.detail,
+  );
 }
 
-/** Whether `entry` goes on from `previous`, under the same face. */
-export function goesOn(previous, entry) {
+/**
+ * Whether an entry continues the one before it, under the same avatar.
+ * @param {Entry | undefined} previous
+ * @param {Pick<Entry, "role" | "author" | "at">} entry
+ */
+export function continuesGroup(previous, entry) {
   const apart = !previous || previous.role === "notice" || (entry.role === "user" && entry.author !== "user");
-  return !apart && previous.author === entry.author && entry.at - previous.at < SAME_BREATH;
+  return !apart && previous.author === entry.author && entry.at - previous.at < GROUP_SECONDS;
 }
 
+/**
+ * Lists the items for a conversation's entries, with the dividers between them.
+ * @param {Conversation} conversation
+ * @param {number} [firstUnread] The id of the entry above which "New" stands.
+ */
 export function historyItems(conversation, firstUnread) {
   const { entries } = conversation;
+  /** @type {ListItem[]} */
   const items = [];
   for (let index = 0; index < entries.length; index++) {
     const [previous, entry] = [entries[index - 1], entries[index]];
     const before = items.length;
-    const newDay = previous ? midnight(previous.at) !== midnight(entry.at) : !conversation.older;
-    if (newDay) items.push(divider(`day/${entry.id}`, day(entry.at)));
+    const newDay = previous ? startOfDay(previous.at) !== startOfDay(entry.at) : !conversation.older;
+    if (newDay) items.push(divider(`day/${entry.id}`, dayName(entry.at)));
     if (entry.id === firstUnread) items.push(divider("unread", "New", "unread"));
     const folded = isFolded(entry) ? [entry] : [];
     while (folded.length && isFolded(entries[index + 1])) folded.push(entries[++index]);
-    items.push(entryItem(entry, folded, items.length === before && goesOn(previous, entry), conversation));
+    items.push(
+      entryItem(entry, folded, items.length === before && continuesGroup(previous, entry), conversation),
+    );
   }
   return items;
 }

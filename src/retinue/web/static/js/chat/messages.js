@@ -1,16 +1,32 @@
-// How a message looks.
+// Draws messages, with their authors and their files.
 
-import { avatar, hueOf } from "../app/faces.js";
-import { authorOf, titleOf, traceLink } from "../app/parties.js";
+import { avatar, hueOf } from "../app/avatars.js";
+import { authorName, titleOf } from "../app/contacts.js";
+import { traceLink } from "../app/navigation.js";
 import { url } from "../lib/api.js";
-import { h, trusted } from "../lib/dom.js";
-import { clock, moment, size } from "../lib/format.js";
+import { h, trustedHtml } from "../lib/dom.js";
+import { dateAndTime, fileSize, timeOfDay } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { modal } from "../lib/popups.js";
 import { copyButton, iconButton } from "../lib/widgets.js";
 
-const TEAM_KINDS = { dm: "Message", reply: "Reply", failure: "No answer" };
+/** @import { Child } from "../lib/dom.js" */
+/** @import { BotFile, Entry } from "../types.js" */
 
+/**
+ * What is shown of a message: an entry, or one that has no entry yet.
+ * @typedef {Pick<Entry, "author" | "text" | "at" | "data"> & Partial<Entry>} Message
+ */
+
+/** @type {Partial<Record<string, string>>} */
+const TEAMMATE_LABELS = { dm: "Message", reply: "Reply", failure: "No answer" };
+
+/**
+ * Shows a picture in a dialog, in place of following its link.
+ * @param {MouseEvent} event
+ * @param {string} href
+ * @param {string} name
+ */
 function enlarge(event, href, name) {
   event.preventDefault();
   const close = iconButton("close", "Close", () => viewer.close());
@@ -24,6 +40,11 @@ function enlarge(event, href, name) {
   );
 }
 
+/**
+ * Shows a file as a picture, or as a link that downloads it.
+ * @param {string} href
+ * @param {{ name: string, image: boolean, size?: number }} file
+ */
 function fileChip(href, { name, image, size: bytes }) {
   const picture = () =>
     h(
@@ -38,28 +59,43 @@ function fileChip(href, { name, image, size: bytes }) {
         { href, download: name },
         icon("file"),
         h("b", name),
-        bytes !== undefined && h("small", size(bytes)),
+        bytes !== undefined && h("small", fileSize(bytes)),
       );
 }
 
-export const madeFileLink = (bot, { path }) => url`/api/web/bots/${bot}/file?path=${path}`;
+/**
+ * Gives the address that downloads a file that a bot made.
+ * @param {string} bot
+ * @param {BotFile} file
+ */
+export const botFileLink = (bot, { path }) => url`/api/web/bots/${bot}/file?path=${path}`;
 
-/** What is said: the text, then what was attached and the files that it names. */
-export function content({ author, text, html, files = [], data }) {
+/**
+ * Shows a message's text, then what was attached and the files that it names.
+ * @param {Message} message
+ */
+function messageContent({ author, text, html, files = [], data }) {
   const chips = [
     ...(data.attachments ?? []).map((file) => fileChip(url`/api/uploads/${file.id}`, file)),
-    ...files.map((file) => fileChip(madeFileLink(author.slice(1), file), file)),
+    ...files.map((file) => fileChip(botFileLink(author.slice(1), file), file)),
   ];
   return [
-    html ? h("div.markdown", { dir: "auto" }, trusted(html)) : text && h("div.plain", { dir: "auto" }, text),
+    html
+      ? h("div.markdown", { dir: "auto" }, trustedHtml(html))
+      : text && h("div.plain", { dir: "auto" }, text),
     chips.length && h("div.files", chips),
   ];
 }
 
-/** A line of the thread with its author's face. One that `follows` the same author's leaves that out. */
-export function line(author, { follows, at, note }, ...children) {
+/**
+ * Makes a row of the thread with its author's avatar. A row that `follows` the same author's leaves that out.
+ * @param {string} author
+ * @param {{ follows?: boolean, at?: number, note?: Child }} options
+ * @param {Child[]} children
+ */
+export function messageRow(author, { follows, at, note }, ...children) {
   const name = author.replace(/^@/, "");
-  const time = at && h("time", { title: moment(at) }, clock(at));
+  const time = at && h("time", { title: dateAndTime(at) }, timeOfDay(at));
   if (author === "user")
     return h(
       "div.message.mine",
@@ -70,30 +106,38 @@ export function line(author, { follows, at, note }, ...children) {
     "div.message",
     { class: follows && "follows", style: { "--hue": hueOf(name) } },
     !follows && avatar(name, "small"),
-    h("div.body", !follows && h("div.byline", h("b", authorOf(author)), note, time), children),
+    h("div.body", !follows && h("div.byline", h("b", authorName(author)), note, time), children),
   );
 }
 
+/**
+ * Makes a link to a turn's trace.
+ * @param {string} turn
+ */
 export const traceAnchor = (turn) => h("a.trace-link", { href: traceLink(turn) }, icon("trace"), "Trace");
 
-/** `status` goes under a message that has not been answered yet. */
-export function message(entry, { follows, status, recipient }) {
+/**
+ * Shows a message as a row of the thread. `status` goes under one that has not been answered yet.
+ * @param {Message} entry
+ * @param {{ follows?: boolean, status?: Child, recipient?: string }} options
+ */
+export function messageElement(entry, { follows, status, recipient = "" }) {
   const { author, text, at, turn, data } = entry;
-  const kind = TEAM_KINDS[data.kind];
+  const kind = data.kind && TEAMMATE_LABELS[data.kind];
   const note = kind && h("span", `${kind} ${data.kind === "failure" ? "for" : "to"} ${titleOf(recipient)}`);
   const tools = h(
     "div.tools",
-    h("time", { title: moment(at) }, clock(at)),
+    h("time", { title: dateAndTime(at) }, timeOfDay(at)),
     text && copyButton(text, "Copy message"),
     turn &&
       h("a.icon-button", { href: traceLink(turn), title: "Trace", "aria-label": "Trace" }, icon("trace")),
   );
-  const element = line(
+  const element = messageRow(
     author,
     { follows, at, note: note && [note, turn && traceAnchor(turn)] },
-    h("div.bubble", { class: kind && "teammate", tabindex: -1 }, content(entry), !status && tools),
+    h("div.bubble", { class: kind && "teammate", tabindex: -1 }, messageContent(entry), !status && tools),
     status && h("div.status", status),
   );
-  element.dataset.entry = entry.id ?? "";
+  element.dataset.entry = String(entry.id ?? "");
   return element;
 }

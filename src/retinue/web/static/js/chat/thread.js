@@ -1,148 +1,191 @@
 // The scrolling part of a chat. It stays at the end while the person is there, and fetches more at its edges.
 
-import { avatar } from "../app/faces.js";
-import { authorOf, isRoom, ownerOf, party } from "../app/parties.js";
-import { fill, h } from "../lib/dom.js";
-import { gist } from "../lib/format.js";
-import { sync } from "../lib/lists.js";
-import { action, copy, empty, failure, iconButton, loading } from "../lib/widgets.js";
+import { avatar } from "../app/avatars.js";
+import { authorName, findContact, isRoom, ownerOf } from "../app/contacts.js";
+import { closestTo, fill, h, requireElement } from "../lib/dom.js";
+import { excerpt } from "../lib/format.js";
+import { syncList } from "../lib/lists.js";
+import { copy, emptyState, iconButton, loadError, loadingNote, textButton } from "../lib/widgets.js";
 import { Conversation } from "./conversation.js";
 import { historyItems } from "./history.js";
-import { presentItems } from "./present.js";
+import { pendingItems } from "./pending.js";
 
-const NEAR_END = 60;
-const NEAR_EDGE = 800;
+/** @import { UnsentMessage } from "../lib/storage.js" */
+/** @import { Entry } from "../types.js" */
 
+const NEAR_END_PX = 60;
+const NEAR_EDGE_PX = 800;
+
+/**
+ * Makes the note that an empty chat shows.
+ * @param {string} id
+ */
 function welcome(id) {
-  const { title, description } = party(ownerOf(id)) ?? {};
+  const { title = "", description } = findContact(ownerOf(id)) ?? {};
   const hint = isRoom(id)
     ? "Write to everyone, or type @ to address one bot."
     : "Write below to begin. Type @ to bring in a teammate, or / for commands.";
-  return empty(avatar(ownerOf(id), "large"), title, [description, hint].filter(Boolean).join("\n"));
+  return emptyState(avatar(ownerOf(id), "large"), title, [description, hint].filter(Boolean).join("\n"));
 }
 
-async function copyCode({ target }) {
-  if (!target.matches("[data-copy]")) return;
-  await copy(target.closest("figure").querySelector("pre").textContent.replace(/\n$/, ""));
-  target.textContent = "Copied";
-  setTimeout(() => (target.textContent = "Copy"), 1500);
+/**
+ * Copies a block of code if the click was on its Copy button.
+ * @param {MouseEvent} event
+ */
+async function copyCode(event) {
+  const button = closestTo(event, "[data-copy]");
+  const code = button?.closest("figure")?.querySelector("pre");
+  if (!button || !code) return;
+  await copy(code.textContent.replace(/\n$/, ""));
+  fill(button, "Copied");
+  setTimeout(() => fill(button, "Copy"), 1500);
 }
 
+/** The scrolling list of one chat's messages. */
 export class Thread {
   #history = h("div");
-  #present = h("div");
+  #pending = h("div");
   #above = h("div");
-  #content = h("div.thread", { onclick: copyCode }, this.#above, this.#history, this.#present);
+  #content = h("div.thread", { onclick: copyCode }, this.#above, this.#history, this.#pending);
   #scroller = h("div.scroll", { tabindex: 0, role: "region", "aria-label": "Messages" }, this.#content);
   #down = iconButton("down", "Go to the newest message", () => this.toEnd());
   element = h("div.thread-holder", this.#scroller, this.#down);
   atEnd = true;
   #top = 0;
+  /** @type {number | undefined} */
   #firstUnread;
   #ready = false;
   #extending = false;
 
-  /** `edit` takes a refused message back; `onChange` follows each change of what is shown, or of `atEnd`. */
+  /**
+   * @param {string} id
+   * @param {AbortSignal} signal
+   * @param {object} handlers
+   * @param {(message: UnsentMessage) => void} handlers.edit It takes a refused message back for editing.
+   * @param {() => void} handlers.onChange It follows each change of what is shown, or of `atEnd`.
+   */
   constructor(id, signal, { edit, onChange }) {
-    Object.assign(this, { edit, onChange });
+    this.edit = edit;
+    this.onChange = onChange;
     this.conversation = new Conversation(id, signal, (arrived, streamed) => this.#draw(arrived, streamed));
     this.#down.hidden = true;
     this.#scroller.addEventListener("scroll", () => this.#scrolled(), { passive: true });
     // Unfolding something must not scroll it out of view.
-    this.#content.addEventListener(
-      "click",
-      ({ target }) => target.closest("summary") && (this.atEnd = false),
-    );
-    const resizing = new ResizeObserver(() => (this.#stick(), this.#scrolled()));
+    this.#content.addEventListener("click", (event) => {
+      if (closestTo(event, "summary")) this.atEnd = false;
+    });
+    const resizing = new ResizeObserver(() => {
+      this.#stick();
+      this.#scrolled();
+    });
     for (const element of [this.#content, this.#scroller]) resizing.observe(element);
     signal.addEventListener("abort", () => resizing.disconnect());
   }
 
-  /** At the entry `at`, or else at the first of the `unread` newest ones. */
+  /**
+   * Loads the chat, and scrolls to the entry `at`, or else to the first of the `unread` newest ones.
+   * @param {string | null} at
+   * @param {number} unread
+   * @returns {Promise<void>}
+   */
   async open(at, unread) {
-    fill(this.#above, loading("Loading messages…"));
+    fill(this.#above, loadingNote("Loading messages…"));
     try {
       await this.conversation.open(at);
     } catch (error) {
-      return fill(
+      fill(
         this.#above,
-        failure(error, () => this.open(at, unread)),
+        loadError(error, () => this.open(at, unread)),
       );
+      return;
     }
     const { entries } = this.conversation;
     const sinceOwn = entries.slice(entries.findLastIndex(({ author }) => author === "user") + 1);
     const news = sinceOwn.filter(({ role }) => role === "assistant" || role === "notice");
-    this.#firstUnread = unread && (news.at(-unread) ?? news[0])?.id;
+    this.#firstUnread = unread ? (news.at(-unread) ?? news[0])?.id : undefined;
     this.#ready = true;
     this.#draw([]);
-    const asking = this.#present.querySelector(".ask");
-    const found = at && this.#history.querySelector(`[data-entry="${Number(at)}"]`);
+    const asking = this.#pending.querySelector(".ask");
+    const found = at ? this.#history.querySelector(`[data-entry="${Number(at)}"]`) : null;
     found?.classList.add("found");
     const start = found ?? (asking ? null : this.#history.querySelector(".unread"));
     start?.scrollIntoView({ block: found ? "center" : "start" });
     this.#scrolled();
   }
 
+  /** Scrolls to the newest message, and stays there. */
   async toEnd() {
-    this.#firstUnread = null;
+    this.#firstUnread = undefined;
     if (this.conversation.newer) await this.conversation.open();
     this.atEnd = true;
     this.#stick();
   }
 
+  /** Keeps the end in view while the person is there. */
   #stick() {
     if (!this.atEnd) return;
     this.#scroller.scrollTop = this.#scroller.scrollHeight;
     this.#top = this.#scroller.scrollTop;
   }
 
+  /**
+   * Brings the page in step with the conversation.
+   * @param {Entry[]} arrived
+   * @param {boolean} [streamed] Whether only running turns can have changed.
+   */
   #draw(arrived, streamed) {
     if (!this.#ready) return;
     const { conversation } = this;
-    const restore = !streamed && this.#holdPlace();
+    const restore = streamed ? undefined : this.#holdPlace();
     if (!streamed) {
       if (this.atEnd) conversation.dropOldest();
-      sync(this.#history, historyItems(conversation, this.#firstUnread));
+      syncList(this.#history, historyItems(conversation, this.#firstUnread));
     }
-    sync(this.#present, conversation.newer ? [] : presentItems(conversation, this.edit));
+    syncList(this.#pending, conversation.newer ? [] : pendingItems(conversation, this.edit));
     if (streamed) return;
-    const blank = !conversation.entries.length && !this.#present.hasChildNodes();
-    sync(this.#above, [
+    const blank = !conversation.entries.length && !this.#pending.hasChildNodes();
+    syncList(this.#above, [
       blank && { key: "welcome", draw: () => welcome(conversation.id) },
       conversation.older && {
         key: "older",
         draw: () =>
           h(
             "div.empty",
-            action("Older messages", () => conversation.loadOlder(), "quiet"),
+            textButton("Older messages", () => conversation.loadOlder(), "quiet"),
           ),
       },
     ]);
-    restore();
+    restore?.();
     this.#stick();
     if (arrived.length && !this.atEnd) this.#down.classList.add("news");
     for (const { role, author, text } of arrived) {
       if (role !== "tool" && author !== "user")
-        document.getElementById("announcer").textContent = `${authorOf(author)}: ${gist(text)}`;
+        requireElement("#announcer", HTMLElement).textContent = `${authorName(author)}: ${excerpt(text)}`;
     }
     this.onChange();
   }
 
-  /** Returns what puts the view back, after entries have come or gone above it. Safari would not see to that. */
+  /**
+   * Notes the scroll position, and returns the function that restores it after entries have come or gone
+   * above. Safari would not do that by itself.
+   */
   #holdPlace() {
     if (this.atEnd) return () => {};
     const { scrollTop } = this.#scroller;
     // A row may be redrawn, so each from the first in view on is a candidate.
     const anchors = [...this.#history.children]
-      .map((row) => [row, row.offsetTop])
-      .filter(([row, top]) => top + row.offsetHeight > scrollTop);
+      .filter((row) => row instanceof HTMLElement)
+      .map((row) => ({ row, top: row.offsetTop }))
+      .filter(({ row, top }) => top + row.offsetHeight > scrollTop);
     return () => {
-      const [anchor, before] = anchors.find(([row]) => row.isConnected) ?? [];
-      if (anchor && anchor.offsetTop !== before)
-        this.#top = this.#scroller.scrollTop = scrollTop + anchor.offsetTop - before;
+      const anchor = anchors.find(({ row }) => row.isConnected);
+      if (!anchor || anchor.row.offsetTop === anchor.top) return;
+      this.#top = scrollTop + anchor.row.offsetTop - anchor.top;
+      this.#scroller.scrollTop = this.#top;
     };
   }
 
+  /** Notes whether the person is at the end, and fetches more near an edge. */
   #scrolled() {
     if (!this.#ready) return;
     const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
@@ -151,19 +194,25 @@ export class Thread {
     const wasAtEnd = this.atEnd;
     // Content that grows moves the end away. Only the person's scrolling up leaves it.
     const movedUp = scrollTop < this.#top && below > 2;
-    this.atEnd = !newer && !movedUp && (this.atEnd || below < NEAR_END);
+    this.atEnd = !newer && !movedUp && (this.atEnd || below < NEAR_END_PX);
     this.#top = scrollTop;
-    this.#down.hidden = this.atEnd || (!newer && below < NEAR_END);
+    this.#down.hidden = this.atEnd || (!newer && below < NEAR_END_PX);
     if (this.atEnd) this.#down.classList.remove("news");
     if (this.atEnd !== wasAtEnd) this.onChange();
-    if (older && scrollTop < NEAR_EDGE) this.#extend(() => this.conversation.loadOlder());
-    else if (newer && below < NEAR_EDGE) this.#extend(() => this.conversation.loadNewer());
+    if (older && scrollTop < NEAR_EDGE_PX) this.#extend(() => this.conversation.loadOlder());
+    else if (newer && below < NEAR_EDGE_PX) this.#extend(() => this.conversation.loadNewer());
   }
 
-  async #extend(load) {
+  /**
+   * Fetches one more page, unless one is on its way.
+   * @param {() => Promise<void>} loadPage
+   */
+  async #extend(loadPage) {
     if (this.#extending) return;
     this.#extending = true;
-    await load().finally(() => (this.#extending = false));
+    await loadPage().finally(() => {
+      this.#extending = false;
+    });
     // A page of folded tools adds no height, and so no scrolling follows it.
     if (this.element.isConnected) this.#scrolled();
   }

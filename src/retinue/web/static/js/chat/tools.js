@@ -1,14 +1,17 @@
-// What a bot did: its tools folded into one line, and its messages to teammates as cards.
+// Shows what a bot did: its tools folded into one line, and its messages to teammates as cards.
 
-import { avatar } from "../app/faces.js";
-import { chatLink, titleOf } from "../app/parties.js";
+import { avatar } from "../app/avatars.js";
+import { titleOf } from "../app/contacts.js";
+import { chatLink } from "../app/navigation.js";
 import { h } from "../lib/dom.js";
-import { count, label } from "../lib/format.js";
+import { countOf, humanize } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { pill, prose } from "../lib/widgets.js";
+import { pill, withInlineCode } from "../lib/widgets.js";
 import { traceAnchor } from "./messages.js";
 
-const DELIVERY = {
+/** @import { Entry, LiveTool, Turn } from "../types.js" */
+
+const DELIVERY_LABELS = {
   queued: "Queued",
   held: "Held",
   running: "Delivered, working",
@@ -19,8 +22,12 @@ const DELIVERY = {
   stopped: "Stopped",
 };
 
-/** Arguments and results are JSON, unless they were too long to keep whole. */
-function parsed(text) {
+/**
+ * Parses a tool's arguments or result. They are JSON, unless they were too long to keep whole.
+ * @param {string} [text]
+ * @returns {Record<string, unknown> | null}
+ */
+function parseObject(text = "") {
   try {
     const value = JSON.parse(text);
     return value?.constructor === Object ? value : null;
@@ -29,40 +36,63 @@ function parsed(text) {
   }
 }
 
+/**
+ * Lays out a tool's arguments or result with one field on each line.
+ * @param {string} [text]
+ */
 function readable(text) {
-  const pairs = Object.entries(parsed(text) ?? {}).filter(([, value]) => value !== null && value !== "");
+  const pairs = Object.entries(parseObject(text) ?? {}).filter(([, value]) => value !== null && value !== "");
   const shown = pairs.map(
     ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
   );
   return shown.join("\n") || text;
 }
 
-const hasFailed = ({ text }) => Boolean(parsed(text)?.error || parsed(text)?.exit_code);
+/**
+ * Whether a tool's result reports an error.
+ * @param {Entry} entry
+ */
+function hasFailed({ text }) {
+  const result = parseObject(text);
+  return Boolean(result?.error || result?.exit_code);
+}
 
-function toolRow({ text, data }) {
-  const first = Object.values(parsed(data.arguments) ?? {}).find((value) => typeof value === "string");
+/** @param {Entry} entry */
+const toolName = ({ data }) => humanize(data.name ?? "tool");
+
+/**
+ * Shows one call of a tool, which unfolds to its arguments and its result.
+ * @param {Entry} entry
+ */
+function toolRow(entry) {
+  const { text, data } = entry;
+  const first = Object.values(parseObject(data.arguments) ?? {}).find((value) => typeof value === "string");
   return h(
     "details.tool",
     h(
       "summary",
-      h("b", label(data.name)),
+      h("b", toolName(entry)),
       h("code", first?.slice(0, 200)),
-      hasFailed({ text }) && pill("failed", "Failed"),
+      hasFailed(entry) && pill("failed", "Failed"),
     ),
     h("pre", { tabindex: 0 }, readable(data.arguments)),
     h("pre", { tabindex: 0 }, readable(text) || "No result was recorded."),
   );
 }
 
+/**
+ * Folds consecutive calls of tools into one line. Their rows are made when it is first unfolded.
+ * @param {Entry[]} entries
+ */
 export function toolGroup(entries) {
-  const names = [...new Set(entries.map(({ data }) => label(data.name)))].join(", ");
+  const names = [...new Set(entries.map(toolName))].join(", ");
   const failed = entries.filter(hasFailed).length;
   const group = h(
     "details.tool-group",
     h(
       "summary",
       icon("tool"),
-      h("b", `Used ${count(entries.length, "tool")}`),
+      h("b", `Used ${countOf(entries.length, "tool")}`),
       h("span", names),
       failed && pill("failed", `${failed} failed`),
       icon("down"),
@@ -72,37 +102,55 @@ export function toolGroup(entries) {
   return group;
 }
 
-/** The tools of a running turn: the newest, with the earlier ones folded behind it. */
+/**
+ * Shows the tools of a running turn: the newest, with the earlier ones folded behind it.
+ * @param {LiveTool[]} parts
+ */
 export function liveTools(parts) {
-  const { name, preview, done } = parts.at(-1);
-  const row = (part) => h("div.tool", h("div", h("b", label(part.name)), h("code", part.preview)));
+  const { name, preview, done } = parts[parts.length - 1];
+  /** @param {LiveTool} part */
+  const row = (part) => h("div.tool", h("div", h("b", humanize(part.name)), h("code", part.preview)));
   return h(
     "details.tool-group",
     h(
       "summary",
       done ? icon("tool") : h("span.spinner"),
-      h("b", label(name)),
+      h("b", humanize(name)),
       h("code", preview),
-      parts.length > 1 && h("span", count(parts.length, "tool")),
+      parts.length > 1 && h("span", countOf(parts.length, "tool")),
       icon("down"),
     ),
     parts.map(row),
   );
 }
 
+/**
+ * Whether a call of a tool sent a message to another bot.
+ * @param {Entry} entry
+ */
 export const isMessageToTeammate = ({ data }) => data.name === "message_agent";
 
-/** The turn that carries the message, if it was accepted. */
-export const carrier = (entry, turns) => turns.get(parsed(entry.text)?.id);
+/**
+ * Finds the turn that a message to a teammate caused, if the message was accepted.
+ * @param {Entry} entry
+ * @param {Map<string, Turn>} turns
+ */
+export const deliveryTurn = (entry, turns) => turns.get(String(parseObject(entry.text)?.id));
 
-export function sentCard(entry, turn) {
-  const [asked, result] = [parsed(entry.data.arguments), parsed(entry.text)];
+/**
+ * Shows a message to a teammate, and how far it has got.
+ * @param {Entry} entry
+ * @param {Turn} [turn]
+ */
+export function teammateMessageCard(entry, turn) {
+  const [asked, result] = [parseObject(entry.data.arguments), parseObject(entry.text)];
   const to = String(result?.to ?? asked?.target ?? "a teammate");
   const answered = turn?.state === "done" && (turn.reply || turn.data.answered);
-  const standing = turn
-    ? pill(turn.state, answered ? "Answered" : DELIVERY[turn.state])
-    : result?.error && pill("failed", "Not sent");
-  const problem = turn?.detail || result?.error;
+  const error = result?.error ? String(result.error) : "";
+  const status = turn
+    ? pill(turn.state, answered ? "Answered" : DELIVERY_LABELS[turn.state])
+    : error && pill("failed", "Not sent");
+  const problem = turn?.detail || error;
   return h(
     "div.sent",
     h(
@@ -110,10 +158,10 @@ export function sentCard(entry, turn) {
       "To",
       avatar(to, "tiny"),
       turn ? h("a", { href: chatLink(turn.chat) }, titleOf(to)) : h("b", titleOf(to)),
-      standing,
+      status,
       turn && traceAnchor(turn.id),
     ),
     h("div.plain", { dir: "auto" }, turn?.text || String(asked?.message ?? entry.data.arguments)),
-    problem && h("small", prose(String(problem))),
+    problem && h("small", withInlineCode(problem)),
   );
 }

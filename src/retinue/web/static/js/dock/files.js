@@ -1,34 +1,43 @@
 // The files that a bot has made, newest first.
 
-import { follow } from "../app/following.js";
-import { madeFileLink } from "../chat/messages.js";
-import { url } from "../lib/api.js";
+import { showLiveList } from "../app/live-list.js";
+import { botFileLink } from "../chat/messages.js";
+import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { size, when } from "../lib/format.js";
-import { empty } from "../lib/widgets.js";
+import { fileSize, shortTime } from "../lib/format.js";
+import { emptyState } from "../lib/widgets.js";
 
+/** @import { PanelContext } from "../chat/dock.js" */
+/** @import { BotFile } from "../types.js" */
+
+/**
+ * Shows the panel of files.
+ * @param {HTMLElement} content
+ * @param {PanelContext} context
+ */
 export function show(content, { bot, signal }) {
+  /** @param {BotFile} file */
   const row = (file) =>
     h(
       "a.item",
-      { href: madeFileLink(bot, file), download: file.name, title: file.path },
+      { href: botFileLink(bot, file), download: file.name, title: file.path },
       h("b", file.name),
-      h("small", `${when(file.at)} · ${size(file.size)}`),
+      h("small", `${shortTime(file.at)} · ${fileSize(file.size)}`),
     );
   const none = {
     key: "",
     draw: () =>
-      empty(
+      emptyState(
         "folder",
         "No files yet",
         "Ask the bot to save something in its working folder, and download it here.",
       ),
   };
-  follow(
+  showLiveList(
     content,
     {
       what: "the files",
-      path: () => url`/web/bots/${bot}/files`,
+      fetch: () => api("GET /web/bots/{name}/files", { name: bot }),
       types: ["turn"],
       concerns: (turn) => turn.bot === bot && turn.finished,
       signal,

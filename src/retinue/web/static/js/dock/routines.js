@@ -1,11 +1,18 @@
 // A bot's routines.
 
-import { follow } from "../app/following.js";
-import { url } from "../lib/api.js";
+import { showLiveList } from "../app/live-list.js";
+import { api } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { action, empty } from "../lib/widgets.js";
-import { ROUTINE_EVENTS, edit, routineCard } from "../routines/card.js";
+import { emptyState, textButton } from "../lib/widgets.js";
+import { openRoutineForm, ROUTINE_EVENTS, routineCard } from "../routines/card.js";
 
+/** @import { PanelContext } from "../chat/dock.js" */
+
+/**
+ * Shows the panel of routines.
+ * @param {HTMLElement} content
+ * @param {PanelContext} context
+ */
 export function show(content, { bot, signal }) {
   const list = h("div.stack.routines");
   const about =
@@ -13,20 +20,20 @@ export function show(content, { bot, signal }) {
   const none = {
     key: "none",
     draw: () =>
-      empty(
+      emptyState(
         "clock",
         "No routines yet",
         about,
-        action("New routine", () => edit(bot)),
+        textButton("New routine", () => openRoutineForm(bot)),
       ),
   };
-  const more = { key: "more", draw: () => action("New routine", () => edit(bot)) };
+  const more = { key: "more", draw: () => textButton("New routine", () => openRoutineForm(bot)) };
   fill(content, list);
-  follow(
+  showLiveList(
     list,
     {
       what: "the routines",
-      path: () => url`/bots/${bot}/routines`,
+      fetch: () => api("GET /bots/{bot}/routines", { bot }),
       types: ROUTINE_EVENTS,
       concerns: (routine) => routine.bot === bot,
       signal,

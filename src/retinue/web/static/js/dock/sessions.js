@@ -1,22 +1,32 @@
 // A bot's other Hermes sessions: to read, to continue, or to start one.
 
-import { follow } from "../app/following.js";
-import { chatLink } from "../app/parties.js";
-import { openSession } from "../chat/chat.js";
-import { url } from "../lib/api.js";
+import { showLiveList } from "../app/live-list.js";
+import { chatLink } from "../app/navigation.js";
+import { api } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, gist, when } from "../lib/format.js";
-import { action, button } from "../lib/widgets.js";
+import { countOf, excerpt, shortTime } from "../lib/format.js";
+import { button, textButton } from "../lib/widgets.js";
+import { openSession } from "../roster/actions.js";
 
+/** @import { PanelContext } from "../chat/dock.js" */
+/** @import { Session } from "../types.js" */
+
+/**
+ * Shows the panel of sessions.
+ * @param {HTMLElement} content
+ * @param {PanelContext} context
+ */
 export function show(content, { bot, chat, signal }) {
+  /** @param {string} id */
   const current = (id) => ({ "aria-current": chat === id ? "page" : null });
+  /** @param {Session} session */
   const row = ({ id, title, preview, source, started, messages }) =>
     button(
       "button.item",
       current(`${bot}:${id}`),
       () => openSession(bot, id),
-      h("b", title || gist(preview) || "Untitled"),
-      h("small", [when(started), count(messages, "message"), source].filter(Boolean).join(" · ")),
+      h("b", title || excerpt(preview) || "Untitled"),
+      h("small", [shortTime(started), countOf(messages, "message"), source].filter(Boolean).join(" · ")),
     );
   const none = {
     key: "",
@@ -26,7 +36,7 @@ export function show(content, { bot, chat, signal }) {
   const list = h("div.stack.tight");
   fill(
     content,
-    action("New session", () => openSession(bot)),
+    textButton("New session", () => openSession(bot)),
     h(
       "a.item",
       { href: chatLink(bot), ...current(bot) },
@@ -35,11 +45,11 @@ export function show(content, { bot, chat, signal }) {
     ),
     list,
   );
-  follow(
+  showLiveList(
     list,
     {
       what: "the sessions",
-      path: () => url`/bots/${bot}/sessions`,
+      fetch: () => api("GET /bots/{name}/sessions", { name: bot }),
       types: ["turn"],
       concerns: (turn) => turn.bot === bot,
       signal,

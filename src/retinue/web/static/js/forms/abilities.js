@@ -1,60 +1,80 @@
 // A switch for each of a bot's skills, toolsets and MCP servers.
 
-import { get } from "../lib/api.js";
+import { api } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { fold } from "../lib/format.js";
+import { searchKey } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { load, prose } from "../lib/widgets.js";
+import { loadInto, withInlineCode } from "../lib/widgets.js";
 import { filterInput, switchInput, switchRow } from "./fields.js";
 
-const KINDS = {
-  skills: ["Skills", "It has no skills. Install some with `hermes skills`."],
-  toolsets: ["Toolsets", "Hermes lists no toolsets. Run `retinue doctor`."],
-  mcp_servers: ["MCP servers", "There are none. Add one to the main profile with `hermes mcp add`."],
-};
-const FEW = 8;
+/** @import { Ability, AbilityChanges, AbilityKind } from "../types.js" */
 
+/** @type {{ kind: AbilityKind, title: string, none: string }[]} */
+const GROUPS = [
+  { kind: "skills", title: "Skills", none: "It has no skills. Install some with `hermes skills`." },
+  { kind: "toolsets", title: "Toolsets", none: "Hermes lists no toolsets. Run `retinue doctor`." },
+  {
+    kind: "mcp_servers",
+    title: "MCP servers",
+    none: "There are none. Add one to the main profile with `hermes mcp add`.",
+  },
+];
+const FILTER_THRESHOLD = 8;
+
+/** The switches for a bot's abilities, in a folded group for each kind. */
 export class Abilities {
   element = h("div.abilities");
-  changes = {}; // By kind and name: only what the person has switched.
+  /**
+   * Only what the person has switched.
+   * @type {AbilityChanges}
+   */
+  changes = {};
 
-  /** `path` lists the abilities. An `empty` bot starts with no skills. */
-  show(path, empty) {
+  /**
+   * Loads the abilities of a bot, or of a fresh one on a machine, and forgets what was switched.
+   * @param {{ bot: string } | { machine: string }} source
+   * @param {boolean} empty Whether the bot starts with no skills.
+   */
+  show(source, empty) {
     const place = h("div");
     this.changes = {};
     fill(this.element, place);
-    load(place, "skills and tools", async () => {
-      const found = await get(path);
-      return Object.keys(KINDS).map((kind) =>
-        this.#group(kind, empty && kind === "skills" ? [] : found[kind]),
+    loadInto(place, "skills and tools", async () => {
+      const found = await api("GET /abilities", source);
+      return GROUPS.map((group) =>
+        this.#group(group, empty && group.kind === "skills" ? [] : found[group.kind]),
       );
     });
   }
 
-  #group(kind, abilities) {
-    const [title, none] = KINDS[kind];
+  /**
+   * Shows the switches of one kind.
+   * @param {(typeof GROUPS)[number]} group
+   * @param {Ability[]} abilities
+   */
+  #group({ kind, title, none }, abilities) {
     const tally = h("span.note");
-    const count = () =>
+    const showTally = () =>
       fill(tally, `${abilities.filter(({ enabled }) => enabled).length} of ${abilities.length} on`);
     const rows = abilities.map((ability) => {
-      const onchange = ({ target }) => {
-        (this.changes[kind] ??= {})[ability.name] = ability.enabled = target.checked;
-        count();
-      };
-      return switchRow(
-        ability.name,
-        switchInput(ability.enabled, { onchange }),
-        ability.description && [ability.description],
-      );
+      const control = switchInput(ability.enabled);
+      control.addEventListener("change", () => {
+        ability.enabled = control.checked;
+        this.changes[kind] = { ...this.changes[kind], [ability.name]: control.checked };
+        showTally();
+      });
+      return switchRow(ability.name, control, ability.description && [ability.description]);
     });
-    const filter = (typed) =>
-      rows.forEach((row) => (row.hidden = !fold(row.textContent).includes(fold(typed))));
-    count();
+    /** @param {string} typed */
+    function filter(typed) {
+      for (const row of rows) row.hidden = !searchKey(row.textContent).includes(searchKey(typed));
+    }
+    showTally();
     return h(
       "details.fold",
       h("summary", icon("down"), title, tally),
-      rows.length > FEW && filterInput(title, filter),
-      rows.length ? h("div.switches", rows) : h("p.note", prose(none)),
+      rows.length > FILTER_THRESHOLD && filterInput(title, filter),
+      rows.length ? h("div.switches", rows) : h("p.note", withInlineCode(none)),
     );
   }
 }

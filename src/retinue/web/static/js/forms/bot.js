@@ -1,38 +1,46 @@
 // The one form that makes a bot and edits it.
 
-import { machineOf } from "../app/machines.js";
+import { MAIN_BOT, machineOf } from "../app/contacts.js";
 import { state } from "../app/state.js";
-import { url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { Abilities } from "./abilities.js";
-import { field, form, input, options, select, switchInput, switchRow } from "./fields.js";
-import { modelFields } from "./model.js";
-import { Typed } from "./typed.js";
+import { FormDraft } from "./draft.js";
+import { field, form, input, options, select, switchInput, switchRow, verbatimInput } from "./fields.js";
+
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Bot, BotChanges, BotDetails, ModelSettings } from "../types.js" */
+
+/** @typedef {[value: string, text: string]} Choice */
 
 const [FRESH, EMPTY] = ["", "(empty)"];
 
-/** A clone stays on the machine of its source. */
-function origins(machine) {
+/**
+ * Lists what a new bot can start from. A clone stays on the machine of its source.
+ * @param {string} machine
+ * @returns {Choice[]}
+ */
+function originChoices(machine) {
   const sources = [...state.bots.values()].filter(({ name }) => (machineOf(name) ?? "") === machine);
-  return [
-    [FRESH, "A fresh profile"],
-    [EMPTY, "An empty profile, without bundled skills"],
-    ...sources.map(({ name, title }) => [name, `A clone of ${title}`]),
-  ];
+  /** @type {Choice[]} */
+  const clones = sources.map(({ name, title }) => [name, `A clone of ${title}`]);
+  return [[FRESH, "A fresh profile"], [EMPTY, "An empty profile, without bundled skills"], ...clones];
 }
 
+/** Makes the choice of the machine on which a new bot is made. */
 function machineSelect() {
   const managed = [...state.machines.values()].filter(({ may }) => may.manage);
-  return select([
-    ["", "This machine"],
-    ...managed.map(({ name, state }) => [name, state === "online" ? name : `${name} (${state})`]),
-  ]);
+  /** @type {Choice[]} */
+  const others = managed.map(({ name, state }) => [name, state === "online" ? name : `${name} (${state})`]);
+  return select([["", "This machine"], ...others]);
 }
 
 /**
- * `bot` is null for a new one. `models` is the main profile's model and the providers. `save` gets the
- * request's body, which for an edit holds only what the person changed.
+ * Makes the form for a bot.
+ * @param {object} options
+ * @param {BotDetails | null} options.bot It is null for a new bot.
+ * @param {ModelSettings} options.models
+ * @param {(changes: BotChanges) => Promise<void>} options.save For an edit, it gets only what was changed.
  */
 export function botForm({ bot, models, save }) {
   const name = input({
@@ -54,9 +62,11 @@ export function botForm({ bot, models, save }) {
       placeholder: "Left empty, it is written from the title and the description.",
     }),
   };
-  for (const [key, control] of Object.entries(texts)) control.value = bot?.[key] ?? "";
-  const typed = new Typed(`bot/${bot?.name ?? ""}`, { name, ...texts });
-  const [machine, origin] = [machineSelect(), select(origins(""))];
+  texts.title.value = bot?.title ?? "";
+  texts.description.value = bot?.description ?? "";
+  texts.soul.value = bot?.soul ?? "";
+  const draft = new FormDraft(`bot/${bot?.name ?? ""}`, { name, ...texts });
+  const [machine, origin] = [machineSelect(), select(originChoices(""))];
   const keys = switchInput(true);
   const [modelControls, modelChanges] = modelFields(bot, models);
   const abilities = new Abilities();
@@ -65,10 +75,7 @@ export function botForm({ bot, models, save }) {
   function showAbilities() {
     const from = bot?.name ?? source();
     if (!advanced.open && !abilities.element.hasChildNodes()) return;
-    abilities.show(
-      from ? url`/abilities?bot=${from}` : url`/abilities?machine=${machine.value}`,
-      origin.value === EMPTY,
-    );
+    abilities.show(from ? { bot: from } : { machine: machine.value }, origin.value === EMPTY);
   }
 
   async function run() {
@@ -78,8 +85,8 @@ export function botForm({ bot, models, save }) {
       empty: origin.value === EMPTY,
       copy_keys: keys.checked,
     };
-    await save({ ...typed.changes, ...modelChanges(), ...abilities.changes, ...start });
-    typed.forget();
+    await save({ ...draft.changes, ...modelChanges(), ...abilities.changes, ...start });
+    draft.forget();
   }
 
   const advanced = h(
@@ -103,10 +110,13 @@ export function botForm({ bot, models, save }) {
   );
   advanced.addEventListener("toggle", showAbilities, { once: true });
   origin.addEventListener("change", showAbilities);
-  machine.addEventListener("change", () => (fill(origin, options(origins(machine.value))), showAbilities()));
+  machine.addEventListener("change", () => {
+    fill(origin, options(originChoices(machine.value)));
+    showAbilities();
+  });
   return form(
     { submit: bot ? "Save" : "Create", busy: bot ? "Saving…" : "Setting up its Hermes profile…", run },
-    typed.note,
+    draft.note,
     h(
       "div.columns",
       field("Name", name, bot ? "The Hermes profile's name, which stays." : "Others reach it as @name."),
@@ -122,4 +132,47 @@ export function botForm({ bot, models, save }) {
       field("Create on", machine, "Its chats, memory and routines stay on that machine."),
     advanced,
   );
+}
+
+/**
+ * Makes the fields for a bot's own model, and a function that gives what has changed in them.
+ * @param {Bot | null} bot
+ * @param {ModelSettings} models
+ * @returns {[Child, () => BotChanges]}
+ */
+function modelFields(bot, { providers, model: inherited }) {
+  const isMain = bot?.name.split("@")[0] === MAIN_BOT;
+  const before = bot && (bot.pinned_model || isMain) ? bot : { provider: "", model: "" };
+  const names = new Map([
+    ["", isMain ? "As it is" : "The main profile's"],
+    ["custom", "An OpenAI-compatible URL"],
+  ]);
+  for (const { id, name } of providers) names.set(id, name);
+  if (!names.has(before.provider)) names.set(before.provider, before.provider);
+  const provider = select([...names], before.provider);
+  const model = verbatimInput({ value: before.model, maxlength: 200, placeholder: inherited });
+  const address = verbatimInput({
+    type: "url",
+    placeholder: before.provider === "custom" ? "As it is" : "http://localhost:11434/v1",
+  });
+  const addressField = field("URL", address);
+  addressField.hidden = provider.value !== "custom";
+  provider.addEventListener("change", () => {
+    model.value = providers.find(({ id }) => id === provider.value)?.model ?? "";
+    addressField.hidden = provider.value !== "custom";
+  });
+  function changes() {
+    const chosen = {
+      provider: provider.value,
+      model: model.value.trim(),
+      base_url: addressField.hidden ? "" : address.value,
+    };
+    if (chosen.provider === before.provider && chosen.model === before.model && !chosen.base_url) return {};
+    return chosen.model || chosen.provider !== before.provider ? chosen : { model: "" };
+  }
+  const hint = !isMain && "Left empty, it follows the main profile.";
+  return [
+    [h("div.columns", field("Provider", provider), field("Model", model, hint)), addressField],
+    changes,
+  ];
 }

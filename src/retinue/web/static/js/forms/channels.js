@@ -1,13 +1,19 @@
 // A bot in Telegram, and its switches for stickers and web research.
 
 import { watch } from "../app/state.js";
-import { get, patch, put, remove, url } from "../lib/api.js";
+import { api, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { label } from "../lib/format.js";
-import { action, load, pill, prose } from "../lib/widgets.js";
-import { exactInput, field, form, liveSwitch, secretInput, section, switchRow } from "./fields.js";
+import { humanize } from "../lib/format.js";
+import { loadInto, pill, textButton, withInlineCode } from "../lib/widgets.js";
+import { field, form, liveSwitch, secretInput, section, switchRow, verbatimInput } from "./fields.js";
 
-function standing({ state, detail, username, gateway, open_to_all: openToAll }) {
+/** @import { TelegramStatus } from "../types.js" */
+
+/**
+ * Shows whether a bot answers in Telegram, and what serves it.
+ * @param {TelegramStatus} telegram
+ */
+function telegramStatus({ state, detail, username, gateway, open_to_all: openToAll }) {
   const address =
     username &&
     state === "connected" &&
@@ -17,9 +23,10 @@ function standing({ state, detail, username, gateway, open_to_all: openToAll }) 
     (gateway.ours
       ? "Retinue runs and watches its Hermes gateway."
       : `A Hermes gateway that was already running serves it (process ${gateway.pid}).`);
+  const about = detail || served;
   return [
-    h("div.buttons", pill(state, label(state)), address),
-    (detail || served) && h("p.note", prose(detail || served)),
+    h("div.buttons", pill(state, humanize(state)), address),
+    about && h("p.note", withInlineCode(about)),
     openToAll &&
       h(
         "p.problem",
@@ -28,18 +35,30 @@ function standing({ state, detail, username, gateway, open_to_all: openToAll }) 
   ];
 }
 
+/**
+ * Makes the form for a bot's Telegram token and its allowed users.
+ * @param {string} name
+ * @param {TelegramStatus} telegram
+ * @param {() => Promise<void>} reload
+ */
 function telegramForm(name, telegram, reload) {
-  const path = url`/bots/${name}/telegram`;
   const token = secretInput({
     required: !telegram.has_token,
     placeholder: telegram.has_token ? "Saved. Paste another to replace it" : "123456:ABC…",
   });
-  const users = exactInput({ required: true, value: telegram.users.join(", "), placeholder: "123456789" });
-  const run = () => put(path, { token: token.value || null, users: users.value }).then(reload);
+  const users = verbatimInput({ required: true, value: telegram.users.join(", "), placeholder: "123456789" });
+  const run = () =>
+    api("PUT /bots/{name}/telegram", { name, body: { token: token.value || null, users: users.value } }).then(
+      reload,
+    );
   const beside = [
-    telegram.on && action("Turn off", () => remove(path).then(reload)),
+    telegram.on && textButton("Turn off", () => api("DELETE /bots/{name}/telegram", { name }).then(reload)),
     telegram.has_token &&
-      action("Forget the token", () => remove(`${path}?forget=true`).then(reload), "quiet"),
+      textButton(
+        "Forget the token",
+        () => api("DELETE /bots/{name}/telegram", { name, forget: true }).then(reload),
+        "quiet",
+      ),
   ];
   return form(
     { submit: telegram.on ? "Update" : "Turn on", busy: "Checking the token…", run, beside },
@@ -51,22 +70,27 @@ function telegramForm(name, telegram, reload) {
   );
 }
 
+/**
+ * Shows a bot's Telegram account and its plugins.
+ * @param {string} name
+ * @param {AbortSignal} signal
+ */
 export function channelSections(name, signal) {
-  const path = url`/bots/${name}/channels`;
   const [element, status] = [h("div.stack"), h("div.stack.tight", { role: "status" })];
-  const reload = load(element, "Telegram and plugins", async () => {
-    const channels = await get(path);
+  const reload = loadInto(element, "Telegram and plugins", async () => {
+    const channels = await api("GET /bots/{name}/channels", { name });
+    /** @type {(key: "stickers" | "research", title: string, hint: string) => HTMLElement} */
     const plugin = (key, title, hint) =>
       switchRow(
         title,
-        liveSwitch(channels[key], (on) => patch(path, { [key]: on })),
+        liveSwitch(channels[key], (on) => api("PATCH /bots/{name}/channels", { name, body: { [key]: on } })),
         hint,
       );
     return [
       section(
         "Answer in Telegram",
         "",
-        fill(status, standing(channels.telegram)),
+        fill(status, telegramStatus(channels.telegram)),
         telegramForm(name, channels.telegram, () => reload()),
       ),
       section(
@@ -82,8 +106,8 @@ export function channelSections(name, signal) {
     ];
   });
   watch((events) => {
-    const change = events.findLast(({ type, data }) => type === "channels" && data.bot === name);
-    if (change) fill(status, standing(change.data.telegram));
+    for (const { type, data } of events)
+      if (type === "channels" && data.bot === name) fill(status, telegramStatus(data.telegram));
   }, signal);
   return element;
 }

@@ -1,12 +1,14 @@
 // The signed-in browsers, and the QR code that signs in a phone.
 
-import { get, post, put, remove, url } from "../lib/api.js";
-import { h, trusted } from "../lib/dom.js";
-import { when } from "../lib/format.js";
+import { api } from "../lib/api.js";
+import { h, trustedHtml } from "../lib/dom.js";
+import { shortTime } from "../lib/format.js";
 import { dialog } from "../lib/popups.js";
-import { action, copyLine, load, pill, prose, toast } from "../lib/widgets.js";
+import { copyLine, loadInto, pill, textButton, toast, withInlineCode } from "../lib/widgets.js";
 import { form, section } from "./fields.js";
 import { newPasswordFields } from "./signin.js";
+
+/** @import { Device } from "../types.js" */
 
 // Browsers name their rivals too, so the order matters.
 const BROWSERS = {
@@ -25,29 +27,41 @@ const SYSTEMS = {
   Linux: /Linux|CrOS/,
 };
 
+/**
+ * Names a browser by its user agent, as in "Firefox on Linux".
+ * @param {string} agent
+ */
 function deviceName(agent) {
-  const found = [BROWSERS, SYSTEMS].map((names) =>
-    Object.keys(names).find((name) => names[name].test(agent)),
+  const found = [BROWSERS, SYSTEMS].map(
+    (names) => Object.entries(names).find(([, pattern]) => pattern.test(agent))?.[0],
   );
   return found.filter(Boolean).join(" on ") || agent || "A browser";
 }
 
+/**
+ * Draws a QR code.
+ * @param {boolean[][]} squares The dark ones are true.
+ */
 function qrCode(squares) {
   const path = squares.flatMap((row, y) => row.map((dark, x) => (dark ? `M${x} ${y}h1v1h-1z` : ""))).join("");
-  return trusted(
+  return trustedHtml(
     `<svg class="qr" role="img" aria-label="QR code of the link" viewBox="0 0 ${squares.length} ${squares.length}"><path d="${path}"/></svg>`,
   );
 }
 
+/**
+ * Shows a one-use link that signs in a phone.
+ * @param {() => void} reload It is called when the dialog closes.
+ */
 async function addPhone(reload) {
-  const { link, squares } = await post("/web/phone-link");
+  const { link, squares } = await api("POST /web/phone-link");
   const local = /^(localhost|127\.|\[::1\])/.test(new URL(link).host);
   dialog(
     "Sign in on a phone",
     local &&
       h(
         "p.problem",
-        prose(
+        withInlineCode(
           "A phone cannot reach this address. Run `tailscale serve` or a reverse proxy, and set its address under Public URL first.",
         ),
       ),
@@ -60,16 +74,25 @@ async function addPhone(reload) {
   ).addEventListener("close", reload);
 }
 
+/** Opens the dialog that changes the password. */
 function changePassword() {
   const [fields, chosen] = newPasswordFields();
-  const run = () =>
-    put("/password", { password: chosen() }).then(() => (element.close(), toast("The password is changed.")));
+  async function run() {
+    await api("PUT /password", { body: { password: chosen() } });
+    element.close();
+    toast("The password is changed.");
+  }
   const element = dialog("Change the password", form({ submit: "Change", run }, fields));
 }
 
+/**
+ * Shows a signed-in browser with its Sign out button.
+ * @param {Device} device
+ * @param {() => Promise<void>} reload
+ */
 function deviceRow({ id, name, seen, current }, reload) {
   async function signOut() {
-    await remove(url`/devices/${id}`);
+    await api("DELETE /devices/{id}", { id });
     if (!current) return reload();
     localStorage.clear();
     location.assign("/signin");
@@ -79,16 +102,17 @@ function deviceRow({ id, name, seen, current }, reload) {
     h(
       "div",
       h("span", deviceName(name), " ", current && pill("done", "This one")),
-      h("small", `Last seen ${when(seen)}`),
+      h("small", `Last seen ${shortTime(seen)}`),
     ),
-    action("Sign out", signOut),
+    textButton("Sign out", signOut),
   );
 }
 
+/** Shows the signed-in browsers, and the ways to add one and to change the password. */
 export function deviceSection() {
   const list = h("div");
-  const reload = load(list, "the devices", async () =>
-    (await get("/devices")).devices.map((device) => deviceRow(device, () => reload())),
+  const reload = loadInto(list, "the devices", async () =>
+    (await api("GET /devices")).devices.map((device) => deviceRow(device, () => reload())),
   );
   return section(
     "Signed-in devices",
@@ -96,8 +120,8 @@ export function deviceSection() {
     list,
     h(
       "div.buttons",
-      action("Add a phone", () => addPhone(reload), "primary"),
-      action("Change the password", changePassword),
+      textButton("Add a phone", () => addPhone(reload), "primary"),
+      textButton("Change the password", changePassword),
     ),
   );
 }

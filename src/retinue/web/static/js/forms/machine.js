@@ -1,31 +1,62 @@
-// Adds a machine, or changes how it is reached.
+// The dialogs about other machines: to add one, to unlock approvals on one, and to grant one a key.
 
 import { state } from "../app/state.js";
-import { post } from "../lib/api.js";
+import { api } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { dialog } from "../lib/popups.js";
-import { exactInput, field, form, secretInput, segments, switchInput, switchRow } from "./fields.js";
+import { copyLine } from "../lib/widgets.js";
+import {
+  field,
+  form,
+  secretInput,
+  segmentedControl,
+  select,
+  switchInput,
+  switchRow,
+  verbatimInput,
+} from "./fields.js";
 
-/** One of several sets of fields. `ways` are, by name, [text, fields, a function that gives their values]. */
-function either(name, first, ways) {
-  const place = h("div.stack");
-  let chosen;
-  const choose = (way) => fill(place, (chosen = ways[way])[1]);
-  const choices = Object.entries(ways).map(([way, [text]]) => [way, text]);
-  choose(first);
-  return [h("div.stack.near", segments(name, choices, first, choose), place), () => chosen[2]()];
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Machine, MachineChanges } from "../types.js" */
+
+/** @typedef {[fields: Child, values: () => MachineChanges]} FieldSet */
+
+/**
+ * Lets the person choose between several sets of fields.
+ * @param {string} name
+ * @param {string} first
+ * @param {Record<string, [text: string, ...FieldSet]>} sets
+ * @returns {FieldSet}
+ */
+function alternativeFields(name, first, sets) {
+  const place = h("div.stack", sets[first][1]);
+  let [, , values] = sets[first];
+  const control = segmentedControl(
+    name,
+    Object.entries(sets).map(([key, [text]]) => [key, text]),
+    first,
+    (key) => {
+      fill(place, sets[key][1]);
+      values = sets[key][2];
+    },
+  );
+  return [h("div.stack.near", control, place), () => values()];
 }
 
+/**
+ * Makes the fields that say how a machine is reached.
+ * @param {Partial<Machine>} [machine]
+ */
 function addressFields({ url, ssh } = {}) {
-  const address = exactInput({
+  const address = verbatimInput({
     type: "url",
     required: true,
     placeholder: "https://homelab.example.ts.net",
     value: ssh ? "" : url,
   });
-  const host = exactInput({ required: true, placeholder: "me@homelab", value: ssh });
-  const behind = exactInput({ type: "url", placeholder: "http://localhost:8747", value: ssh && url });
-  return either("How to reach it", ssh ? "ssh" : "url", {
+  const host = verbatimInput({ required: true, placeholder: "me@homelab", value: ssh });
+  const behind = verbatimInput({ type: "url", placeholder: "http://localhost:8747", value: ssh && url });
+  return alternativeFields("How to reach it", ssh ? "ssh" : "url", {
     url: [
       "By URL",
       field("URL", address, "Plain HTTP works only for private and tailnet addresses."),
@@ -46,10 +77,14 @@ function addressFields({ url, ssh } = {}) {
   });
 }
 
-function proofFields({ kind } = {}) {
+/**
+ * Makes the fields for a machine's password or its keys.
+ * @param {Partial<Machine>} [machine]
+ */
+function credentialFields({ kind } = {}) {
   const [password, manage] = [secretInput({ required: true }), switchInput(true)];
   const [key, manageKey] = [secretInput(), secretInput()];
-  return either("How to sign in to it", kind === "hermes" ? "keys" : "password", {
+  return alternativeFields("How to sign in to it", kind === "hermes" ? "keys" : "password", {
     password: [
       "Its password",
       [
@@ -77,36 +112,44 @@ function proofFields({ kind } = {}) {
   });
 }
 
-/** With a `known` name, it changes that machine's address or keys. */
+/**
+ * Opens the dialog that adds a machine, or changes the address or the keys of a known one.
+ * @param {string} [known]
+ */
 export function addMachine(known) {
-  const name = exactInput({
+  const name = verbatimInput({
     required: true,
     placeholder: "homelab",
     autofocus: true,
     value: known,
     readonly: Boolean(known),
   });
-  const [[addressPart, address], [proofPart, proof]] = [addressFields, proofFields].map((fields) =>
-    fields(state.machines.get(known)),
-  );
+  const machine = known ? state.machines.get(known) : undefined;
+  const [addressPart, address] = addressFields(machine);
+  const [credentialPart, credentials] = credentialFields(machine);
   async function run() {
     // The server would take it for a change of that machine.
     if (!known && state.machines.has(name.value.trim().toLowerCase()))
       throw new Error(`There is a machine named ${name.value} already. Choose another name.`);
-    await post("/machines", { name: name.value, ...address(), ...proof() });
+    await api("POST /machines", { body: { name: name.value, ...address(), ...credentials() } });
     element.close();
   }
   const element = dialog(
     known ? `Connect ${known} again` : "Add a machine",
-    form({ submit: "Connect", busy: "Reaching it…", run }, field("Name", name), addressPart, proofPart),
+    form({ submit: "Connect", busy: "Reaching it…", run }, field("Name", name), addressPart, credentialPart),
   );
 }
 
-/** Hermes' API server does not list its bots. */
-export function nameBot(machine) {
-  const [name, key] = [exactInput({ required: true, autofocus: true }), secretInput()];
-  const run = () =>
-    post("/machines", { name: machine, bots: { [name.value]: key.value } }).then(() => element.close());
+/**
+ * Opens the dialog that adds a bot of a plain Hermes by name, since its API server lists none.
+ * @param {string} machine
+ */
+export function addHermesBot(machine) {
+  const [name, key] = [verbatimInput({ required: true, autofocus: true }), secretInput()];
+  async function run() {
+    await api("POST /machines", { body: { name: machine, bots: { [name.value]: key.value } } });
+    element.close();
+  }
   const element = dialog(
     `Add a bot of ${machine}`,
     form(
@@ -114,5 +157,48 @@ export function nameBot(machine) {
       field("Profile name", name),
       field("Its API_SERVER_KEY", key, "If it has one of its own."),
     ),
+  );
+}
+
+export const SCOPES = { message: "May message bots", manage: "May manage bots" };
+
+/** Opens the dialog that grants another machine a key to this one. */
+export function grantKey() {
+  const name = verbatimInput({ required: true, placeholder: "laptop", autofocus: true });
+  const scope = select(Object.entries(SCOPES));
+  const place = h(
+    "div.stack",
+    form({ submit: "Grant", run }, field("Machine", name), field("What it may do", scope)),
+  );
+  async function run() {
+    const { key } = await api("POST /keys", { body: { name: name.value, scope: scope.value } });
+    fill(place, h("p", "Copy it now. It is shown this once."), copyLine(key, "Copy the key"))
+      .querySelector("button")
+      ?.focus();
+  }
+  dialog("Grant a key", place);
+}
+
+/**
+ * Asks for the password of a machine's owner, which approving a command there takes.
+ * @param {string} machine
+ * @returns {Promise<boolean>} Whether the person gave it.
+ */
+export function unlockMachine(machine) {
+  const password = secretInput({ required: true, autofocus: true });
+  async function run() {
+    await api("POST /machines/{name}/unlock", { name: machine, body: { password: password.value } });
+    element.close("unlocked");
+  }
+  const element = dialog(
+    `Approve commands on ${machine}`,
+    h(
+      "p",
+      "Only that machine's owner may. The password is not stored, and counts until this Retinue restarts.",
+    ),
+    form({ submit: "Unlock", run }, field(`Password of Retinue on ${machine}`, password)),
+  );
+  return new Promise((resolve) =>
+    element.addEventListener("close", () => resolve(element.returnValue === "unlocked")),
   );
 }

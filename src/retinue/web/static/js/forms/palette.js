@@ -1,30 +1,37 @@
-// Ctrl+K: jump to any bot, room or screen.
+// The palette of Ctrl+K, which jumps to any bot, room or screen.
 
-import { avatar } from "../app/faces.js";
-import { chatLink, matching, parties, titleOf } from "../app/parties.js";
-import { go } from "../app/router.js";
-import { h, isNarrow } from "../lib/dom.js";
+import { avatar } from "../app/avatars.js";
+import { allContacts, filterByName, titleOf } from "../app/contacts.js";
+import { chatLink, navigate, SIDEBAR_SCREENS } from "../app/navigation.js";
+import { h, isNarrow, requireElement } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { Listbox } from "../lib/listbox.js";
 import { modal } from "../lib/popups.js";
-import { PLACES } from "../roster/sidebar.js";
 
-const MOST = 30;
+/** @import { ScreenLink } from "../app/navigation.js" */
+
+const MAX_OPTIONS = 30;
+/** @type {ScreenLink[]} */
 const SCREENS = [
   ["bot", "bot", "New Agent"],
   ["room", "room", "New room"],
-  ...PLACES,
+  ...SIDEBAR_SCREENS,
   ["connect", "settings", "Connect a model"],
 ];
 
+/**
+ * Hands a text to the roster's search.
+ * @param {string} typed
+ */
 function searchMessages(typed) {
-  const field = document.querySelector("#sidebar input");
+  const field = requireElement("#sidebar input", HTMLInputElement);
   field.value = typed;
   field.dispatchEvent(new Event("input"));
   field.focus();
-  if (isNarrow()) go("#/");
+  if (isNarrow()) navigate("#/");
 }
 
+/** Opens the palette. */
 export function openPalette() {
   const field = h("input", {
     role: "combobox",
@@ -34,19 +41,34 @@ export function openPalette() {
     autocomplete: "off",
   });
   const list = new Listbox(field, "Places");
-  const chats = parties().map((party) => ({ ...party, title: titleOf(party.id), link: chatLink(party.id) }));
-  const screens = SCREENS.map(([screen, symbol, title]) => ({ title, symbol, link: `#/${screen}` }));
-  const leave = (run) => () => (dialog.close(), run());
+  const chats = allContacts().map(({ id, handle, description }) => ({
+    title: titleOf(id),
+    handle,
+    description,
+    link: chatLink(id),
+    drawSymbol: () => avatar(id, "tiny"),
+  }));
+  const screens = SCREENS.map(([screen, symbol, title]) => ({
+    title,
+    description: "",
+    link: `#/${screen}`,
+    drawSymbol: () => icon(symbol),
+  }));
+  /** @param {() => void} run */
+  const leave = (run) => () => {
+    dialog.close();
+    run();
+  };
 
   function draw() {
     const typed = field.value.trim();
-    const options = matching([...chats, ...screens], typed)
-      .slice(0, MOST)
-      .map(({ id, symbol, title, description, link }) => ({
-        symbol: id ? avatar(id, "tiny") : icon(symbol),
+    const options = filterByName([...chats, ...screens], typed)
+      .slice(0, MAX_OPTIONS)
+      .map(({ drawSymbol, title, description, link }) => ({
+        symbol: drawSymbol(),
         title,
         note: description,
-        run: leave(() => go(link)),
+        run: leave(() => navigate(link)),
       }));
     const search = {
       symbol: icon("search"),

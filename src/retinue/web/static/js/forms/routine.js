@@ -1,12 +1,20 @@
-// Makes a routine, or edits one.
+// The dialog that makes a routine or edits one, with its picker of schedules.
 
-import { patch, post, url } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { api } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { dateAndTime, errorText } from "../lib/format.js";
 import { dialog } from "../lib/popups.js";
-import { field, form, input, switchInput, switchRow } from "./fields.js";
-import { TIMEZONE, schedulePicker } from "./schedule.js";
-import { Typed } from "./typed.js";
+import { withInlineCode } from "../lib/widgets.js";
+import { FormDraft } from "./draft.js";
+import { field, form, input, numberInput, select, switchInput, switchRow } from "./fields.js";
 
+/** @import { Routine, SchedulePreview } from "../types.js" */
+
+/**
+ * Opens the dialog for a routine, or for a new one.
+ * @param {string} bot
+ * @param {Routine} [routine]
+ */
 export function editRoutine(bot, routine) {
   const name = input({
     required: true,
@@ -23,16 +31,16 @@ export function editRoutine(bot, routine) {
   });
   const [picker, words] = schedulePicker(bot, routine);
   const remember = switchInput(routine?.remember ?? true);
-  const typed = new Typed(`routine/${bot}/${routine?.id ?? ""}`, { name, task });
+  const draft = new FormDraft(`routine/${bot}/${routine?.id ?? ""}`, { name, task });
 
   async function run() {
     // Sending a schedule again would start an interval afresh.
     const schedule = words.value !== routine?.schedule && { schedule: words.value, timezone: TIMEZONE };
     const body = { name: name.value, prompt: task.value, remember: remember.checked, ...schedule };
     await (routine
-      ? patch(url`/bots/${bot}/routines/${routine.id}`, body)
-      : post(url`/bots/${bot}/routines`, body));
-    typed.forget();
+      ? api("PATCH /bots/{bot}/routines/{id}", { bot, id: routine.id, body })
+      : api("POST /bots/{bot}/routines", { bot, body }));
+    draft.forget();
     element.close();
   }
 
@@ -40,11 +48,119 @@ export function editRoutine(bot, routine) {
     routine ? "Edit the routine" : "New routine",
     form(
       { submit: routine ? "Save" : "Create", busy: "Saving…", run },
-      typed.note,
+      draft.note,
       field("Name", name),
       field("Task", task),
       picker,
       switchRow("Show each run the previous result", remember),
     ),
   );
+}
+
+const TIMEZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+const DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+const DEBOUNCE_MS = 200;
+
+/** @typedef {(values: Record<string, string>) => string} Phrase */
+
+/**
+ * The frequencies that can be chosen, each with the controls that it shows and the words for their values.
+ * @type {Record<string, [text: string, controls: string[], phrase?: Phrase]>}
+ */
+const FREQUENCIES = {
+  weekdays: ["Every weekday", ["time"], ({ time }) => `every weekday at ${time}`],
+  daily: ["Every day", ["time"], ({ time }) => `every day at ${time}`],
+  weekly: ["Every week", ["day", "time"], ({ day, time }) => `every ${day} at ${time}`],
+  monthly: ["Every month", ["date", "time"], ({ date, time }) => `every month on day ${date} at ${time}`],
+  hours: ["Every few hours", ["hours"], ({ hours }) => `every ${hours}h`],
+  once: ["Once", ["on", "time"], ({ on, time }) => `${on} at ${time}`],
+  typed: ["As written below", []],
+};
+
+/**
+ * Makes the controls from which a schedule's words are put together.
+ * @returns {Record<string, { control: HTMLInputElement | HTMLSelectElement, element: HTMLElement }>}
+ */
+function scheduleParts() {
+  const tomorrow = new Date(Date.now() + 86_400_000).toLocaleDateString("sv"); // Sweden writes year-month-day.
+  /**
+   * @param {string} name
+   * @param {HTMLInputElement | HTMLSelectElement} control
+   */
+  const part = (name, control) => ({ control, element: field(name, control) });
+  return {
+    day: part("Day", select(DAYS.map((day) => [day, day]))),
+    date: part("Day of the month", numberInput(1, { max: 31 })),
+    on: part("Date", input({ type: "date", value: tomorrow })),
+    hours: part("Hours between runs", numberInput(2)),
+    time: part("Time", input({ type: "time", value: "09:00" })),
+  };
+}
+
+/**
+ * Shows when a schedule would run.
+ * @param {SchedulePreview} preview
+ */
+function nextRuns({ next, note }) {
+  return [
+    h("p", `Next: ${next.slice(0, 3).map(dateAndTime).join(" · ")}`),
+    note && h("p", withInlineCode(note)),
+  ];
+}
+
+/**
+ * Makes the controls for a schedule. They write it in words, which the person may also type, and the server
+ * reads it back.
+ * @param {string} bot
+ * @param {Routine} [routine]
+ * @returns {[picker: HTMLElement, words: HTMLInputElement]}
+ */
+function schedulePicker(bot, routine) {
+  const frequency = select(
+    Object.entries(FREQUENCIES).map(([name, [text]]) => [name, text]),
+    routine ? "typed" : "weekdays",
+  );
+  const words = input({ required: true, maxlength: 200, value: routine?.schedule });
+  const [parts, preview] = [scheduleParts(), h("div.note", { role: "status" })];
+  let timer = 0;
+
+  async function showPreview() {
+    const text = words.value.trim();
+    const query = { bot, text, timezone: TIMEZONE, routine: routine?.id ?? "" };
+    const unchanged = text === routine?.schedule;
+    const content =
+      !text || unchanged
+        ? null
+        : await api("GET /bots/{bot}/schedule", query).then(nextRuns, (error) =>
+            h("p.problem", withInlineCode(errorText(error))),
+          );
+    if (text === words.value.trim()) fill(preview, content);
+  }
+
+  function update() {
+    const [, shown, phrase] = FREQUENCIES[frequency.value];
+    for (const [name, part] of Object.entries(parts)) part.element.hidden = !shown.includes(name);
+    if (phrase)
+      words.value = phrase(Object.fromEntries(shown.map((name) => [name, parts[name].control.value])));
+    clearTimeout(timer);
+    timer = setTimeout(showPreview, DEBOUNCE_MS);
+  }
+
+  words.addEventListener("input", () => {
+    frequency.value = "typed";
+    update();
+  });
+  update();
+  const element = h(
+    "div.stack",
+    h(
+      "div.columns.short",
+      { oninput: update },
+      field("Repeat", frequency),
+      Object.values(parts).map(({ element }) => element),
+    ),
+    field("Schedule", words, "Or type it: “every 2h”, “every Mon and Thu at 9am”, or cron."),
+    preview,
+  );
+  return [element, words];
 }

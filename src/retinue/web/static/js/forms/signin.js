@@ -6,6 +6,12 @@ import { h } from "../lib/dom.js";
 import { modal } from "../lib/popups.js";
 import { field, form, input, secretInput } from "./fields.js";
 
+/** @import { Child } from "../lib/dom.js" */
+
+/**
+ * Makes two fields for a new password, and a function that gives it or throws if they differ.
+ * @returns {[Child, () => string]}
+ */
 export function newPasswordFields() {
   const [first, second] = [1, 2].map(() => secretInput({ minlength: 8, required: true }));
   function chosen() {
@@ -15,6 +21,10 @@ export function newPasswordFields() {
   return [[field("New password", first, "At least 8 characters."), field("Once more", second)], chosen];
 }
 
+/**
+ * Makes the form that signs in with the password.
+ * @param {() => void} onSignedIn
+ */
 export function passwordForm(onSignedIn) {
   const password = input({
     type: "password",
@@ -22,17 +32,19 @@ export function passwordForm(onSignedIn) {
     required: true,
     autofocus: true,
   });
-  const run = () => request("POST", "/signin", { password: password.value }).then(onSignedIn);
+  const run = () => request("POST /signin", { body: { password: password.value } }).then(onSignedIn);
   return form(
     { submit: "Sign in", run },
     field("Password", password, "Or open the link that `retinue login` prints."),
   );
 }
 
-let signingIn;
+/** @type {Promise<void> | null} */
+let signingIn = null;
 
+/** Asks for the password in a dialog, and resolves once it is given. All callers share one dialog. */
 export function signInAgain() {
-  return (signingIn ??= new Promise((resolve) => {
+  signingIn ??= new Promise((resolve) => {
     const content = passwordForm(() => dialog.close());
     const dialog = h(
       "dialog.dialog.opaque",
@@ -45,5 +57,6 @@ export function signInAgain() {
       reconnect();
     });
     modal(dialog);
-  }));
+  });
+  return signingIn;
 }

@@ -1,12 +1,21 @@
-// Times and amounts, in the person's own language and time zone. Times are in seconds, as the server gives them.
+/** @import { Spending } from "../types.js" */
 
-const dates = (options) => {
+/**
+ * Makes a formatter of times. It is set up on first use, since that takes a while.
+ * @param {Intl.DateTimeFormatOptions} options
+ * @returns {(at: number) => string}
+ */
+function dates(options) {
+  /** @type {Intl.DateTimeFormat | undefined} */
   let format;
-  return (at) => (format ??= new Intl.DateTimeFormat(undefined, options)).format(at * 1000);
-};
-export const clock = dates({ hour: "numeric", minute: "2-digit" });
+  return (at) => {
+    format ??= new Intl.DateTimeFormat(undefined, options);
+    return format.format(at * 1000);
+  };
+}
+export const timeOfDay = dates({ hour: "numeric", minute: "2-digit" });
 export const shortDate = dates({ month: "short", day: "numeric" });
-export const moment = dates({
+export const dateAndTime = dates({
   weekday: "short",
   month: "short",
   day: "numeric",
@@ -17,49 +26,119 @@ const weekday = dates({ weekday: "short" });
 const longDate = dates({ dateStyle: "full" });
 const oldDate = dates({ dateStyle: "short" });
 
-export const midnight = (at) => new Date(at * 1000).setHours(0, 0, 0, 0);
-const daysAgo = (at) => Math.round((midnight(Date.now() / 1000) - midnight(at)) / 86_400_000);
+/**
+ * Gives the midnight before a time, in milliseconds.
+ * @param {number} at
+ */
+export const startOfDay = (at) => new Date(at * 1000).setHours(0, 0, 0, 0);
 
-export const day = (at) => ["Today", "Yesterday"][daysAgo(at)] ?? longDate(at);
+/**
+ * Counts the midnights since a time.
+ * @param {number} at
+ */
+const daysAgo = (at) => Math.round((startOfDay(Date.now() / 1000) - startOfDay(at)) / 86_400_000);
 
-/** As short as a list needs. */
-export function when(at) {
+/**
+ * Names the day of a time: "Today", "Yesterday" or its date.
+ * @param {number} at
+ */
+export const dayName = (at) => ["Today", "Yesterday"][daysAgo(at)] ?? longDate(at);
+
+/**
+ * Formats a time as briefly as its age allows.
+ * @param {number} at
+ */
+export function shortTime(at) {
   const days = daysAgo(at);
-  return (days < 1 ? clock : days < 7 ? weekday : days < 300 ? shortDate : oldDate)(at);
+  return (days < 1 ? timeOfDay : days < 7 ? weekday : days < 300 ? shortDate : oldDate)(at);
 }
 
+/**
+ * Formats a length of time in seconds, minutes or hours.
+ * @param {number} seconds
+ */
 export function duration(seconds) {
   if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export const amount = (n) => n.toLocaleString(undefined, { notation: "compact", maximumFractionDigits: 1 });
-export const tally = (n) => (n > 99 ? "99+" : n);
-export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
+/**
+ * Shortens a large number, as in "1.2M".
+ * @param {number} n
+ */
+export const compactNumber = (n) =>
+  n.toLocaleString(undefined, { notation: "compact", maximumFractionDigits: 1 });
 
+/**
+ * Caps a number so that it fits a badge.
+ * @param {number} n
+ */
+export const badgeCount = (n) => (n > 99 ? "99+" : n);
+
+/**
+ * Joins a number and its noun, as in "2 tools".
+ * @param {number} n
+ * @param {string} noun
+ */
+export const countOf = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
+
+/**
+ * Formats a cost in dollars.
+ * @param {number | null} usd
+ */
 export function money(usd) {
   if (usd === null) return "cost unknown";
   const digits = usd > 0 && usd < 0.1 ? { maximumSignificantDigits: 2 } : {};
   return usd.toLocaleString(undefined, { style: "currency", currency: "USD", ...digits });
 }
 
-export const spent = ({ calls, tokens, cost }) => (calls ? [`${amount(tokens)} tokens`, money(cost)] : []);
+/**
+ * Lists the tokens and the cost of some model calls, or nothing if there were none.
+ * @param {Spending} spending
+ */
+export const spendingFacts = ({ calls, tokens, cost }) =>
+  calls ? [`${compactNumber(tokens)} tokens`, money(cost)] : [];
 
-export function size(bytes) {
+/**
+ * Formats the size of a file.
+ * @param {number} bytes
+ */
+export function fileSize(bytes) {
   if (bytes < 1024) return `${bytes} B`;
   return bytes < 1 << 20 ? `${Math.round(bytes / 1024)} KB` : `${(bytes / (1 << 20)).toFixed(1)} MB`;
 }
 
-export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const label = (name) => capital(name.replaceAll("_", " "));
+/**
+ * Makes the first letter a capital.
+ * @param {string} text
+ */
+export const capitalize = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** The start of a Markdown text as one line without its marks. */
-export const gist = (text) =>
+/**
+ * Turns a name such as "over_budget" into "Over budget".
+ * @param {string} name
+ */
+export const humanize = (name) => capitalize(name.replaceAll("_", " "));
+
+/**
+ * Gives the start of a Markdown text as one line without its marks.
+ * @param {string} text
+ */
+export const excerpt = (text) =>
   text
     .slice(0, 1000)
     .replace(/```\w*|\|[-:| ]*|\*\*|`|^\s*(#+|>|[-*]) |\]\(\S*\)?|!?\[(?=[^\]]*\]\()/gm, "")
     .replace(/\s+/g, " ")
     .trim();
 
-/** The same for all the ways to type a word. */
-export const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+/**
+ * Drops case and accents, so that all the ways to type a word compare equal.
+ * @param {string} text
+ */
+export const searchKey = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+
+/**
+ * Gives the sentence to show for whatever was thrown.
+ * @param {unknown} error
+ */
+export const errorText = (error) => (error instanceof Error ? error.message : String(error));

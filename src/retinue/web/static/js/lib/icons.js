@@ -1,7 +1,13 @@
 // Line icons on a grid of 24.
 
-import { trusted } from "./dom.js";
+import { trustedHtml } from "./dom.js";
 
+/**
+ * Gives the path of a circle.
+ * @param {number} x
+ * @param {number} y
+ * @param {number} r
+ */
 const ring = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
 const PATHS = {
   alert: `M12 4 21 19.5H3ZM12 10v4M12 16.8v.1`,
@@ -36,11 +42,19 @@ const PATHS = {
   trace: `${ring(6.5, 5.5, 2)}${ring(17.5, 10.5, 2)}${ring(17.5, 18.5, 2)}M6.5 7.5v8a3 3 0 0 0 3 3h6M6.5 10.5h9`,
   trash: "M4.5 7h15M9.5 7V4h5v3M6.5 7l1 13h9l1-13",
 };
-const made = {};
 
+/** @typedef {keyof typeof PATHS} IconName */
+
+/** @type {Partial<Record<IconName, DocumentFragment>>} */
+const parsed = {};
+
+/**
+ * Makes an icon, which screen readers skip.
+ * @param {IconName} name
+ */
 export function icon(name) {
-  made[name] ??= trusted(
+  parsed[name] ??= trustedHtml(
     `<svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d="${PATHS[name]}"/></svg>`,
   );
-  return made[name].firstChild.cloneNode(true);
+  return parsed[name].children[0].cloneNode(true);
 }

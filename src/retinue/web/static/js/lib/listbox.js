@@ -2,10 +2,18 @@
 
 import { fill, h, newId } from "./dom.js";
 
+/** @typedef {{ symbol?: Node, title: string, note?: string, run: () => unknown }} Suggestion */
+
+/** A list of suggestions for a text field. */
 export class Listbox {
+  /** @type {Suggestion[]} */
   #options = [];
   #active = 0;
 
+  /**
+   * @param {HTMLElement} input
+   * @param {string} name The list's name for screen readers.
+   */
   constructor(input, name) {
     this.input = input;
     this.element = h("div.options", { role: "listbox", id: newId(), "aria-label": name, hidden: true });
@@ -15,7 +23,10 @@ export class Listbox {
     input.addEventListener("keydown", (event) => this.#onKey(event));
   }
 
-  /** Each option is a { symbol, title, note, run }. */
+  /**
+   * Replaces the suggestions. With none, the list is hidden.
+   * @param {Suggestion[]} options
+   */
   show(options) {
     this.#options = options;
     this.element.hidden = !options.length;
@@ -34,15 +45,20 @@ export class Listbox {
     this.#activate(0);
   }
 
+  /**
+   * Marks the suggestion that Enter chooses.
+   * @param {number} index
+   */
   #activate(index) {
     const rows = [...this.element.children];
     this.#active = index;
-    rows.forEach((row, at) => (row.ariaSelected = at === index));
+    for (const [at, row] of rows.entries()) row.ariaSelected = String(at === index);
     rows[index]?.scrollIntoView({ block: "nearest" });
     if (rows[index]) this.input.setAttribute("aria-activedescendant", rows[index].id);
     else this.input.removeAttribute("aria-activedescendant");
   }
 
+  /** @param {KeyboardEvent} event */
   #onKey(event) {
     const count = this.#options.length;
     const step = { ArrowDown: 1, ArrowUp: count - 1 }[event.key];

@@ -1,10 +1,18 @@
 // Dialogs and menus.
 
-import { arrowKeys, h, newId } from "./dom.js";
+import { closestTo, enableArrowKeys, h, newId } from "./dom.js";
 import { icon } from "./icons.js";
-import { action, iconButton, prose } from "./widgets.js";
+import { iconButton, textButton, withInlineCode } from "./widgets.js";
 
-/** Shows a dialog, which is removed when it closes. A click beside it closes it, if it holds no form. */
+/** @import { Child } from "./dom.js" */
+/** @import { IconName } from "./icons.js" */
+
+/** @typedef {[symbol: IconName, text: string, run: () => unknown]} MenuChoice */
+
+/**
+ * Shows a dialog, which is removed when it closes. A click beside it closes it, if it holds no form.
+ * @param {HTMLDialogElement} element
+ */
 export function modal(element) {
   element.addEventListener("close", () => element.remove());
   element.addEventListener(
@@ -16,6 +24,12 @@ export function modal(element) {
   return element;
 }
 
+/**
+ * Shows a dialog with a title and a Close button.
+ * @param {string} title
+ * @param {Child[]} content
+ * @returns {HTMLDialogElement}
+ */
 export function dialog(title, ...content) {
   const id = newId();
   const close = iconButton("close", "Close", () => element.close());
@@ -27,47 +41,66 @@ export function dialog(title, ...content) {
   return modal(element);
 }
 
-/** Asks before something that cannot be undone, and does it. */
-export function confirm(title, text, verb, run) {
-  const yes = action(verb, async () => (await run(), element.close()), "danger");
+/**
+ * Asks before something that cannot be undone, and does it.
+ * @param {string} title
+ * @param {string} text
+ * @param {string} verb The text of the button that does it.
+ * @param {() => unknown} run
+ */
+export function confirmAction(title, text, verb, run) {
+  const yes = textButton(
+    verb,
+    async () => {
+      await run();
+      element.close();
+    },
+    "danger",
+  );
   const element = dialog(
     title,
-    h("p", prose(text)),
+    h("p", withInlineCode(text)),
     h(
       "div.buttons.end",
-      action("Cancel", () => element.close()),
+      textButton("Cancel", () => element.close()),
       yes,
     ),
   );
 }
 
-/** A menu of [icon, text, run] at the element, or the point, that the event came from. */
+/**
+ * Shows a menu at the element, or the point, that the event came from.
+ * @param {MouseEvent} event
+ * @param {(MenuChoice | false | 0 | "" | null)[]} choices
+ */
 export function menu(event, choices) {
   event.preventDefault();
-  const opener = event.target.closest("a, button");
+  const opener = closestTo(event, "a, button");
+  if (!(opener instanceof HTMLElement)) return;
   // The opener may have been redrawn by the time the menu shows.
   const [box, place] = [opener.getBoundingClientRect(), opener.closest("nav, main")];
-  const items = choices.filter(Boolean).map(([symbol, text, run]) =>
-    h(
-      "button",
-      {
-        role: "menuitem",
-        class: symbol === "trash" && "danger",
-        onclick: () => (element.hidePopover(), run()),
-      },
-      icon(symbol),
-      text,
-    ),
-  );
-  const element = arrowKeys(h("div.menu", { role: "menu", popover: "auto" }, items), "button");
+  const items = choices
+    .filter((choice) => !!choice)
+    .map(([symbol, text, run]) =>
+      h(
+        "button",
+        {
+          role: "menuitem",
+          class: symbol === "trash" && "danger",
+          onclick: () => {
+            element.hidePopover();
+            return run();
+          },
+        },
+        icon(symbol),
+        text,
+      ),
+    );
+  const element = enableArrowKeys(h("div.menu", { role: "menu", popover: "auto" }, items), "button");
   element.addEventListener("toggle", ({ newState }) => newState === "closed" && element.remove());
   element.addEventListener("keydown", ({ key }) => key === "Tab" && element.hidePopover());
-  // While a button or a finger is still down, its release would dismiss the menu.
-  if (event.buttons) addEventListener("pointerup", () => setTimeout(show), { once: true });
-  else show();
-
-  function show() {
-    place.append(element);
+  const show = () => {
+    (place ?? document.body).append(element);
     opener.focus({ preventScroll: true });
     element.showPopover();
     const [x, y] =
@@ -77,5 +110,8 @@ export function menu(event, choices) {
     element.style.left = `${Math.max(8, Math.min(x, innerWidth - element.offsetWidth - 8))}px`;
     element.style.top = `${Math.max(8, Math.min(y, innerHeight - element.offsetHeight - 8))}px`;
     items[0].focus();
-  }
+  };
+  // While a button or a finger is still down, its release would dismiss the menu.
+  if (event.buttons) addEventListener("pointerup", () => setTimeout(show), { once: true });
+  else show();
 }

@@ -1,19 +1,38 @@
 // Small parts that every screen uses.
 
 import { fill, h } from "./dom.js";
+import { errorText } from "./format.js";
 import { icon } from "./icons.js";
 
-/** One of our own sentences, in which `commands` are set apart. */
-export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+/** @import { Attributes, Child } from "./dom.js" */
+/** @import { IconName } from "./icons.js" */
 
-export function toast(text, action) {
+/** @typedef {(event: MouseEvent) => unknown} ClickHandler */
+
+/**
+ * Sets the `commands` in one of our own sentences as code.
+ * @param {string} text
+ */
+export const withInlineCode = (text) =>
+  text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+
+/**
+ * Shows a message for a few seconds, in place of the one before it.
+ * @param {string} text
+ * @param {{ label: string, run: () => unknown }} [offer] A button beside the text, such as Undo.
+ */
+export function toast(text, offer) {
   document.querySelector(".toast")?.remove();
   const close = () => note.remove();
+  function accept() {
+    close();
+    offer?.run();
+  }
   const note = h(
     "div.toast",
     { role: "alert", popover: "manual" },
-    h("span", prose(text)),
-    action && h("button.link", { onclick: () => (close(), action.run()) }, action.label),
+    h("span", withInlineCode(text)),
+    offer && h("button.link", { onclick: accept }, offer.label),
     iconButton("close", "Dismiss", close),
   );
   (document.querySelector("dialog[open]") ?? document.body).append(note);
@@ -21,8 +40,16 @@ export function toast(text, action) {
   setTimeout(close, 4000 + 60 * text.length);
 }
 
-/** A button that is busy while `run` is. An error that nothing catches becomes a toast. */
+/**
+ * Makes a button that is busy while `run` is. An error that nothing catches becomes a toast.
+ * @param {`button.${string}`} selector
+ * @param {Attributes} attributes
+ * @param {ClickHandler} run
+ * @param {Child[]} children
+ * @returns {HTMLButtonElement}
+ */
 export function button(selector, attributes, run, ...children) {
+  /** @param {MouseEvent} event */
   async function onclick(event) {
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
@@ -36,38 +63,73 @@ export function button(selector, attributes, run, ...children) {
   return element;
 }
 
-export const action = (text, run, look = "plain") => button(`button.button.${look}`, {}, run, text);
+/**
+ * Makes a button with a text.
+ * @param {string} text
+ * @param {ClickHandler} run
+ * @param {"plain" | "primary" | "quiet" | "danger" | "danger-quiet"} [variant]
+ */
+export const textButton = (text, run, variant = "plain") => button(`button.button.${variant}`, {}, run, text);
 
+/**
+ * Makes a button with an icon.
+ * @param {IconName} name
+ * @param {string} text Its tooltip, and its name for screen readers.
+ * @param {ClickHandler} run
+ */
 export const iconButton = (name, text, run) =>
   button("button.icon-button", { "aria-label": text, title: text }, run, icon(name));
 
-export const empty = (symbol, title, text, ...actions) =>
+/**
+ * Makes the note that stands in for content when there is none.
+ * @param {IconName | Node} symbol
+ * @param {string} title
+ * @param {string} text
+ * @param {Child[]} actions
+ */
+export const emptyState = (symbol, title, text, ...actions) =>
   h(
     "div.empty",
     typeof symbol === "string" ? h("span.symbol", icon(symbol)) : symbol,
     h("h2", title),
-    h("p", prose(text)),
+    h("p", withInlineCode(text)),
     actions.some(Boolean) && h("div.buttons", actions),
   );
 
-export const loading = (text) => h("p.loading", { role: "status" }, text);
+/**
+ * Makes the note that shows while something loads.
+ * @param {string} text
+ */
+export const loadingNote = (text) => h("p.loading", { role: "status" }, text);
 
-export const failure = (error, retry) =>
-  empty("alert", "That did not load", error.message, action("Try again", retry));
+/**
+ * Makes the note that says why something did not load.
+ * @param {unknown} error
+ * @param {() => unknown} retry
+ */
+export const loadError = (error, retry) =>
+  emptyState("alert", "That did not load", errorText(error), textButton("Try again", retry));
 
-/** Fills `element` with what `draw` resolves to. Returns the function that does it again. */
-export function load(element, what, draw) {
+/**
+ * Fills `element` with what `draw` resolves to. Returns the function that does it again.
+ * @param {Element} element
+ * @param {string} what It completes "Loading …".
+ * @param {() => Promise<Child>} draw
+ * @returns {() => Promise<void>}
+ */
+export function loadInto(element, what, draw) {
   let newest = 0;
   async function reload() {
     const mine = ++newest;
-    const content = await draw().catch((error) => failure(error, reload));
+    const content = await draw().catch((error) => loadError(error, reload));
     if (mine === newest) fill(element, content);
   }
-  fill(element, loading(`Loading ${what}…`));
+  fill(element, loadingNote(`Loading ${what}…`));
   reload();
   return reload;
 }
 
+/** @type {Record<string, string[]>} */
 const TONES = {
   good: ["done", "replied", "delivered", "connected", "online"],
   busy: ["running", "queued", "starting", "stopping", "connecting"],
@@ -75,23 +137,41 @@ const TONES = {
   bad: ["failed", "interrupted", "offline", "refused"],
 };
 
+/**
+ * Makes a small label in the colour of a state.
+ * @param {string} state
+ * @param {string} text
+ */
 export function pill(state, text) {
   const tone = Object.keys(TONES).find((name) => TONES[name].includes(state));
   return h("span.pill", { class: tone }, text);
 }
 
+/**
+ * Makes a row of figures.
+ * @param {[name: string, value: string][]} pairs
+ */
 export const tiles = (pairs) =>
   h(
     "dl.tiles",
     pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
   );
 
+/**
+ * Puts a text on the clipboard.
+ * @param {string} text
+ */
 export async function copy(text) {
   // Browsers offer the clipboard to HTTPS and localhost alone.
   if (!navigator.clipboard) throw new Error("Copying needs HTTPS. Select the text and copy it yourself.");
   await navigator.clipboard.writeText(text);
 }
 
+/**
+ * Makes a button that copies a text.
+ * @param {string} text
+ * @param {string} [name]
+ */
 export function copyButton(text, name = "Copy") {
   const element = iconButton("copy", name, async () => {
     await copy(text);
@@ -101,11 +181,19 @@ export function copyButton(text, name = "Copy") {
   return element;
 }
 
-/** A command, a link or a key, to be copied. */
+/**
+ * Shows a command, a link or a key with a button that copies it.
+ * @param {string} text
+ * @param {string} [name]
+ */
 export const copyLine = (text, name) => h("div.command-line", h("code", text), copyButton(text, name));
 
-/** The top of a screen. On a phone it leads `back`. */
-export const header = (back, ...children) =>
+/**
+ * Makes the bar at the top of a screen.
+ * @param {string} back Where its Back button leads.
+ * @param {Child[]} children
+ */
+export const screenHeader = (back, ...children) =>
   h(
     "header.bar",
     h(
@@ -116,14 +204,19 @@ export const header = (back, ...children) =>
     children,
   );
 
-/** Lays out a screen other than a chat, and returns the place for its content. */
-export function page(main, title, { back = "#/", tools } = {}) {
+/**
+ * Lays out a screen other than a chat, and returns the place for its content.
+ * @param {HTMLElement} main
+ * @param {string} title
+ * @param {{ back?: string, tools?: Child }} [options]
+ */
+export function pageLayout(main, title, { back = "#/", tools } = {}) {
   const content = h("div.page");
   fill(
     main,
     h(
       "div.pane",
-      header(back, h("h1", { tabindex: -1 }, title), tools),
+      screenHeader(back, h("h1", { tabindex: -1 }, title), tools),
       h("div.scroll", { tabindex: 0 }, content),
     ),
   );

@@ -1,45 +1,64 @@
 // The recent requests: each message with all that it caused.
 
-import { avatar } from "../app/faces.js";
-import { follow } from "../app/following.js";
-import { ownerOf, titleOf, traceLink } from "../app/parties.js";
+import { avatar } from "../app/avatars.js";
+import { ownerOf, titleOf } from "../app/contacts.js";
+import { showLiveList } from "../app/live-list.js";
+import { traceLink } from "../app/navigation.js";
+import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, gist, label, spent, when } from "../lib/format.js";
-import { empty, page, pill } from "../lib/widgets.js";
+import { countOf, excerpt, humanize, shortTime, spendingFacts } from "../lib/format.js";
+import { emptyState, pageLayout, pill } from "../lib/widgets.js";
 
+/** @import { ScreenContext } from "../app/navigation.js" */
+/** @import { TraceSummary } from "../types.js" */
+
+/**
+ * Shows a request as a link to its trace.
+ * @param {TraceSummary} request
+ */
 function requestRow(request) {
   const { id, chat, text, kind, state, created } = request;
   return h(
     "a.row",
     { href: traceLink(id) },
     avatar(ownerOf(chat)),
-    h("span.line", h("b", gist(text) || label(kind)), h("time", when(created))),
+    h("span.line", h("b", excerpt(text) || humanize(kind)), h("time", shortTime(created))),
     h(
       "span.line",
       h(
         "span.preview",
-        [titleOf(ownerOf(chat)), count(request.turn_count, "turn"), ...spent(request)].join(" · "),
+        [titleOf(ownerOf(chat)), countOf(request.turn_count, "turn"), ...spendingFacts(request)].join(" · "),
       ),
-      pill(state, label(state)),
+      pill(state, humanize(state)),
     ),
   );
 }
 
+/**
+ * Shows the recent requests.
+ * @param {HTMLElement} main
+ * @param {ScreenContext} context
+ */
 export function show(main, { signal }) {
   const nothing = {
     key: "",
     draw: () =>
-      empty(
+      emptyState(
         "trace",
         "No activity yet",
         "Write to a bot. Everything that your message causes will show here, with its time and cost.",
       ),
   };
-  const content = page(main, "Activity");
+  const content = pageLayout(main, "Activity");
   content.classList.add("rows");
-  follow(
+  showLiveList(
     content,
-    { what: "the activity", path: () => "/traces?limit=100", types: ["turn", "spent"], signal },
+    {
+      what: "the activity",
+      fetch: () => api("GET /traces", { limit: 100 }),
+      types: ["turn", "spent"],
+      signal,
+    },
     ({ traces }) =>
       traces.length
         ? traces.map((one) => ({

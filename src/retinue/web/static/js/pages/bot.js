@@ -1,37 +1,55 @@
 // New Agent, and a bot's settings.
 
-import { chatLink, party, titleOf } from "../app/parties.js";
-import { isManaged, machineOf } from "../app/machines.js";
-import { replace } from "../app/router.js";
+import { isManaged, machineOf, titleOf } from "../app/contacts.js";
+import { chatLink, redirect } from "../app/navigation.js";
 import { state, until } from "../app/state.js";
 import { botForm } from "../forms/bot.js";
 import { channelSections } from "../forms/channels.js";
-import { field, form, numberIn, numberInput, section } from "../forms/fields.js";
+import { field, form, numberInput, numberValue, section } from "../forms/fields.js";
 import { pictureChooser } from "../forms/picture.js";
-import { get, patch, post, put, url } from "../lib/api.js";
+import { api } from "../lib/api.js";
 import { h, isTouch } from "../lib/dom.js";
-import { action, load, page, toast } from "../lib/widgets.js";
-import { destroy, isDeletable } from "../roster/actions.js";
+import { loadInto, pageLayout, textButton, toast } from "../lib/widgets.js";
+import { confirmDelete, isDeletable } from "../roster/actions.js";
 
+/** @import { ScreenContext } from "../app/navigation.js" */
+/** @import { BotChanges, Budget, CreatedBot } from "../types.js" */
+
+/**
+ * Says that a new bot is ready, and which keys it got.
+ * @param {CreatedBot} created
+ */
 function keysReport({ bot, copied_keys: copied, keys_left_out: leftOut, shared_logins: shared }) {
+  /** @type {(text: string, names: string[]) => string} */
   const list = (text, names) => (names.length ? ` ${text}: ${names.join(", ")}.` : "");
   return `${bot.title} is ready.${list("Copied", copied)}${list("Not copied", leftOut)}${list("Logins that Hermes shares", shared)}`;
 }
 
+/**
+ * Shows the form for a new bot.
+ * @param {HTMLElement} main
+ * @param {AbortSignal} signal
+ */
 function showNew(main, signal) {
+  /** @param {BotChanges} body */
   async function save(body) {
-    const made = await post("/bots", body);
+    const made = await api("POST /bots", { body });
     await until(() => state.bots.has(made.bot.name));
     toast(keysReport(made));
-    if (!signal.aborted) replace(chatLink(made.bot.name));
+    if (!signal.aborted) redirect(chatLink(made.bot.name));
   }
-  load(page(main, "New Agent"), "the form", async () => {
-    const element = botForm({ bot: null, models: await get("/model"), save });
-    if (!isTouch()) setTimeout(() => element.querySelector("input").focus());
+  loadInto(pageLayout(main, "New Agent"), "the form", async () => {
+    const element = botForm({ bot: null, models: await api("GET /model"), save });
+    if (!isTouch()) setTimeout(() => element.querySelector("input")?.focus());
     return h("div.card", element);
   });
 }
 
+/**
+ * Shows the form for a bot's daily budget.
+ * @param {string} name
+ * @param {Budget[]} budgets
+ */
 function budgetSection(name, budgets) {
   const own = budgets.find(({ bot }) => bot === name);
   const [tokens, usd] = [
@@ -39,7 +57,10 @@ function budgetSection(name, budgets) {
     numberInput(own?.usd, { min: 0.01, step: "any", placeholder: "As in Settings" }),
   ];
   const run = () =>
-    put(url`/bots/${name}/budget`, { tokens: numberIn(tokens), usd: numberIn(usd) }).then(() => "Saved.");
+    api("PUT /bots/{name}/budget", {
+      name,
+      body: { tokens: numberValue(tokens), usd: numberValue(usd) },
+    }).then(() => "Saved.");
   return section(
     "Daily budget",
     "Past it, this bot's work waits for you in the inbox.",
@@ -50,7 +71,11 @@ function budgetSection(name, budgets) {
   );
 }
 
-function elsewhere(id) {
+/**
+ * Says which of a remote bot's settings are made on its own machine.
+ * @param {string} id
+ */
+function remoteNote(id) {
   const rest = isManaged(id) ? "Its Telegram account, plugins and budget are" : "It is";
   return h(
     "p.note",
@@ -59,26 +84,32 @@ function elsewhere(id) {
   );
 }
 
+/**
+ * Shows the settings of the bot in the address, or the form for a new one.
+ * @param {HTMLElement} main
+ * @param {ScreenContext} context
+ */
 export function show(main, { id, signal }) {
   if (!id) return showNew(main, signal);
+  /** @param {BotChanges} body */
   async function save(body) {
-    await patch(url`/bots/${id}`, body);
+    await api("PATCH /bots/{name}", { name: id, body });
     toast("Saved. It applies from the bot's next turn.");
-    if (!signal.aborted) replace(chatLink(id));
+    if (!signal.aborted) redirect(chatLink(id));
   }
-  load(page(main, `${titleOf(id)}: settings`, { back: chatLink(id) }), "the settings", async () => {
+  loadInto(pageLayout(main, `${titleOf(id)}: settings`, { back: chatLink(id) }), "the settings", async () => {
     const [bot, models, { budgets }] = await Promise.all([
-      get(url`/bots/${id}`),
-      get("/model"),
-      get("/usage?days=1"),
+      api("GET /bots/{name}", { name: id }),
+      api("GET /model"),
+      api("GET /usage", { days: 1 }),
     ]);
     return [
       h("div.card", pictureChooser(id, signal), isManaged(id) && botForm({ bot, models, save })),
-      machineOf(id) ? elsewhere(id) : [channelSections(id, signal), budgetSection(id, budgets)],
+      machineOf(id) ? remoteNote(id) : [channelSections(id, signal), budgetSection(id, budgets)],
       isDeletable(id) &&
         h(
           "div.buttons",
-          action("Delete this bot…", () => destroy(party(id)), "danger-quiet"),
+          textButton("Delete this bot…", () => confirmDelete(id), "danger-quiet"),
         ),
     ];
   });

@@ -1,25 +1,48 @@
 // Connects the main profile to a model. Nothing is saved until the model has answered.
 
-import { MAIN, chatLink } from "../app/parties.js";
-import { exactInput, field, form, secretInput, section, segments, select } from "../forms/fields.js";
-import { get, put } from "../lib/api.js";
+import { MAIN_BOT } from "../app/contacts.js";
+import { chatLink } from "../app/navigation.js";
+import {
+  field,
+  form,
+  secretInput,
+  section,
+  segmentedControl,
+  select,
+  verbatimInput,
+} from "../forms/fields.js";
+import { api } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { copyLine, empty, load, page } from "../lib/widgets.js";
+import { copyLine, emptyState, loadInto, pageLayout } from "../lib/widgets.js";
 
-const WAYS = [
+/** @import { Child } from "../lib/dom.js" */
+/** @import { ModelSettings, Provider } from "../types.js" */
+
+/** @typedef {"key" | "local" | "login"} Method */
+/** @typedef {[fields: Child, controls: Record<string, { value: string }>]} MethodFields */
+
+/** @type {[Method, string][]} */
+const METHODS = [
   ["key", "API key"],
   ["local", "Local URL"],
   ["login", "Login"],
 ];
 
+/**
+ * Makes a choice of provider, and a field for the model that follows it.
+ * @param {Provider[]} providers
+ * @param {{ provider: string, model: string }} current
+ * @param {(provider: Provider) => void} [onChoice]
+ */
 function providerFields(providers, current, onChoice = () => {}) {
   const provider = select(
     providers.map(({ id, name }) => [id, name]),
     current.provider,
   );
-  const model = exactInput({ required: true });
+  const model = verbatimInput({ required: true });
   function choose() {
     const chosen = providers.find(({ id }) => id === provider.value);
+    if (!chosen) return;
     model.value = (chosen.id === current.provider && current.model) || chosen.model;
     onChoice(chosen);
   }
@@ -28,7 +51,10 @@ function providerFields(providers, current, onChoice = () => {}) {
   return { provider, model };
 }
 
-/** Each way gives its fields, and its controls by their names in the request. */
+/**
+ * For each method, the function that makes its fields, and its controls by their names in the request.
+ * @type {Record<Method, (settings: ModelSettings) => MethodFields>}
+ */
 const FIELDS = {
   key({ providers, ...current }) {
     const { provider, model } = providerFields(
@@ -44,9 +70,9 @@ const FIELDS = {
     ];
   },
   local() {
-    const address = exactInput({ type: "url", required: true, placeholder: "http://localhost:11434/v1" });
+    const address = verbatimInput({ type: "url", required: true, placeholder: "http://localhost:11434/v1" });
     const [model, key] = [
-      exactInput({ placeholder: "The first that it lists" }),
+      verbatimInput({ placeholder: "The first that it lists" }),
       secretInput({ placeholder: "If it needs one" }),
     ];
     const hint =
@@ -61,7 +87,7 @@ const FIELDS = {
     const { provider, model } = providerFields(
       providers.filter(({ login }) => login),
       current,
-      ({ login }) => fill(command, copyLine(login)),
+      ({ login }) => fill(command, login && copyLine(login)),
     );
     const advice = h(
       "div.field",
@@ -72,33 +98,47 @@ const FIELDS = {
   },
 };
 
+/**
+ * Shows that the model has answered, and what to do next.
+ * @param {{ model: string, reply: string }} result
+ */
 function connected({ model, reply }) {
   const next = [
     h("a.button.primary", { href: "#/bot" }, "Make a bot"),
-    h("a.button.plain", { href: chatLink(MAIN) }, "Chat with Hermes"),
+    h("a.button.plain", { href: chatLink(MAIN_BOT) }, "Chat with Hermes"),
   ];
-  return empty("check", `${model} is connected`, `It answered: “${reply.slice(0, 200)}”`, ...next);
+  return emptyState("check", `${model} is connected`, `It answered: “${reply.slice(0, 200)}”`, ...next);
 }
 
+/**
+ * Shows the form that connects a model.
+ * @param {HTMLElement} main
+ */
 export function show(main) {
-  const content = page(main, "Connect a model");
-  load(content, "the providers", async () => {
-    const now = await get("/model");
+  const content = pageLayout(main, "Connect a model");
+  loadInto(content, "the providers", async () => {
+    const now = await api("GET /model");
     const place = h("div");
-    function wayForm(way) {
-      const [fields, controls] = FIELDS[way](now);
+    /** @param {Method} method */
+    function methodForm(method) {
+      const [fields, controls] = FIELDS[method](now);
       async function run() {
         const body = Object.fromEntries(
           Object.entries(controls).map(([name, { value }]) => [name, value.trim()]),
         );
-        fill(content, connected(await put("/model", body)))
+        fill(content, connected(await api("PUT /model", { body })))
           .querySelector("a")
-          .focus();
+          ?.focus();
       }
       return form({ submit: "Test and connect", busy: "Asking the model to answer…", run }, fields);
     }
+    /** @type {Partial<Record<Method, HTMLElement>>} */
     const forms = {};
-    const choose = (way) => fill(place, (forms[way] ??= wayForm(way)));
+    /** @param {Method} method */
+    function choose(method) {
+      forms[method] ??= methodForm(method);
+      fill(place, forms[method]);
+    }
     const known = now.providers.find(({ id }) => id === now.provider);
     const first = now.provider === "custom" ? "local" : known?.login ? "login" : "key";
     choose(first);
@@ -108,6 +148,6 @@ export function show(main) {
           "Your bots need a model",
           "Choose how to reach one. To look around first with no key, run `retinue demo`.",
         ];
-    return section(title, about, segments("How to connect", WAYS, first, choose), place);
+    return section(title, about, segmentedControl("How to connect", METHODS, first, choose), place);
   });
 }

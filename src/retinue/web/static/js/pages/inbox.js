@@ -1,57 +1,83 @@
 // Everything that needs the person, with its actions.
 
-import { chatLink, ownerOf, titleOf } from "../app/parties.js";
+import { ownerOf, titleOf } from "../app/contacts.js";
+import { chatLink } from "../app/navigation.js";
 import { on, state } from "../app/state.js";
-import { card } from "../chat/cards.js";
+import { inboxCard } from "../chat/inbox-card.js";
 import { traceAnchor } from "../chat/messages.js";
-import { post } from "../lib/api.js";
+import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, moment, when } from "../lib/format.js";
-import { onceAFrame, syncLong } from "../lib/lists.js";
-import { confirm } from "../lib/popups.js";
-import { action, empty, page } from "../lib/widgets.js";
+import { countOf, dateAndTime, shortTime } from "../lib/format.js";
+import { onceAFrame, syncLazyList } from "../lib/lists.js";
+import { confirmAction } from "../lib/popups.js";
+import { emptyState, pageLayout, textButton } from "../lib/widgets.js";
+
+/** @import { ScreenContext } from "../app/navigation.js" */
+/** @import { InboxItem } from "../types.js" */
 
 const NOTHING =
   "Approvals, questions, failures and spent budgets gather here. To hear of them while you are away, choose a channel for notices.";
 
-// No work waits for these.
 const REPORTS = ["failed", "mention", "routine_failed", "routine_missed"];
 
+/**
+ * Whether an item only reports something, so that no work waits for it.
+ * @param {InboxItem} item
+ */
 const isReport = ({ kind }) => REPORTS.includes(kind);
 
+/** Asks, and then dismisses all the reports. */
 function dismissReports() {
   const ids = [...state.inbox.values()].filter(isReport).map(({ id }) => id);
   const text = "These are failures, missed routines and calls in rooms. What waits for your answer stays.";
-  confirm(`Dismiss ${count(ids.length, "report")}?`, text, "Dismiss", () => post("/web/dismiss", ids));
+  confirmAction(`Dismiss ${countOf(ids.length, "report")}?`, text, "Dismiss", () =>
+    api("POST /web/dismiss", { body: ids }),
+  );
 }
 
+/**
+ * Shows an item with the links to its chat and its trace.
+ * @param {InboxItem} item
+ */
 function itemCard(item) {
   const where = h("a", { href: chatLink(item.chat) }, `Open ${titleOf(ownerOf(item.chat))}`);
-  return card(
+  return inboxCard(
     item,
     h(
       "span.card-links",
       where,
       item.turn && traceAnchor(item.turn),
-      h("time", { title: moment(item.created) }, when(item.created)),
+      h("time", { title: dateAndTime(item.created) }, shortTime(item.created)),
     ),
   );
 }
 
+/**
+ * Shows the inbox.
+ * @param {HTMLElement} main
+ * @param {ScreenContext} context
+ */
 export function show(main, { signal }) {
-  const tools = action("Dismiss the reports…", dismissReports, "quiet");
-  const content = page(main, "Inbox", { tools });
+  const tools = textButton("Dismiss the reports…", dismissReports, "quiet");
+  const content = pageLayout(main, "Inbox", { tools });
   const nothing = {
     key: "",
     draw: () =>
-      empty("check", "Nothing needs you", NOTHING, h("a.button.plain", { href: "#/settings" }, "Settings")),
+      emptyState(
+        "check",
+        "Nothing needs you",
+        NOTHING,
+        h("a.button.plain", { href: "#/settings" }, "Settings"),
+      ),
   };
-  // What holds a bot up comes first. Later items go last, so that none moves a button under the person's finger.
+  // What holds a bot up comes first. Later items go last, so that no button moves under a finger.
   const urgent = new Set([...state.inbox.values()].filter((item) => !isReport(item)).map(({ id }) => id));
   function draw() {
-    const items = [...state.inbox.values()].sort((a, b) => urgent.has(b.id) - urgent.has(a.id));
+    const items = [...state.inbox.values()].sort(
+      (a, b) => Number(urgent.has(b.id)) - Number(urgent.has(a.id)),
+    );
     tools.hidden = items.filter(isReport).length < 2;
-    syncLong(
+    syncLazyList(
       content,
       items.length ? items.map((item) => ({ key: item.id, draw: () => itemCard(item) })) : [nothing],
     );

@@ -1,76 +1,91 @@
 // The machines that this one reaches, and the keys that others hold for it.
 
-import { follow } from "../app/following.js";
-import { lastSeen } from "../app/machines.js";
+import { lastSeen } from "../app/contacts.js";
+import { showLiveList } from "../app/live-list.js";
 import { on, state } from "../app/state.js";
 import { section } from "../forms/fields.js";
-import { SCOPES, grantKey } from "../forms/key.js";
-import { addMachine, nameBot } from "../forms/machine.js";
-import { remove, url } from "../lib/api.js";
+import { addHermesBot, addMachine, grantKey, SCOPES } from "../forms/machine.js";
+import { api } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, label, when } from "../lib/format.js";
+import { countOf, humanize, shortTime } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { sync } from "../lib/lists.js";
-import { confirm } from "../lib/popups.js";
-import { action, empty, page, pill, prose } from "../lib/widgets.js";
+import { syncList } from "../lib/lists.js";
+import { confirmAction } from "../lib/popups.js";
+import { emptyState, pageLayout, pill, textButton, withInlineCode } from "../lib/widgets.js";
 
-function machineCard({ name, url: address, ssh, kind, state: standing, problem, seen, bots, missing }) {
+/** @import { ScreenContext } from "../app/navigation.js" */
+/** @import { Machine, MachineKey } from "../types.js" */
+
+/**
+ * Shows a machine with what it offers.
+ * @param {Machine} machine
+ */
+function machineCard({ name, url, ssh, kind, state, problem, seen, bots, missing }) {
   const forget = () =>
-    confirm(
+    confirmAction(
       `Remove ${name}?`,
       "Its bots leave this roster, and messages that wait for it are dropped. Nothing changes there.",
       "Remove",
-      () => remove(url`/machines/${name}`),
+      () => api("DELETE /machines/{name}", { name }),
     );
   const facts = [
-    ssh ? `SSH ${ssh}` : address,
-    kind && label(kind),
-    count(bots, "bot"),
-    standing !== "online" && lastSeen(seen),
+    ssh ? `SSH ${ssh}` : url,
+    kind && humanize(kind),
+    countOf(bots, "bot"),
+    state !== "online" && lastSeen(seen),
   ];
   return h(
     "div.card.machine",
     { role: "group", "aria-label": name },
-    h("div.card-title", icon("machine"), h("h2", name), pill(standing, label(standing))),
+    h("div.card-title", icon("machine"), h("h2", name), pill(state, humanize(state))),
     h("p.note", facts.filter(Boolean).join(" · ")),
-    problem && h("p.problem", prose(problem)),
+    problem && h("p.problem", withInlineCode(problem)),
     missing.length &&
       h(
         "div.note",
         "Not available there:",
         h(
           "ul",
-          missing.map((text) => h("li", prose(text))),
+          missing.map((text) => h("li", withInlineCode(text))),
         ),
       ),
     h(
       "div.buttons",
-      kind === "hermes" && action("Add one of its bots", () => nameBot(name)),
-      action("Change address or keys", () => addMachine(name)),
-      action("Remove…", forget, "danger-quiet"),
+      kind === "hermes" && textButton("Add one of its bots", () => addHermesBot(name)),
+      textButton("Change address or keys", () => addMachine(name)),
+      textButton("Remove…", forget, "danger-quiet"),
     ),
   );
 }
 
+/**
+ * Shows a key that another machine holds.
+ * @param {MachineKey} key
+ */
 function keyRow({ name, scope, created }) {
   const revoke = () =>
-    confirm(`Revoke the ${scope} key of ${name}?`, "It stops working at once.", "Revoke", () =>
-      remove(url`/keys/${name}/${scope}`),
+    confirmAction(`Revoke the ${scope} key of ${name}?`, "It stops working at once.", "Revoke", () =>
+      api("DELETE /keys/{name}/{scope}", { name, scope }),
     );
   return h(
     "div.switch-row",
-    h("div", name, h("small", `${SCOPES[scope]} · granted ${when(created)}`)),
-    action("Revoke…", revoke),
+    h("div", name, h("small", `${SCOPES[scope]} · granted ${shortTime(created)}`)),
+    textButton("Revoke…", revoke),
   );
 }
 
+/**
+ * Shows the machines and the keys.
+ * @param {HTMLElement} main
+ * @param {ScreenContext} context
+ */
 export function show(main, { signal }) {
   const [machines, keys] = [h("div.stack"), h("div")];
-  const add = () => action("Add a machine", () => addMachine(), "primary");
+  const add = () => textButton("Add a machine", () => addMachine(), "primary");
   const about =
     "Add another machine that runs Retinue or Hermes. Its bots join this roster, and can be messaged and seated in rooms.";
   const draw = () =>
-    sync(machines, [
+    syncList(machines, [
       [...state.machines.values()].map((machine) => ({
         key: `machine/${machine.name}`,
         version: machine,
@@ -78,21 +93,21 @@ export function show(main, { signal }) {
       })),
       state.machines.size
         ? { key: "add", draw: () => h("div.buttons", add()) }
-        : { key: "none", draw: () => empty("machine", "Only this machine so far", about, add()) },
+        : { key: "none", draw: () => emptyState("machine", "Only this machine so far", about, add()) },
     ]);
   fill(
-    page(main, "Machines"),
+    pageLayout(main, "Machines"),
     machines,
     section(
       "Keys to this machine",
       "Each lets one other machine message or manage the bots here.",
       keys,
-      h("div.buttons", action("Grant a key", grantKey)),
+      h("div.buttons", textButton("Grant a key", grantKey)),
     ),
   );
   on(["machine", "machine.removed"], draw, signal);
   draw();
-  follow(keys, { what: "the keys", path: () => "/keys", types: ["keys"], signal }, (answer) =>
+  showLiveList(keys, { what: "the keys", fetch: () => api("GET /keys"), types: ["keys"], signal }, (answer) =>
     answer.keys.map((key) => ({ key: `${key.name}/${key.scope}`, version: key, draw: () => keyRow(key) })),
   );
 }

@@ -1,63 +1,76 @@
 // A new room, and a room's settings.
 
-import { avatar } from "../app/faces.js";
-import { chatLink, isRoom, matching, parties, party, titleOf } from "../app/parties.js";
-import { replace } from "../app/router.js";
+import { avatar } from "../app/avatars.js";
+import { allContacts, filterByName, isRoom, titleOf } from "../app/contacts.js";
+import { chatLink, redirect } from "../app/navigation.js";
 import { state, until } from "../app/state.js";
-import { field, filterInput, form, input, numberIn, numberInput } from "../forms/fields.js";
+import { field, filterInput, form, input, numberInput, numberValue } from "../forms/fields.js";
 import { pictureChooser } from "../forms/picture.js";
-import { patch, post, url } from "../lib/api.js";
+import { api } from "../lib/api.js";
 import { fill, h, isTouch } from "../lib/dom.js";
-import { syncLong } from "../lib/lists.js";
-import { action, empty, page } from "../lib/widgets.js";
-import { destroy } from "../roster/actions.js";
+import { syncLazyList } from "../lib/lists.js";
+import { emptyState, pageLayout, textButton } from "../lib/widgets.js";
+import { confirmDelete } from "../roster/actions.js";
 
-const FEW = 8;
+/** @import { Contact } from "../app/contacts.js" */
+/** @import { ScreenContext } from "../app/navigation.js" */
 
-/** `chosen` is kept in the order of choosing, which is the order of speaking. */
+const FILTER_THRESHOLD = 8;
+
+/**
+ * Shows a checkbox for each bot.
+ * @param {Contact[]} bots
+ * @param {Set<string>} chosen It is kept in the order of choosing, which is the order of speaking.
+ */
 function memberChooser(bots, chosen) {
   const list = h("div.switches");
-  const membersFirst = bots.toSorted((a, b) => chosen.has(b.id) - chosen.has(a.id));
+  const membersFirst = bots.toSorted((a, b) => Number(chosen.has(b.id)) - Number(chosen.has(a.id)));
+  /** @param {Contact} bot */
   function row({ id, description }) {
-    const onchange = ({ target }) => (target.checked ? chosen.add(id) : chosen.delete(id));
-    return h(
-      "label.choice",
-      h("input", { type: "checkbox", checked: chosen.has(id), onchange }),
-      avatar(id, "small"),
-      h("b", titleOf(id)),
-      h("span.note", description),
-    );
+    const checkbox = h("input", { type: "checkbox", checked: chosen.has(id) });
+    checkbox.addEventListener("change", () => (checkbox.checked ? chosen.add(id) : chosen.delete(id)));
+    return h("label.choice", checkbox, avatar(id, "small"), h("b", titleOf(id)), h("span.note", description));
   }
+  /** @param {string} typed */
   const filter = (typed) =>
-    syncLong(
+    syncLazyList(
       list,
-      matching(membersFirst, typed).map((bot) => ({ key: bot.id, draw: () => row(bot) })),
+      filterByName(membersFirst, typed).map((bot) => ({ key: bot.id, draw: () => row(bot) })),
     );
   filter("");
   return h(
     "fieldset.field",
     h("legend", "Members"),
-    bots.length > FEW && filterInput("the bots", filter),
+    bots.length > FILTER_THRESHOLD && filterInput("the bots", filter),
     list,
     h("small", "Two to six bots. They speak in the order in which you choose them."),
   );
 }
 
+/**
+ * Shows the settings of the room in the address, or the form for a new one.
+ * @param {HTMLElement} main
+ * @param {ScreenContext} context
+ */
 export function show(main, { id, signal }) {
   const room = state.rooms.get(id);
-  const content = page(main, room ? `${room.name}: settings` : "New room", {
+  const content = pageLayout(main, room ? `${room.name}: settings` : "New room", {
     back: room ? chatLink(id) : "#/",
   });
-  const bots = parties().filter((one) => !isRoom(one.id));
+  const bots = allContacts().filter((one) => !isRoom(one.id));
   if (id && !room)
     return fill(
       content,
-      empty("room", "There is no such room", "It may have been disbanded. Choose another from the roster."),
+      emptyState(
+        "room",
+        "There is no such room",
+        "It may have been disbanded. Choose another from the roster.",
+      ),
     );
   if (bots.length < 2)
     return fill(
       content,
-      empty(
+      emptyState(
         "room",
         "A room needs two bots",
         "Make another first.",
@@ -75,12 +88,12 @@ export function show(main, { id, signal }) {
     const body = {
       name: name.value,
       members: [...chosen],
-      max_rounds: numberIn(rounds),
-      max_messages: numberIn(messages),
+      max_rounds: numberValue(rounds),
+      max_messages: numberValue(messages),
     };
-    const saved = await (room ? patch(url`/rooms/${id}`, body) : post("/rooms", body));
+    const saved = await (room ? api("PATCH /rooms/{id}", { id, body }) : api("POST /rooms", { body }));
     await until(() => state.rooms.has(saved.id));
-    if (!signal.aborted) replace(chatLink(saved.id));
+    if (!signal.aborted) redirect(chatLink(saved.id));
   }
 
   fill(
@@ -102,7 +115,7 @@ export function show(main, { id, signal }) {
     room &&
       h(
         "div.buttons",
-        action("Disband this room…", () => destroy(party(id)), "danger-quiet"),
+        textButton("Disband this room…", () => confirmDelete(id), "danger-quiet"),
       ),
   );
   if (!room && !isTouch()) name.focus();

@@ -1,30 +1,47 @@
 // The server's settings.
 
-import { MAIN } from "../app/parties.js";
+import { MAIN_BOT } from "../app/contacts.js";
 import { state } from "../app/state.js";
 import { deviceSection } from "../forms/devices.js";
-import { exactInput, field, form, numberIn, numberInput, section } from "../forms/fields.js";
-import { get, patch, post } from "../lib/api.js";
+import { field, form, numberInput, numberValue, section, verbatimInput } from "../forms/fields.js";
+import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { action, load, page, toast } from "../lib/widgets.js";
+import { loadInto, pageLayout, textButton, toast } from "../lib/widgets.js";
 
-const NEEDED = { required: true };
+/** @import { Attributes, Child } from "../lib/dom.js" */
+/** @import { Settings } from "../types.js" */
+
+/**
+ * One setting's field. It holds a text if its attributes have a `type`, and otherwise a number.
+ * @typedef {[name: keyof Settings, label: string, attributes: Attributes, hint?: string]} SettingField
+ */
+
+/**
+ * Some settings that are saved together.
+ * @typedef {{ title: string, about: string, beside?: () => Child, settings: SettingField[] }} SettingGroup
+ */
+
+const REQUIRED = { required: true };
 const NO_LIMIT = { placeholder: "No limit" };
 const DOLLARS = { ...NO_LIMIT, min: 0.01, step: "any" };
 
-async function tryNotice() {
-  await post("/notices/test");
+async function sendTestNotice() {
+  await api("POST /notices/test");
   toast("A notice is on its way.");
 }
 
-/** Each setting is [name, label, its input's attributes, hint]. One with a `type` is text. */
-const groups = (places) => [
+/**
+ * Lists the settings in their groups.
+ * @param {number} workerSlots How many bots may be awake if that is not set.
+ * @returns {SettingGroup[]}
+ */
+const groups = (workerSlots) => [
   {
     title: "Awake bots",
     about: "An awake bot answers at once and takes memory. When all places are busy, work waits in line.",
     settings: [
-      ["awake_bots", "Bots awake at once", { max: 1000, placeholder: `${places}, from free memory` }],
-      ["idle_minutes", "Minutes until an idle bot sleeps", { ...NEEDED, min: 0.01, step: "any" }],
+      ["awake_bots", "Bots awake at once", { max: 1000, placeholder: `${workerSlots}, from free memory` }],
+      ["idle_minutes", "Minutes until an idle bot sleeps", { ...REQUIRED, min: 0.01, step: "any" }],
     ],
   },
   {
@@ -39,18 +56,23 @@ const groups = (places) => [
       [
         "unwatched_request_tokens",
         "Unwatched tokens for each request",
-        NEEDED,
+        REQUIRED,
         "For work between bots, when no budget in tokens is set.",
       ],
-      ["unwatched_daily_tokens", "Unwatched tokens for each bot and day", NEEDED, "The same, with routines."],
-      ["max_hops", "Longest chain of bot messages", NEEDED],
-      ["max_turns", "Turns for each request", NEEDED],
+      [
+        "unwatched_daily_tokens",
+        "Unwatched tokens for each bot and day",
+        REQUIRED,
+        "The same, with routines.",
+      ],
+      ["max_hops", "Longest chain of bot messages", REQUIRED],
+      ["max_turns", "Turns for each request", REQUIRED],
     ],
   },
   {
     title: "Notices and address",
     about: "While no browser shows Retinue, each new inbox item sends you one notice with a link.",
-    beside: () => action("Send a test notice", tryNotice),
+    beside: () => textButton("Send a test notice", sendTestNotice),
     settings: [
       [
         "notices",
@@ -68,26 +90,38 @@ const groups = (places) => [
   },
 ];
 
+/**
+ * Shows one group of settings as a form.
+ * @param {SettingGroup} group
+ * @param {Settings} values
+ */
 function settingsSection({ title, about, beside, settings }, values) {
   const controls = settings.map(([name, , attributes]) =>
     attributes.type
-      ? exactInput({ ...attributes, value: values[name] })
+      ? verbatimInput({ ...attributes, value: values[name] })
       : numberInput(values[name], attributes),
   );
-  const valueOf = (control) => (control.type === "number" ? numberIn(control) : control.value.trim() || null);
-  const run = () =>
-    patch(
-      "/settings",
-      Object.fromEntries(settings.map(([name], index) => [name, valueOf(controls[index])])),
-    ).then(() => "Saved.");
+  async function run() {
+    const entered = controls.map((control) =>
+      control.type === "number" ? numberValue(control) : control.value.trim() || null,
+    );
+    await api("PATCH /settings", {
+      body: Object.fromEntries(settings.map(([name], index) => [name, entered[index]])),
+    });
+    return "Saved.";
+  }
   const fields = settings.map(([, name, , hint], index) => field(name, controls[index], hint));
   return section(title, about, form({ submit: "Save", run, beside: beside?.() }, h("div.columns", fields)));
 }
 
+/**
+ * Shows the settings.
+ * @param {HTMLElement} main
+ */
 export function show(main) {
-  load(page(main, "Settings"), "the settings", async () => {
-    const [{ values }, status] = await Promise.all([get("/settings"), get("/status")]);
-    const { model } = state.bots.get(MAIN);
+  loadInto(pageLayout(main, "Settings"), "the settings", async () => {
+    const [{ values }, status] = await Promise.all([api("GET /settings"), api("GET /status")]);
+    const model = state.bots.get(MAIN_BOT)?.model;
     return [
       section(
         "Model",

@@ -1,66 +1,105 @@
 // What can be done to a bot or a room from its menu.
 
-import { MAIN, chatLink, isRoom, party, settingsLink, titleOf } from "../app/parties.js";
-import { isManaged } from "../app/machines.js";
-import { go, here, replace } from "../app/router.js";
+import { findContact, isManaged, isRoom, MAIN_BOT, titleOf } from "../app/contacts.js";
+import { chatLink, currentRoute, navigate, redirect, settingsLink } from "../app/navigation.js";
 import { state, until } from "../app/state.js";
 import { discard, unsent } from "../chat/outbox.js";
-import { patch, post, remove, url } from "../lib/api.js";
-import { keep } from "../lib/kept.js";
-import { confirm, menu } from "../lib/popups.js";
+import { api } from "../lib/api.js";
+import { confirmAction, menu } from "../lib/popups.js";
+import { writeStored } from "../lib/storage.js";
 import { toast } from "../lib/widgets.js";
 
-export const arrange = (id, look) => patch(url`/web/look?id=${id}`, look);
+/** @import { Contact } from "../app/contacts.js" */
+/** @import { MenuChoice } from "../lib/popups.js" */
+/** @import { AppearanceChanges } from "../types.js" */
 
+/**
+ * Pins, hides or moves a bot or a room.
+ * @param {string} id
+ * @param {AppearanceChanges} changes
+ */
+const updateAppearance = (id, changes) => api("PATCH /web/look", { id, body: changes });
+
+/**
+ * Opens one of a bot's other sessions as a chat.
+ * @param {string} bot
+ * @param {string} [session] Without it, a new session is started.
+ */
+export async function openSession(bot, session) {
+  const { chat } = await api("POST /bots/{name}/sessions", { name: bot, body: { session } });
+  navigate(chatLink(chat));
+}
+
+/**
+ * Hides a bot or a room, and offers to undo that.
+ * @param {Contact} contact
+ */
 async function hide({ id, title }) {
-  await arrange(id, { hidden: true });
+  await updateAppearance(id, { hidden: true });
   toast(`${title} is under Hidden, and keeps working.`, {
     label: "Undo",
-    run: () => arrange(id, { hidden: false }),
+    run: () => updateAppearance(id, { hidden: false }),
   });
 }
 
+/**
+ * Copies a bot, and opens the copy's chat.
+ * @param {Contact} bot
+ */
 async function duplicate({ id, title }) {
   toast(`Duplicating ${title}…`);
-  const { bot } = await post(url`/bots/${id}/duplicate`);
+  const { bot } = await api("POST /bots/{name}/duplicate", { name: id });
   await until(() => state.bots.has(bot.name));
   toast(`${bot.title} is ready.`);
-  go(chatLink(bot.name));
+  navigate(chatLink(bot.name));
 }
 
-export const isDeletable = (id) => isManaged(id) && id.split("@")[0] !== MAIN;
+/**
+ * Whether a bot or a room can be deleted from here.
+ * @param {string} id
+ */
+export const isDeletable = (id) => isManaged(id) && id.split("@")[0] !== MAIN_BOT;
 
-export function destroy({ id }) {
-  const [verb, path, lost] = isRoom(id)
-    ? ["Disband", url`/rooms/${id}`, "The room's messages are deleted. Its bots stay."]
-    : [
-        "Delete",
-        url`/bots/${id}`,
-        "Its Hermes profile is deleted, with its chats, memory, routines and files.",
-      ];
-  confirm(`${verb} ${titleOf(id)}?`, `${lost} This cannot be undone.`, verb, async () => {
-    await remove(path);
-    for (const kind of ["draft", "attached"]) keep(`${kind}/${id}`, null);
+/**
+ * Asks, and then deletes a bot or disbands a room.
+ * @param {string} id
+ */
+export function confirmDelete(id) {
+  const [verb, lost] = isRoom(id)
+    ? ["Disband", "The room's messages are deleted. Its bots stay."]
+    : ["Delete", "Its Hermes profile is deleted, with its chats, memory, routines and files."];
+  confirmAction(`${verb} ${titleOf(id)}?`, `${lost} This cannot be undone.`, verb, async () => {
+    await (isRoom(id) ? api("DELETE /rooms/{id}", { id }) : api("DELETE /bots/{name}", { name: id }));
+    writeStored(`draft/${id}`, null);
+    writeStored(`attached/${id}`, null);
     unsent(id).forEach(discard);
-    if (here().id === id) replace("#/");
+    if (currentRoute().id === id) redirect("#/");
   });
 }
 
-export function partyMenu(event, id, more = []) {
-  const it = party(id);
+/**
+ * Shows the menu of a bot or a room.
+ * @param {MouseEvent} event
+ * @param {string} id
+ * @param {MenuChoice[]} [more] Choices that go first.
+ */
+export function contactMenu(event, id, more = []) {
+  const contact = findContact(id);
+  if (!contact) return;
+  const { unread, pinned, hidden } = contact;
   const room = isRoom(id);
   menu(event, [
     ...more,
-    ["settings", room ? "Room settings" : "Bot settings", () => go(settingsLink(id))],
-    it.unread && ["check", "Mark as read", () => post(url`/chats/${id}/read`)],
-    ["pin", it.pinned ? "Unpin" : "Pin", () => arrange(id, { pinned: !it.pinned })],
-    ["folder", "Move to section…", async () => (await import("../forms/section.js")).chooseSection(it)],
+    ["settings", room ? "Room settings" : "Bot settings", () => navigate(settingsLink(id))],
+    unread > 0 && ["check", "Mark as read", () => api("POST /chats/{id}/read", { id })],
+    ["pin", pinned ? "Unpin" : "Pin", () => updateAppearance(id, { pinned: !pinned })],
+    ["folder", "Move to section…", async () => (await import("../forms/section.js")).chooseSection(contact)],
     [
       "hide",
-      it.hidden ? "Show in roster" : "Hide",
-      () => (it.hidden ? arrange(id, { hidden: false }) : hide(it)),
+      hidden ? "Show in roster" : "Hide",
+      () => (hidden ? updateAppearance(id, { hidden: false }) : hide(contact)),
     ],
-    !room && isManaged(id) && ["copy", "Duplicate", () => duplicate(it)],
-    isDeletable(id) && ["trash", room ? "Disband…" : "Delete…", () => destroy(it)],
+    !room && isManaged(id) && ["copy", "Duplicate", () => duplicate(contact)],
+    isDeletable(id) && ["trash", room ? "Disband…" : "Delete…", () => confirmDelete(id)],
   ]);
 }

@@ -1,41 +1,62 @@
 // Bots and rooms in one list: the pinned ones, each section, the rest, and the hidden ones.
 
-import { avatar, avatarVersion } from "../app/faces.js";
-import { authorOf, chatLink, isRoom, matching, ownerOf, parties, titleOf } from "../app/parties.js";
-import { absence } from "../app/machines.js";
-import { here } from "../app/router.js";
+import { avatar, avatarVersion } from "../app/avatars.js";
+import {
+  allContacts,
+  authorName,
+  filterByName,
+  isRoom,
+  offlineStatus,
+  ownerOf,
+  sectionNames,
+  titleOf,
+} from "../app/contacts.js";
+import { chatLink, currentRoute } from "../app/navigation.js";
 import { announce } from "../app/state.js";
-import { isRefused } from "../chat/outbox.js";
+import { hasRefusedMessage } from "../chat/outbox.js";
 import { h } from "../lib/dom.js";
-import { gist, tally, when } from "../lib/format.js";
+import { badgeCount, excerpt, shortTime } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { keep, recall } from "../lib/kept.js";
-import { partyMenu } from "./actions.js";
+import { readStored, writeStored } from "../lib/storage.js";
+import { contactMenu } from "./actions.js";
 
-/** The row's second line, as [class, text]. */
-function preview(party, current) {
-  const { id, last, activity, members } = party;
-  const draft = !current && recall(`draft/${id}`);
+/** @import { Contact } from "../app/contacts.js" */
+/** @import { LazyListItems } from "../lib/lists.js" */
+
+/**
+ * Chooses the second line of a row.
+ * @param {Contact} contact
+ * @param {boolean} current Whether its chat is open.
+ * @returns {[className: string, text: string]}
+ */
+function preview(contact, current) {
+  const { id, last, activity, members } = contact;
+  const draft = !current && readStored(`draft/${id}`);
   const speaker = members?.find(({ state }) => state === "running");
-  if (isRefused(id)) return ["problem", "A message was not sent"];
-  if (party.online === false) return ["", absence(party)];
-  if (party.problem) return ["problem", party.problem];
+  if (hasRefusedMessage(id)) return ["problem", "A message was not sent"];
+  if (contact.online === false) return ["", offlineStatus(contact)];
+  if (contact.problem) return ["problem", contact.problem];
   if (activity === "running")
     return ["working", speaker ? `${titleOf(speaker.name)} is working…` : "Working…"];
   if (draft) return ["draft", `Draft: ${draft.slice(0, 100)}`];
-  if (!last) return ["", party.description || "No messages yet"];
+  if (!last) return ["", contact.description || "No messages yet"];
   const named = last.author !== `@${id}` && last.author !== "retinue";
-  return ["", `${named ? `${authorOf(last.author)}: ` : ""}${gist(last.text) || "Attachment"}`];
+  return ["", `${named ? `${authorName(last.author)}: ` : ""}${excerpt(last.text) || "Attachment"}`];
 }
 
-function rowItem(party) {
-  const { screen, id: open } = here();
-  const { id, title, unread, needsYou, activity, awake } = party;
+/**
+ * Shows a bot or a room as a row of the roster.
+ * @param {Contact} contact
+ */
+function rowItem(contact) {
+  const { screen, id: open } = currentRoute();
+  const { id, title, unread, needsYou, activity, awake } = contact;
   const current = screen === "chat" && ownerOf(open) === id;
-  const [tone, text] = preview(party, current);
-  const time = party.last && when(party.last.at);
-  const presence = party.online === false ? "away" : activity === "running" ? "working" : awake && "awake";
-  const openMenu = (event) => partyMenu(event, id);
+  const [tone, text] = preview(contact, current);
+  const time = contact.last && shortTime(contact.last.at);
+  const presence = contact.online === false ? "away" : activity === "running" ? "working" : awake && "awake";
+  /** @param {MouseEvent} event */
+  const openMenu = (event) => contactMenu(event, id);
   const draw = () =>
     h(
       "div.row-holder",
@@ -50,7 +71,7 @@ function rowItem(party) {
         h("span.presence", { class: presence }, avatar(id)),
         h(
           "span.line",
-          h("b", { dir: "auto" }, title, party.machine && h("small.where", ` ${party.machine}`)),
+          h("b", { dir: "auto" }, title, contact.machine && h("small.where", ` ${contact.machine}`)),
           isRoom(id) && h("span.unseen", "room"),
           h("time", time),
         ),
@@ -58,7 +79,7 @@ function rowItem(party) {
           "span.line",
           h("span.preview", { class: tone }, text),
           needsYou && h("span.pill.warn", "Needs you"),
-          unread && !needsYou && h("span.count", tally(unread), h("span.unseen", " unread")),
+          unread && !needsYou && h("span.count", badgeCount(unread), h("span.unseen", " unread")),
         ),
       ),
       h(
@@ -74,12 +95,26 @@ function rowItem(party) {
   };
 }
 
-const rowItems = (members) => members.map((party) => () => rowItem(party));
+/**
+ * Lists rows that are made only when they are scrolled to.
+ * @param {Contact[]} members
+ */
+const rowItems = (members) => members.map((contact) => () => rowItem(contact));
 
+/**
+ * Shows a group of rows under a title that folds it.
+ * @param {string} key
+ * @param {string} title
+ * @param {Contact[]} members
+ * @param {boolean} [foldedAtFirst]
+ */
 function groupItems(key, title, members, foldedAtFirst = false) {
-  const folded = recall(`flipped/${key}`, false) !== foldedAtFirst;
-  const marked = folded && members.some((party) => party.needsYou || (party.unread && !party.hidden));
-  const flip = () => (keep(`flipped/${key}`, !recall(`flipped/${key}`)), announce("layout"));
+  const folded = Boolean(readStored(`flipped/${key}`)) !== foldedAtFirst;
+  const marked = folded && members.some((contact) => contact.needsYou || (contact.unread && !contact.hidden));
+  function flip() {
+    writeStored(`flipped/${key}`, !readStored(`flipped/${key}`));
+    announce("layout");
+  }
   const draw = () =>
     h(
       "button.group-title",
@@ -94,16 +129,20 @@ function groupItems(key, title, members, foldedAtFirst = false) {
     : [];
 }
 
+/**
+ * Lists the roster in its groups, or only the rows that fit what was typed.
+ * @param {string} typed
+ * @returns {LazyListItems}
+ */
 export function rosterItems(typed) {
-  const all = parties();
-  if (typed) return rowItems(matching(all, typed));
-  const groupOf = ({ hidden, pinned, section }) =>
-    hidden ? "hidden" : pinned ? "pinned" : `section/${section ?? ""}`;
-  const groups = Map.groupBy(all, groupOf);
+  const all = allContacts();
+  if (typed) return rowItems(filterByName(all, typed));
+  const groups = Map.groupBy(all, ({ hidden, pinned, section }) =>
+    hidden ? "hidden" : pinned ? "pinned" : `section/${section ?? ""}`,
+  );
+  /** @param {string} key */
   const inGroup = (key) => groups.get(key) ?? [];
-  const sections = [...new Set(all.map(({ section }) => section))]
-    .filter(Boolean)
-    .sort((a, b) => a.localeCompare(b));
+  const sections = sectionNames(all).sort((a, b) => a.localeCompare(b));
   const arranged = [
     ...groupItems("pinned", "Pinned", inGroup("pinned")),
     ...sections.flatMap((name) => groupItems(`section/${name}`, name, inGroup(`section/${name}`))),

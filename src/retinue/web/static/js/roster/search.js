@@ -1,53 +1,81 @@
-// The messages, in all chats, that hold what was typed into the roster's search.
+// Finds the messages, in all chats, that hold what was typed into the roster's search.
 
-import { avatar } from "../app/faces.js";
-import { authorOf, chatLink, ownerOf, titleOf } from "../app/parties.js";
-import { get, url } from "../lib/api.js";
+import { avatar } from "../app/avatars.js";
+import { authorName, ownerOf, titleOf } from "../app/contacts.js";
+import { chatLink } from "../app/navigation.js";
+import { api } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { gist, when } from "../lib/format.js";
-import { action, failure, loading } from "../lib/widgets.js";
+import { excerpt, shortTime } from "../lib/format.js";
+import { loadError, loadingNote, textButton } from "../lib/widgets.js";
 
-const PAUSE = 150;
+/** @import { SearchHit } from "../types.js" */
 
-function marked(text, typed) {
+const DEBOUNCE_MS = 150;
+
+/**
+ * Marks the typed words in a text.
+ * @param {string} text
+ * @param {string} typed
+ */
+function highlight(text, typed) {
   const words = typed.split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   const pieces = text.split(new RegExp(`(${words.join("|")})`, "iu"));
   return pieces.map((piece, index) => (index % 2 ? h("mark", piece) : piece));
 }
 
+/**
+ * Shows a message that was found, as a link to its place in the chat.
+ * @param {SearchHit} hit
+ * @param {string} typed
+ */
 function hitRow({ id, chat, author, text, at }, typed) {
   const owner = ownerOf(chat);
   return h(
     "a.row.hit",
     { href: `${chatLink(chat)}?at=${id}` },
     avatar(owner),
-    h("span.line", h("b", titleOf(owner)), h("time", when(at))),
-    h("span.preview", author !== `@${owner}` && `${authorOf(author)}: `, marked(gist(text), typed)),
+    h("span.line", h("b", titleOf(owner)), h("time", shortTime(at))),
+    h("span.preview", author !== `@${owner}` && `${authorName(author)}: `, highlight(excerpt(text), typed)),
   );
 }
 
+/** The list of search results under the roster. */
 export class MessageSearch {
   element = h("div");
   #typed = "";
-  #timer;
+  #timer = 0;
 
+  /**
+   * Searches once the person has paused. An empty text clears the results.
+   * @param {string} typed
+   */
   find(typed) {
     this.#typed = typed;
     clearTimeout(this.#timer);
     if (!typed) return fill(this.element);
-    if (!this.element.hasChildNodes()) fill(this.element, loading("Searching messages…"));
-    this.#timer = setTimeout(() => this.#fetch(typed, []), PAUSE);
+    if (!this.element.hasChildNodes()) fill(this.element, loadingNote("Searching messages…"));
+    this.#timer = setTimeout(() => this.#fetch(typed, []), DEBOUNCE_MS);
   }
 
+  /**
+   * Fetches the next page of results, and shows it after those that are known.
+   * @param {string} typed
+   * @param {SearchHit[]} known
+   * @returns {Promise<void>}
+   */
   async #fetch(typed, known) {
-    const before = known.length ? `&before=${known.at(-1).id}` : "";
-    const content = await get(url`/web/search?q=${typed}` + before).then(
+    const content = await api("GET /web/search", { q: typed, before: known.at(-1)?.id }).then(
       ({ hits, more }) => this.#results(typed, [...known, ...hits], more),
-      (error) => failure(error, () => this.#fetch(typed, known)),
+      (error) => loadError(error, () => this.#fetch(typed, known)),
     );
     if (typed === this.#typed) fill(this.element, content);
   }
 
+  /**
+   * @param {string} typed
+   * @param {SearchHit[]} hits
+   * @param {boolean} more Whether older messages fit too.
+   */
   #results(typed, hits, more) {
     return [
       h("p.group-title", "Messages"),
@@ -56,7 +84,7 @@ export class MessageSearch {
       more &&
         h(
           "div.empty",
-          action("Older messages", () => this.#fetch(typed, hits)),
+          textButton("Older messages", () => this.#fetch(typed, hits)),
         ),
     ];
   }

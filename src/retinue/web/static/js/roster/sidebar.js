@@ -1,26 +1,22 @@
 // The roster's frame: search above the list, and the other screens below it.
 
-import { jump } from "../app/keys.js";
-import { go, here } from "../app/router.js";
+import { currentRoute, navigate, SIDEBAR_SCREENS } from "../app/navigation.js";
+import { showPalette } from "../app/shortcuts.js";
 import { on, state } from "../app/state.js";
-import { arrowKeys, fill, h } from "../lib/dom.js";
-import { tally } from "../lib/format.js";
+import { enableArrowKeys, fill, h } from "../lib/dom.js";
+import { badgeCount } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { onceAFrame, sync, syncLong } from "../lib/lists.js";
+import { onceAFrame, syncLazyList, syncList } from "../lib/lists.js";
 import { menu } from "../lib/popups.js";
 import { iconButton } from "../lib/widgets.js";
 import { rosterItems } from "./list.js";
 import { MessageSearch } from "./search.js";
 
-export const PLACES = [
-  ["inbox", "inbox", "Inbox"],
-  ["routines", "clock", "Routines"],
-  ["activity", "trace", "Activity"],
-  ["usage", "chart", "Usage"],
-  ["machines", "machine", "Machines"],
-  ["settings", "settings", "Settings"],
-];
-const CHANGING = [
+/** @import { ScreenLink } from "../app/navigation.js" */
+/** @import { EventType } from "../types.js" */
+
+/** @type {EventType[]} */
+const ROSTER_EVENTS = [
   "bot",
   "bot.removed",
   "room",
@@ -35,8 +31,12 @@ const CHANGING = [
   "ready",
 ];
 
-function placeItem([screen, symbol, text]) {
-  const current = here().screen === screen;
+/**
+ * Shows the link to a screen, below the roster.
+ * @param {ScreenLink} link
+ */
+function screenLinkItem([screen, symbol, text]) {
+  const current = currentRoute().screen === screen;
   const count = screen === "inbox" && state.inbox.size;
   const draw = () =>
     h(
@@ -44,11 +44,15 @@ function placeItem([screen, symbol, text]) {
       { href: `#/${screen}`, "aria-current": current ? "page" : null },
       icon(symbol),
       text,
-      count && h("span.count.warn", tally(count)),
+      count && h("span.count.warn", badgeCount(count)),
     );
   return { key: screen, version: [current, count], draw };
 }
 
+/**
+ * Fills the sidebar, and keeps it current.
+ * @param {HTMLElement} sidebar
+ */
 export function showSidebar(sidebar) {
   const field = h("input", {
     type: "search",
@@ -57,24 +61,31 @@ export function showSidebar(sidebar) {
     maxlength: 200,
   });
   const [list, places, messages] = [h("div"), h("div.places"), new MessageSearch()];
+  /** @param {MouseEvent} event */
   const create = (event) =>
     menu(event, [
-      ["bot", "New Agent", () => go("#/bot")],
-      ["room", "New room", () => go("#/room")],
+      ["bot", "New Agent", () => navigate("#/bot")],
+      ["room", "New room", () => navigate("#/room")],
     ]);
   const shortcut = h(
     "button.keys",
-    { onclick: jump, title: "Jump to anything" },
+    { onclick: showPalette, title: "Jump to anything" },
     /Mac|iP/.test(navigator.platform) ? "⌘K" : "Ctrl K",
   );
 
   function draw() {
-    syncLong(list, rosterItems(field.value.trim()));
-    sync(places, PLACES.map(placeItem));
+    syncLazyList(list, rosterItems(field.value.trim()));
+    syncList(places, SIDEBAR_SCREENS.map(screenLinkItem));
   }
 
-  field.addEventListener("input", () => (draw(), messages.find(field.value.trim())));
-  field.addEventListener("keydown", ({ key }) => key === "Enter" && sidebar.querySelector("a.row")?.click());
+  field.addEventListener("input", () => {
+    draw();
+    messages.find(field.value.trim());
+  });
+  field.addEventListener("keydown", ({ key }) => {
+    const first = key === "Enter" && sidebar.querySelector("a.row");
+    if (first instanceof HTMLElement) first.click();
+  });
   fill(
     sidebar,
     h("div.bar", h("a.brand", { href: "#/" }, "Retinue"), iconButton("plus", "New", create)),
@@ -82,7 +93,7 @@ export function showSidebar(sidebar) {
     h("div.scroll.roster", list, messages.element),
     places,
   );
-  arrowKeys(sidebar, "input, a.row");
-  on(CHANGING, onceAFrame(draw));
+  enableArrowKeys(sidebar, "input, a.row");
+  on(ROSTER_EVENTS, onceAFrame(draw));
   draw();
 }

@@ -1,7 +1,7 @@
-// A face for each bot, drawn from its name; or the picture that the person gave it.
+// Makes avatars: a face drawn from the bot's name, or the picture that the person gave it.
 
 import { url } from "../lib/api.js";
-import { h, trusted } from "../lib/dom.js";
+import { h, trustedHtml } from "../lib/dom.js";
 import { state } from "./state.js";
 
 const HEADS = [
@@ -36,48 +36,74 @@ const MOUTHS = [
   '<path class="line" d="M17 28.2q4 1.3 6.5-1.5"/>',
 ];
 
-/** A whole number below `limit` that depends on all of the text. */
+/**
+ * Hashes a text to a whole number below `limit`.
+ * @param {string} text
+ * @param {number} limit
+ */
 function pick(text, limit) {
   let hash = 2166136261;
-  for (const letter of text) hash = Math.imul(hash ^ letter.codePointAt(0), 16777619);
+  for (const letter of text) hash = Math.imul(hash ^ (letter.codePointAt(0) ?? 0), 16777619);
   return (Math.imul(hash ^ (hash >>> 15), 2246822519) >>> 8) % limit;
 }
 
-// Turning by the golden angle keeps each new colour far from those before it.
-export const hueOf = (name) => ((state.looks.get(name)?.number ?? pick(name, 360)) * 137.5 + 140) % 360;
+/**
+ * Gives a bot's hue. Turning by the golden angle keeps each new colour far from those before it.
+ * @param {string} name
+ */
+export const hueOf = (name) => ((state.appearances.get(name)?.number ?? pick(name, 360)) * 137.5 + 140) % 360;
 
-const faces = new Map();
+/** @type {Map<string, Element>} */
+const drawnByName = new Map();
 
-function face(name) {
-  if (!faces.has(name)) {
+/**
+ * Draws the face that belongs to a name.
+ * @param {string} name
+ */
+function drawFace(name) {
+  let face = drawnByName.get(name);
+  if (!face) {
     const [top, head, eyes, mouth] = [TOPS, HEADS, EYES, MOUTHS].map(
       (parts, n) => parts[pick(n + name, parts.length)],
     );
     const parts = `<g class="top">${top}</g><g class="head">${head}</g>${eyes}${mouth}`;
-    faces.set(name, trusted(`<svg class="face" viewBox="0 0 40 40">${parts}</svg>`).firstChild);
+    face = trustedHtml(`<svg class="face" viewBox="0 0 40 40">${parts}</svg>`).children[0];
+    drawnByName.set(name, face);
   }
-  return faces.get(name).cloneNode(true);
+  return face.cloneNode(true);
 }
 
+/**
+ * Names the members that a room's avatar shows.
+ * @param {string} id
+ */
 const membersOf = (id) =>
   state.rooms
     .get(id)
     ?.members.slice(0, 3)
     .map(({ name }) => name);
 
-/** Changes whenever the avatar would. */
+/**
+ * Gives a value that changes whenever the avatar would.
+ * @param {string} id
+ */
 export const avatarVersion = (id) =>
-  [id, ...(membersOf(id) ?? [])].map((one) => [one, hueOf(one), state.looks.get(one)?.picture]);
+  [id, ...(membersOf(id) ?? [])].map((one) => [one, hueOf(one), state.appearances.get(one)?.picture]);
 
-/** For a bot's name or a room's id. `size` is "small", "large" or nothing. */
+/**
+ * Makes the avatar of a bot or a room.
+ * @param {string} id
+ * @param {"tiny" | "small" | "large"} [size]
+ * @returns {HTMLElement}
+ */
 export function avatar(id, size) {
-  const picture = state.looks.get(id)?.picture;
+  const picture = state.appearances.get(id)?.picture;
   const members = !picture && membersOf(id);
   const content = picture
     ? h("img", { src: url`/api/web/picture?id=${id}&v=${picture}`, alt: "" })
     : members
       ? members.map((name) => avatar(name))
-      : face(id);
+      : drawFace(id);
   return h(
     "span.avatar",
     { class: [size, members && "group"], style: { "--hue": hueOf(id) }, "aria-hidden": true },

@@ -1,0 +1,226 @@
+// The end of a thread: running turns, what waits for the person, and messages that wait for their turn.
+
+import { isOpen, isStarted, state } from "../app/state.js";
+import { api } from "../lib/api.js";
+import { fill, h, requireElement } from "../lib/dom.js";
+import { humanize } from "../lib/format.js";
+import { pill, textButton, withInlineCode } from "../lib/widgets.js";
+import { continuesGroup } from "./history.js";
+import { inboxCard, mentionNotice } from "./inbox-card.js";
+import { messageElement, messageRow, traceAnchor } from "./messages.js";
+import { discard, isUploading, keyOf, resend, unsent } from "./outbox.js";
+import { StreamingMarkdown } from "./streaming.js";
+import { liveTools } from "./tools.js";
+
+/** @import { Conversation } from "./conversation.js" */
+/** @import { ListItems } from "../lib/lists.js" */
+/** @import { UnsentMessage } from "../lib/storage.js" */
+/** @import { Entry, LiveText, LiveTool, MemberState, Turn, TurnState } from "../types.js" */
+
+/**
+ * An unfinished turn, or what a room says of a member's.
+ * @typedef {Pick<Turn, "id" | "bot" | "kind" | "author" | "text" | "reason" | "detail" | "created" | "data">
+ *   & { state: TurnState | MemberState }} OpenTurn
+ */
+
+/** @type {WeakMap<HTMLElement, StreamingMarkdown>} */
+const streams = new WeakMap();
+
+/**
+ * Shows the text that a bot is writing.
+ * @param {string} key
+ * @param {string} author
+ * @param {boolean} follows Whether the row above has the same author.
+ * @param {string} text
+ */
+function textItem(key, author, follows, text) {
+  /** @param {HTMLElement} element */
+  function update(element) {
+    let stream = streams.get(element);
+    if (!stream?.leadsTo(text)) {
+      stream = new StreamingMarkdown();
+      streams.set(element, stream);
+      fill(requireElement(".live", HTMLElement, element), stream.element);
+    }
+    stream.set(text);
+  }
+  return { key, version: follows, draw: () => messageRow(author, { follows }, h("div.bubble.live")), update };
+}
+
+/**
+ * Shows that a bot is working, with a line that says on what.
+ * @param {string} key
+ * @param {string} author
+ * @param {boolean} follows
+ * @param {string} text
+ */
+function dotsItem(key, author, follows, text) {
+  const dots = () => h("div.bubble.dots", { role: "img", "aria-label": "Working" }, h("i"), h("i"), h("i"));
+  return {
+    key,
+    version: [follows, text],
+    draw: () => messageRow(author, { follows }, dots(), text && h("div.status", text)),
+  };
+}
+
+/**
+ * Splits what a turn has said and done into rows: each text, and each run of tools.
+ * @param {OpenTurn} turn
+ */
+function liveRows(turn) {
+  /** @type {(LiveText | LiveTool[])[]} */
+  const rows = [];
+  for (const part of state.live.get(turn.id)?.parts ?? []) {
+    const last = rows.at(-1);
+    if (part.type === "text") rows.push(part);
+    // A tool that waits for the person is not running, and its card stands for it.
+    else if (turn.state === "waiting" && !part.done) continue;
+    else if (Array.isArray(last)) last.push(part);
+    else rows.push([part]);
+  }
+  return rows;
+}
+
+/**
+ * Shows what a turn has said and done so far.
+ * @param {OpenTurn} turn
+ * @param {Entry} [previous] The entry above it.
+ */
+function liveItems(turn, previous) {
+  const author = `@${turn.bot}`;
+  const rows = liveRows(turn);
+  const continues = continuesGroup(previous, { role: "assistant", author, at: Date.now() / 1000 });
+  const items = rows.map((row, index) => {
+    const [key, follows] = [`${turn.id}/${index}`, index > 0 || continues];
+    if (!Array.isArray(row)) return textItem(key, author, follows, row.text);
+    return { key, version: row, draw: () => messageRow(author, { follows }, liveTools(row)) };
+  });
+  const last = rows.at(-1);
+  const thinking = turn.state !== "waiting" && (!last || (Array.isArray(last) && last.at(-1)?.done));
+  return [items, thinking && dotsItem(`${turn.id}/dots`, author, rows.length > 0 || continues, turn.detail)];
+}
+
+/**
+ * Shows the message of a turn that has not put it in the chat yet.
+ * @param {OpenTurn} turn
+ * @param {string} chat
+ * @param {boolean} waits Whether the turn waits in line, and so can be cancelled.
+ */
+function promptItem(turn, chat, waits) {
+  if (!turn.text && !turn.data.attachments?.length) return null;
+  const entry = {
+    author: turn.author,
+    text: turn.text,
+    at: turn.created,
+    data: { attachments: turn.data.attachments, kind: turn.kind },
+  };
+  const hasCard = [...state.inbox.values()].some((item) => item.turn === turn.id);
+  const status = () => [
+    h("span", withInlineCode((!hasCard && turn.detail) || (turn.state === "held" ? "Held" : "Queued"))),
+    turn.state === "held" &&
+      !hasCard &&
+      textButton("Continue", () => api("POST /turns/{id}/continue", { id: turn.id }), "quiet"),
+    textButton("Cancel", () => api("POST /turns/{id}/stop", { id: turn.id }), "quiet"),
+  ];
+  const draw = () => messageElement(entry, { recipient: chat, status: waits && status() });
+  return { key: `${turn.id}/prompt`, version: [waits, turn.state, turn.detail, hasCard], draw };
+}
+
+/**
+ * Shows a message that the server has not confirmed.
+ * @param {UnsentMessage} outgoing
+ * @param {(message: UnsentMessage) => void} edit
+ */
+function unsentItem(outgoing, edit) {
+  const entry = { author: "user", text: outgoing.text, at: outgoing.at / 1000, data: outgoing };
+  function takeBack() {
+    edit(outgoing);
+    discard(outgoing);
+  }
+  function status() {
+    if (isUploading(outgoing)) return "Uploading…";
+    if (!outgoing.error) return !state.online && "Will be sent when the connection is back";
+    return [
+      h("span.problem", { role: "alert" }, "Not sent. ", withInlineCode(outgoing.error)),
+      textButton("Edit", takeBack, "quiet"),
+      textButton("Send again", () => resend(outgoing), "quiet"),
+      textButton("Delete", () => discard(outgoing), "quiet"),
+    ];
+  }
+  return {
+    key: outgoing.key,
+    version: [outgoing.error, isUploading(outgoing), state.online],
+    draw: () => messageElement(entry, { status: status() }),
+  };
+}
+
+/**
+ * Shows a routine that runs beside the chat's own turns. Only its result enters the chat.
+ * @param {OpenTurn} turn
+ */
+function routineItem({ id, text, state }) {
+  const draw = () =>
+    h(
+      "div.notice",
+      h("span", { dir: "auto" }, text),
+      pill(state, humanize(state)),
+      traceAnchor(id),
+      textButton("Stop this run", () => api("POST /turns/{id}/stop", { id }), "quiet"),
+    );
+  return { key: id, version: state, draw };
+}
+
+/**
+ * Lists the unfinished turns that answer in a chat.
+ * @param {Conversation} conversation
+ * @returns {OpenTurn[]}
+ */
+export function openTurns({ id, turns }) {
+  const members = state.rooms.get(id)?.members;
+  if (!members)
+    return [...turns.values()]
+      .filter((turn) => turn.chat === id && isOpen(turn.state))
+      .sort((a, b) => a.seq - b.seq);
+  // A member's turn has no message to show: it answers what is in the room already.
+  const blank = { kind: "room", author: "retinue", text: "", reason: "", created: 0, data: {} };
+  return members.flatMap(({ turn, name, state, detail }) =>
+    turn && (state === "queued" || isStarted(state)) ? { ...blank, id: turn, bot: name, state, detail } : [],
+  );
+}
+
+/**
+ * Lists all that follows a chat's entries.
+ * @param {Conversation} conversation
+ * @param {(message: UnsentMessage) => void} edit It takes a refused message back into the composer.
+ * @returns {ListItems}
+ */
+export function pendingItems(conversation, edit) {
+  const { id, entries, turns } = conversation;
+  const { routines = [], open = [] } = Object.groupBy(openTurns(conversation), ({ kind }) =>
+    kind === "routine" ? "routines" : "open",
+  );
+  /** @param {OpenTurn} turn */
+  const isShown = (turn) => entries.findLast((entry) => entry.turn === turn.id && entry.role === "user");
+  /** @param {OpenTurn} turn */
+  const isNext = (turn) =>
+    turn === open[0] && turn.state === "queued" && ["", "waking"].includes(turn.reason);
+  const active = open.filter(
+    (turn) =>
+      isStarted(turn.state) || isNext(turn) || (turn.state === "queued" && (!turn.text || isShown(turn))),
+  );
+  const cards = [...state.inbox.values()].filter((item) => item.chat === id && item.kind !== "failed");
+  const outgoing = unsent(id).filter(({ key }) => ![...turns.values()].some((turn) => keyOf(turn) === key));
+  return [
+    active.map((turn) => {
+      const prompt = !isShown(turn) && promptItem(turn, id, false);
+      return [prompt, liveItems(turn, prompt ? undefined : entries.at(-1))];
+    }),
+    routines.map(routineItem),
+    cards.map((item) => ({
+      key: `card/${item.id}`,
+      draw: () => (item.kind === "mention" ? mentionNotice(item) : inboxCard(item)),
+    })),
+    open.filter((turn) => !active.includes(turn) && !isShown(turn)).map((turn) => promptItem(turn, id, true)),
+    outgoing.map((message) => unsentItem(message, edit)),
+  ];
+}

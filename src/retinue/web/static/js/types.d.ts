@@ -1,0 +1,632 @@
+// The server's objects, events and routes, as far as the web app uses them. Only the type checker reads this.
+// Times are seconds since 1970. An author is "user", "retinue", "hermes", "@bot", or "user@machine".
+
+// Bots and rooms
+
+/** The start of a chat's newest message. */
+export interface LastMessage {
+  author: string;
+  text: string;
+  at: number;
+}
+
+/** What the roster shows of a chat. */
+export interface ChatSummary {
+  unread: number;
+  last: LastMessage | null;
+}
+
+/** A Hermes profile. On another machine its name is "bot@machine", and it has the optional fields. */
+export interface Bot extends ChatSummary {
+  name: string;
+  title: string;
+  description: string;
+  model: string;
+  provider: string;
+  pinned_model: boolean;
+  problem: string;
+  activity: "idle" | "queued" | "held" | "running" | "waiting";
+  awake: boolean;
+  handle?: string;
+  machine?: string;
+  online?: boolean;
+  seen?: number | null;
+}
+
+/** A bot with what only its settings show. */
+export interface BotDetails extends Bot {
+  soul: string;
+}
+
+/** A bot that has just been made, and what became of its source's keys. */
+export interface CreatedBot {
+  bot: Bot;
+  copied_keys: string[];
+  keys_left_out: string[];
+  shared_logins: string[];
+}
+
+export type AbilityKind = "skills" | "toolsets" | "mcp_servers";
+
+/** A skill, a toolset or an MCP server. */
+export interface Ability {
+  name: string;
+  description: string;
+  enabled: boolean;
+}
+
+/** The abilities to turn on or off, by kind and name. */
+export type AbilityChanges = Partial<Record<AbilityKind, Record<string, boolean>>>;
+
+/** The fields of a bot to set. The last five are for a new bot only. */
+export interface BotChanges extends AbilityChanges {
+  title?: string;
+  description?: string;
+  soul?: string;
+  model?: string;
+  provider?: string;
+  base_url?: string;
+  name?: string;
+  machine?: string | null;
+  clone_from?: string | null;
+  empty?: boolean;
+  copy_keys?: boolean;
+}
+
+export type MemberState =
+  | Exclude<TurnState, "done" | "interrupted">
+  | "capped"
+  | "over_budget"
+  | "not_addressed"
+  | "replied"
+  | "passed";
+
+/** A bot in a room, with why it speaks or is silent. */
+export interface Member {
+  name: string;
+  state: MemberState;
+  detail: string;
+  turn: string | null;
+}
+
+/** A chat of several bots. Its id begins with "room:". */
+export interface Room extends ChatSummary {
+  id: string;
+  name: string;
+  members: Member[];
+  max_rounds: number;
+  max_messages: number;
+  activity: "idle" | "queued" | "capped" | "running" | "waiting";
+  request: string | null;
+}
+
+/** The fields of a room that the person sets. */
+export interface RoomChanges {
+  name: string;
+  members: string[];
+  max_rounds: number | null;
+  max_messages: number | null;
+}
+
+/** How a bot or a room shows in the roster. The server calls it a look. */
+export interface Appearance {
+  id: string;
+  /** Counts up from the first bot, and decides the colour. */
+  number: number;
+  pinned: 0 | 1;
+  hidden: 0 | 1;
+  section: string;
+  /** A digest of the uploaded picture, or empty. */
+  picture: string;
+}
+
+/** The fields of an appearance that the person sets. */
+export interface AppearanceChanges {
+  pinned?: boolean;
+  hidden?: boolean;
+  section?: string;
+}
+
+/** One of a bot's Hermes sessions, other than its Bot Chat. */
+export interface Session {
+  id: string;
+  title: string | null;
+  preview: string;
+  source: string;
+  started: number;
+  messages: number;
+}
+
+// Chats and turns
+
+/** A file that the person has uploaded. */
+export interface Attachment {
+  id: string;
+  name: string;
+  image: boolean;
+}
+
+/** A file that a bot has made. */
+export interface BotFile {
+  name: string;
+  image: boolean;
+  path: string;
+  size: number;
+  at: number;
+}
+
+/** An entry's Markdown as HTML, and the bot's files that it names. `html` is null for plain text. */
+export interface Rendering {
+  html: string | null;
+  files: BotFile[];
+}
+
+/** One line of a chat. It has its rendering when it comes in a page, but not when it comes as an event. */
+export interface Entry extends Partial<Rendering> {
+  id: number;
+  chat: string;
+  turn: string | null;
+  role: "user" | "assistant" | "tool" | "notice";
+  author: string;
+  text: string;
+  at: number;
+  data: {
+    /** Of a message: the kind of its turn, and its files. */
+    kind?: string;
+    attachments?: Attachment[];
+    /** Of a tool call: the tool, and its arguments as JSON. */
+    name?: string;
+    arguments?: string;
+    /** Of a notice: how its turn ended. */
+    state?: TurnState | "capped";
+    reason?: string;
+  };
+}
+
+export type TurnState =
+  "queued" | "held" | "running" | "waiting" | "done" | "failed" | "interrupted" | "stopped";
+
+/** A message to a bot, and what became of it. */
+export interface Turn {
+  seq: number;
+  id: string;
+  bot: string;
+  chat: string;
+  kind: string;
+  author: string;
+  text: string;
+  parent: string | null;
+  request: string;
+  key: string | null;
+  state: TurnState;
+  reason: string;
+  detail: string;
+  reply: string;
+  created: number;
+  started: number | null;
+  finished: number | null;
+  data: { attachments?: Attachment[]; room?: string; retry?: unknown; answered?: unknown };
+}
+
+/** Some consecutive entries of a chat. `more` says that older ones exist, and `newer` that newer ones do. */
+export interface ChatPage {
+  seq: number;
+  entries: Entry[];
+  turns: Turn[];
+  more: boolean;
+  newer: boolean;
+}
+
+export interface LiveText {
+  type: "text";
+  text: string;
+}
+
+export interface LiveTool {
+  type: "tool";
+  name: string;
+  preview: string;
+  done: boolean;
+}
+
+/** What a running turn has said and done so far. */
+export interface LiveTurn {
+  turn: string;
+  parts: (LiveText | LiveTool)[];
+}
+
+/** The HTML of an unfinished reply. `settled` is that of its first `lines`, which more text cannot change. */
+export interface PartialRendering {
+  settled: string;
+  lines: number;
+  rest: string;
+}
+
+/** A message that a search found, cut to the part around the first word. */
+export type SearchHit = Pick<Entry, "id" | "chat" | "author" | "text" | "at">;
+
+// The inbox
+
+export interface Question {
+  id: string;
+  question: string;
+  choices: string[];
+}
+
+/** Something that needs the person. */
+export interface InboxItem {
+  id: string;
+  kind: string;
+  title: string;
+  text: string;
+  bot: string;
+  chat: string;
+  turn: string | null;
+  open: boolean;
+  created: number;
+  actions: string[];
+  data: {
+    ask?: string;
+    command?: string;
+    description?: string;
+    choices?: string[];
+    questions?: Question[];
+    machine?: string;
+  };
+}
+
+// Spending
+
+/** The totals of some model calls. The cost is in dollars, and null where a price is unknown. */
+export interface Spending {
+  calls: number;
+  tokens: number;
+  cost: number | null;
+}
+
+/** The totals of a request, which is one message and all the turns that it caused. */
+export interface TraceSummary
+  extends Spending,
+    Pick<Turn, "id" | "chat" | "kind" | "text" | "state" | "created"> {
+  turn_count: number;
+  seconds: number;
+}
+
+/** A turn with its place in a trace. `seconds` is null until it starts. */
+export interface TraceTurn extends Turn, Spending {
+  depth: number;
+  seconds: number | null;
+}
+
+/** A request with its turns in the order of a tree. */
+export interface Trace extends TraceSummary {
+  turns: TraceTurn[];
+}
+
+/** The totals of some days. `unknown` says that the cost leaves out days with unknown prices. */
+export interface UsageTotal extends Spending {
+  unknown: boolean;
+}
+
+/** One bot's totals, and its colour in the chart. */
+export interface BotUsage extends UsageTotal {
+  bot: string;
+  colour: number;
+}
+
+/** One day's tokens, by colour. */
+export interface DayUsage {
+  day: string;
+  tokens: number[];
+}
+
+export interface UsageReport {
+  total: UsageTotal;
+  days: DayUsage[];
+  bots: BotUsage[];
+}
+
+/** A bot's own daily budget. */
+export interface Budget {
+  bot: string;
+  tokens: number | null;
+  usd: number | null;
+}
+
+// Routines
+
+/** A task that a bot does on a schedule. */
+export interface Routine {
+  id: string;
+  bot: string;
+  name: string;
+  prompt: string;
+  schedule: string;
+  state: "scheduled" | "paused" | "completed";
+  remember: boolean;
+  next: number[];
+  last: RoutineRun | null;
+}
+
+/** The fields of a routine that the person sets. */
+export interface RoutineChanges extends Partial<Pick<Routine, "name" | "prompt" | "schedule" | "remember">> {
+  timezone?: string;
+  paused?: boolean;
+}
+
+/** One run of a routine, or the record of `missed` times at which it did not run. */
+export interface RoutineRun extends Spending {
+  id: string;
+  bot: string;
+  routine: string;
+  cause: "schedule" | "catch_up" | "manual";
+  state: TurnState | "missed";
+  due: number;
+  started: number | null;
+  finished: number | null;
+  detail: string;
+  result: string;
+  delivery: "none" | "pending" | "delivered" | "silent";
+  delivery_detail: string;
+  missed: number;
+  denied: string[];
+}
+
+/** How the server reads a schedule. */
+export interface SchedulePreview {
+  next: number[];
+  note: string;
+}
+
+// Machines
+
+/** Another machine that this one reaches. `kind` is null until it has answered. */
+export interface Machine {
+  name: string;
+  url: string;
+  ssh: string | null;
+  kind: string | null;
+  state: "connecting" | "online" | "slow" | "offline" | "refused";
+  problem: string;
+  seen: number | null;
+  bots: number;
+  may: { message: boolean; manage: boolean; approve: boolean };
+  missing: string[];
+}
+
+/** How to reach a machine and sign in to it. `bots` holds the keys of Hermes profiles, by name. */
+export interface MachineChanges {
+  url?: string;
+  ssh?: string;
+  password?: string;
+  manage?: boolean;
+  key?: string;
+  manage_key?: string;
+  bots?: Record<string, string>;
+}
+
+/** A key that another machine holds for this one. */
+export interface MachineKey {
+  name: string;
+  scope: "message" | "manage";
+  created: number;
+}
+
+// Settings
+
+/** A provider of models. `login` is the command that signs in to one that takes no key. */
+export interface Provider {
+  id: string;
+  name: string;
+  model: string;
+  login: string | null;
+}
+
+/** The main profile's model, and the providers that Hermes knows. */
+export interface ModelSettings {
+  connected: boolean;
+  provider: string;
+  model: string;
+  providers: Provider[];
+}
+
+export interface Settings {
+  awake_bots: number | null;
+  idle_minutes: number;
+  max_hops: number;
+  max_turns: number;
+  request_tokens: number | null;
+  request_usd: number | null;
+  daily_tokens: number | null;
+  daily_usd: number | null;
+  unwatched_request_tokens: number;
+  unwatched_daily_tokens: number;
+  notices: string | null;
+  public_url: string | null;
+}
+
+/** Whether and how a bot answers in Telegram. */
+export interface TelegramStatus {
+  on: boolean;
+  state: "off" | "starting" | "connected" | "stopping" | "restart_needed" | "failed";
+  detail: string;
+  has_token: boolean;
+  username: string | null;
+  users: string[];
+  open_to_all: boolean;
+  gateway: { pid: number; ours: boolean } | null;
+}
+
+/** A bot's Telegram account and its plugins. */
+export interface Channels {
+  bot: string;
+  telegram: TelegramStatus;
+  stickers: boolean;
+  research: boolean;
+}
+
+/** A signed-in browser. Its name is its user agent. */
+export interface Device {
+  id: string;
+  name: string;
+  seen: number;
+  current: boolean;
+}
+
+/** All that every screen needs, as of the event `seq`. */
+export interface Snapshot {
+  seq: number;
+  bots: Bot[];
+  rooms: Room[];
+  looks: Appearance[];
+  inbox: InboxItem[];
+  machines: Machine[];
+}
+
+// Events
+
+type Empty = Record<string, never>;
+
+/** The data of each event that the server sends. */
+interface ServerEvents {
+  bot: Bot;
+  "bot.removed": { name: string };
+  room: Room;
+  "room.removed": { id: string };
+  look: Appearance;
+  chat: ChatSummary & { id: string };
+  "chat.reset": { id: string };
+  entry: Entry;
+  turn: Turn;
+  live: LiveTurn;
+  delta: { turn: string; text: string };
+  ask: { id: string };
+  inbox: InboxItem;
+  spent: { bot: string; request: string | null };
+  budget: { bot: string };
+  routine: Routine;
+  "routine.removed": { bot: string; id: string };
+  "routine.run": RoutineRun;
+  machine: Machine;
+  "machine.removed": { name: string };
+  keys: { keys: MachineKey[] };
+  channels: Channels;
+  settings: Settings;
+  reset: Empty;
+  ready: Empty;
+  ping: Empty;
+}
+
+/** The events that arise in the page itself. They have no data. */
+export type PageEventType = "connected" | "offline" | "route" | "layout" | "outbox" | "draft" | "tick";
+
+export type EventData = ServerEvents & Record<PageEventType, Empty>;
+export type EventType = keyof EventData;
+
+/** An event. Only those in the server's log have a `seq`. With `more`, another follows at once. */
+export type AppEvent = {
+  [T in EventType]: { type: T; data: EventData[T]; seq?: number; more?: boolean };
+}[EventType];
+
+// Routes
+
+type Id = { id: string };
+type Name = { name: string };
+type RoutineId = { bot: string; id: string };
+type Body<T> = { body: T };
+
+/**
+ * The routes under /api, each as a function from its input to its answer. `body` is the request's body. The
+ * other fields of an input fill the path's placeholders, and those left over make the query.
+ */
+export interface Routes {
+  "GET /signin": () => { has_password: boolean };
+  "POST /signin": (input: Body<{ code?: string; password?: string }>) => unknown;
+  "PUT /password": (input: Body<{ password: string }>) => unknown;
+  "GET /devices": () => { devices: Device[] };
+  "DELETE /devices/{id}": (input: Id) => unknown;
+
+  "POST /bots": (input: Body<BotChanges>) => CreatedBot;
+  "GET /bots/{name}": (input: Name) => BotDetails;
+  "PATCH /bots/{name}": (input: Name & Body<BotChanges>) => unknown;
+  "DELETE /bots/{name}": (input: Name) => unknown;
+  "POST /bots/{name}/duplicate": (input: Name) => CreatedBot;
+  "PUT /bots/{name}/budget": (input: Name & Body<Omit<Budget, "bot">>) => unknown;
+  "GET /bots/{name}/sessions": (input: Name) => { sessions: Session[] };
+  "POST /bots/{name}/sessions": (input: Name & Body<{ session?: string }>) => { chat: string };
+  "GET /bots/{name}/channels": (input: Name) => Channels;
+  "PATCH /bots/{name}/channels": (input: Name & Body<{ stickers?: boolean; research?: boolean }>) => unknown;
+  "PUT /bots/{name}/telegram": (input: Name & Body<{ token: string | null; users: string }>) => unknown;
+  "DELETE /bots/{name}/telegram": (input: Name & { forget?: boolean }) => unknown;
+  "GET /abilities": (input: { bot: string } | { machine: string }) => Record<AbilityKind, Ability[]>;
+
+  "POST /rooms": (input: Body<RoomChanges>) => Room;
+  "PATCH /rooms/{id}": (input: Id & Body<RoomChanges>) => Room;
+  "DELETE /rooms/{id}": (input: Id) => unknown;
+  "POST /rooms/{id}/continue": (input: Id) => unknown;
+
+  "POST /chats/{id}/messages": (
+    input: Id & Body<{ text: string; key: string; attachments: string[] }> & { signal: AbortSignal },
+  ) => unknown;
+  "POST /chats/{id}/read": (input: Id) => unknown;
+  "POST /chats/{id}/stop": (input: Id) => unknown;
+  "POST /uploads": (input: Name & Body<Blob> & { signal: AbortSignal }) => Attachment;
+  "POST /turns/{id}/continue": (input: Id) => unknown;
+  "POST /turns/{id}/retry": (input: Id) => unknown;
+  "POST /turns/{id}/stop": (input: Id) => unknown;
+
+  "POST /asks/{id}": (input: Id & Body<{ choice: string }>) => unknown;
+  "POST /inbox/{id}": (input: Id & Body<{ action: string; answers?: Record<string, string> }>) => unknown;
+  "POST /notices/test": () => unknown;
+  "GET /traces": (input: { limit: number }) => { traces: TraceSummary[] };
+  "GET /traces/{id}": (input: Id) => Trace;
+  "GET /usage": (input: { days: number }) => { budgets: Budget[] };
+
+  "GET /routines": () => { routines: Routine[]; problems: Record<string, string> };
+  "GET /bots/{bot}/routines": (input: { bot: string }) => { routines: Routine[] };
+  "POST /bots/{bot}/routines": (input: { bot: string } & Body<RoutineChanges>) => unknown;
+  "PATCH /bots/{bot}/routines/{id}": (input: RoutineId & Body<RoutineChanges>) => unknown;
+  "DELETE /bots/{bot}/routines/{id}": (input: RoutineId) => unknown;
+  "POST /bots/{bot}/routines/{id}/run": (input: RoutineId) => unknown;
+  "POST /bots/{bot}/routines/{id}/stop": (input: RoutineId) => unknown;
+  "GET /bots/{bot}/routines/{id}/runs": (input: RoutineId & { limit: number }) => {
+    runs: RoutineRun[];
+    more: boolean;
+  };
+  "GET /bots/{bot}/schedule": (input: {
+    bot: string;
+    text: string;
+    timezone: string;
+    routine: string;
+  }) => SchedulePreview;
+
+  "POST /machines": (input: Body<Name & MachineChanges>) => unknown;
+  "DELETE /machines/{name}": (input: Name) => unknown;
+  "POST /machines/{name}/unlock": (input: Name & Body<{ password: string }>) => unknown;
+  "GET /keys": () => { keys: MachineKey[] };
+  "POST /keys": (input: Body<{ name: string; scope: string }>) => { key: string };
+  "DELETE /keys/{name}/{scope}": (input: Pick<MachineKey, "name" | "scope">) => unknown;
+
+  "GET /model": () => ModelSettings;
+  "PUT /model": (
+    input: Body<{ provider?: string; model?: string; key?: string; base_url?: string }>,
+  ) => ModelSettings & { reply: string };
+  "GET /settings": () => { values: Settings };
+  "PATCH /settings": (input: Body<Partial<Record<keyof Settings, string | number | null>>>) => unknown;
+  "GET /status": () => { hermes: string; places: number };
+
+  "GET /web/home": () => Snapshot;
+  "GET /web/version": () => { version: string };
+  "GET /web/chat": (input: Id & { at?: string; before?: number; after?: number }) => ChatPage;
+  "POST /web/dress": (input: Body<number[]>) => Record<number, Rendering | undefined>;
+  "POST /web/growing": (input: Body<{ text: string }>) => PartialRendering;
+  "POST /web/wake": (input: Id) => unknown;
+  "GET /web/search": (input: { q: string; before?: number }) => { hits: SearchHit[]; more: boolean };
+  "POST /web/dismiss": (input: Body<string[]>) => unknown;
+  "PATCH /web/look": (input: Id & Body<AppearanceChanges>) => unknown;
+  "PUT /web/picture": (input: Id & Body<Blob>) => unknown;
+  "DELETE /web/picture": (input: Id) => unknown;
+  "GET /web/bots/{name}/files": (input: Name) => { files: BotFile[] };
+  "GET /web/usage": (input: { days: number; day: string }) => UsageReport;
+  "POST /web/phone-link": () => { link: string; squares: boolean[][] };
+}
