@@ -38,7 +38,7 @@ class Telegram(BotApi):
     def call(self, method, **parameters):
         if method == "sendSticker":
             self.sent = parameters["sticker"]
-            return {}
+            return {"message_id": 1}
         pack = self.packs[parameters["name"]]
         stickers = [{"file_id": s["id"], "file_unique_id": s["id"], "emoji": s["emoji"]} for s in pack]
         return {"name": parameters["name"], "title": pack[0]["title"], "stickers": stickers}

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import random
 import re
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .errors import StickerError
 from .packs import Pack
-from .picking.index import Index, Picture
+from .picking.index import Index, Picture, bitset
 from .picking.text import spaced, tokens
 from .settings import pack_name
 from .store import Store
 
 _SHOWN_CHARACTERS = 140
 _SHOWN_EMOJI = 80
+# Each 👎 more than the likes leaves a sticker this share of its chances.
+_CHANCE_AFTER_DISLIKE = 0.25
 _ID = re.compile(r"(?:(?P<pack>[A-Za-z]\w{0,63}):|#)(?P<number>[0-9]{1,200})", re.ASCII)
 
 
@@ -36,8 +39,8 @@ class Sticker(NamedTuple):
     def id(self) -> str:
         return f"{self.pack.name}:{self.number}"
 
-    def summary(self, to_owner: bool) -> dict[str, Any]:
-        """What a tool may say of it. Only the owner sees the name of a learned pack."""
+    def summary(self, to_owner: bool) -> dict[str, str]:
+        """Return what may be said of it. Only the owner sees the name of a learned pack."""
         named = to_owner or self.pack.origin != "learned"
         facts = {"id": self.id if named else f"#{self.key}", "emoji": self.emoji}
         if named:
@@ -45,6 +48,23 @@ class Sticker(NamedTuple):
         if self.description:
             facts["description"] = self.description[:_SHOWN_CHARACTERS]
         return facts
+
+
+class Preferences(NamedTuple):
+    """A chat's stickers for one pick, as uids: the latest sent, oldest first, and those to favour or skip."""
+
+    recent: Sequence[str] = ()
+    liked: Collection[str] = ()
+    skipped: Collection[str] = ()
+
+    @classmethod
+    def draw(cls, recent: Sequence[str], votes: Mapping[str, int]) -> Preferences:
+        """Decide by chance which of the disliked stickers are skipped this time."""
+        skipped = [uid for uid, n in votes.items() if n < 0 and random.random() >= _CHANCE_AFTER_DISLIKE**-n]
+        return cls(recent, [uid for uid, n in votes.items() if n > 0], skipped)
+
+
+_NO_PREFERENCES = Preferences()
 
 
 def commonest_emojis(stickers: Sequence[Sticker]) -> str:
@@ -82,7 +102,7 @@ class Catalog:
                 self.stickers += [Sticker(pack, *row) for row in store.run(_STICKERS_OF_PACK, pack.name)]
             self._spans[pack.name.lower()] = range(start, len(self.stickers))
         self._places = {sticker.uid: place for place, sticker in reversed(list(enumerate(self.stickers)))}
-        banned = sum(1 << place for place, sticker in enumerate(self.stickers) if sticker.banned)
+        banned = bitset(place for place, sticker in enumerate(self.stickers) if sticker.banned)
         self._allowed = ((1 << len(self.stickers)) - 1) ^ banned
         self._index: Index | None = None
         self._earlier: Index | None = (previous._index or previous._earlier) if previous else None
@@ -131,13 +151,18 @@ class Catalog:
             "`hermes stickers find` show them."
         )
 
-    def pick(self, query: str, recent_uids: Sequence[str] = ()) -> Sticker | None:
-        recent = [self._places[uid] for uid in recent_uids if uid in self._places]
-        place = self.index().pick(query, self._allowed, recent)
+    def _places_of(self, uids: Collection[str]) -> list[int]:
+        return [self._places[uid] for uid in uids if uid in self._places]
+
+    def pick(self, query: str, preferences: Preferences = _NO_PREFERENCES) -> Sticker | None:
+        recent, liked, skipped = map(self._places_of, preferences)
+        place = self.index().pick(query, self._allowed, recent, bitset(liked), bitset(skipped))
         return None if place is None else self.stickers[place]
 
-    def search(self, query: str, limit: int, pack: Pack | None = None) -> list[Sticker]:
-        among = self._allowed
+    def search(
+        self, query: str, limit: int, pack: Pack | None = None, without: Collection[str] = ()
+    ) -> list[Sticker]:
+        among = self._allowed & ~bitset(self._places_of(without))
         if pack:
             span = self._spans[pack.name.lower()]
             among &= (1 << span.stop) - (1 << span.start)

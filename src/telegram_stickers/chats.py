@@ -12,6 +12,8 @@ from .settings import Settings
 from .store import Store
 
 RECENT = 5
+# Hermes reports a forum's General topic as thread 1, which Telegram refuses.
+GENERAL_TOPIC = 1
 CHAT_ID = re.compile(r"-?[1-9][0-9]{0,18}")
 MUTED = "Stickers are off in this chat. Only a person can switch them on, with /stickers on."
 
@@ -30,6 +32,8 @@ class Chat:
     wait_until: float = 0
     # The uids of the last stickers sent, oldest first.
     recent: tuple[str, ...] = ()
+    # When the bot last reacted to a message. Reactions and stickers share one pace.
+    reacted_at: float = 0
 
     @property
     def is_direct(self) -> bool:
@@ -66,15 +70,16 @@ def rules_for(chat: Chat, shared: Pace | None, settings: Settings) -> PacingRule
 
 
 def blocked_reason(chat: Chat, rules: PacingRules, now: float) -> str | None:
-    """Why no sticker may go to this chat now."""
+    """Return why no sticker or reaction may go to this chat now."""
     if chat.muted:
         return MUTED
     if rules.off:
         return "The owner has switched stickers off in groups."
     if now < chat.wait_until:
         return f"Telegram asks this bot to wait {math.ceil(chat.wait_until - now)} s in this chat."
-    if chat.sent_at and (chat.messages_since < rules.gap or 0 <= now - chat.sent_at < rules.cooldown):
-        return "It is too soon after the last sticker here. Answer in words, without explaining the pacing."
+    last = max(chat.sent_at, chat.reacted_at)
+    if last and (chat.messages_since < rules.gap or 0 <= now - last < rules.cooldown):
+        return "It is too soon after the last sticker or reaction. Answer in words, and do not explain why."
     return None
 
 
@@ -108,7 +113,6 @@ class Chats:
         self._store.run("UPDATE chats SET messages_since = messages_since + 1 WHERE id = ?", chat_id)
 
     def migrate(self, old_id: str, new_id: str) -> None:
-        """Carry a group's state to the id that it got as a supergroup."""
         with self._store.transaction():
             if self.get(old_id).muted:
                 self._store.run("UPDATE chats SET muted = 1 WHERE id = ?", new_id)

@@ -24,6 +24,7 @@ USAGE = """In any chat:
 /stickers: packs and settings
 /stickers sync: reload the packs
 /stickers off, /stickers on: in this chat
+/stickers reactions reset: forget this chat's 👍 and 👎
 For the owner, in a direct chat:
 /stickers off CHAT_ID, /stickers on CHAT_ID
 /stickers describe [again] [N]
@@ -46,6 +47,16 @@ def _switch(profile: Profile, caller: Caller, chat_id: str, *, on: bool) -> str:
     if chat_id == caller.chat_id:
         return outcome
     return f"{chat_id}: {outcome if on else 'Stickers are off.'}"
+
+
+def _reactions(profile: Profile, caller: Caller, rest: str) -> str:
+    if not caller.chat_id:
+        raise StickerError("Each chat has its own reactions. Send this command in the Telegram chat.")
+    if rest.lower() == "reset":
+        profile.reactions.reset_votes(caller.chat_id)
+        return "Earlier reactions no longer affect which stickers are sent here."
+    lines = status.vote_lines(profile, caller, profile.cached_catalog())
+    return "\n".join(lines) or "No sticker has a 👍, ❤ or 👎 here."
 
 
 def _ban(profile: Profile, sticker_id: str, *, banned: bool) -> str:
@@ -134,6 +145,7 @@ def run(profile: Profile, caller: Caller, arguments: str) -> str:
         "sync": lambda: status.report(profile, caller, profile.sync()),
         "off": lambda: _switch(profile, caller, rest, on=False),
         "on": lambda: _switch(profile, caller, rest, on=True),
+        "reactions": lambda: _reactions(profile, caller, rest),
     }
     for_owner: dict[str, Callable[[], str]] = {
         "describe": lambda: _describe(profile, caller, rest),

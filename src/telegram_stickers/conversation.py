@@ -13,7 +13,7 @@ from .errors import StickerError
 from .picking.terms import query_terms
 from .picking.text import emojis
 from .profiles import Caller, Profile, no_owner_message
-from .sending import send
+from .sending import can_react, react, send, topic
 from .turn import Turn
 
 logger = logging.getLogger(__name__)
@@ -65,19 +65,29 @@ def _ownerless_note(profile: Profile, turn: Turn) -> str | None:
     )
 
 
+def _reactions_note(profile: Profile, caller: Caller) -> str | None:
+    reactions = profile.reactions.take_unreported(caller.chat_id, topic(caller.thread_id))
+    if not reactions:
+        return None
+    return prompts.reactions(reactions, profile.cached_catalog(), direct=caller.in_direct_chat)
+
+
 def begin(profile: Profile, turn: Turn, prompt: str) -> str:
     """Start a turn, and return the notes to add to its message."""
     caller, settings = turn.caller, profile.host.settings()
     turn.mentions_stickers = prompts.mentions_stickers(prompt)
     pack_names = learn(profile, caller)
     chat = profile.chats.get(caller.chat_id)
+    # Some releases of Hermes drop the notes from a message with an image, so reactions wait for the next.
+    parts = [None if turn.has_image else _reactions_note(profile, caller)]
     if not chat.muted and (setup := _setup_note(profile, caller, pack_names)):
-        return setup
-    parts = [_ownerless_note(profile, turn)]
+        return "\n\n".join(filter(None, [*parts, setup]))
+    parts.append(_ownerless_note(profile, turn))
     if turn.mentions_stickers:
         parts.append(prompts.SETTINGS)
     elif (
         chat.recent
+        and chat.sent_at >= chat.reacted_at
         and chat.messages_since <= _MESSAGES_IN_AN_EXCHANGE
         and not chat.muted
         and profile.is_owner(caller)
@@ -86,42 +96,53 @@ def begin(profile: Profile, turn: Turn, prompt: str) -> str:
     rules = profile.chats.rules(chat, settings)
     welcome = settings.turn_hint and not rules.on_request and not blocked_reason(chat, rules, time.time())
     if welcome and profile.packs.chosen(settings):
-        parts.append(prompts.hint(markers=turn.hides_markers, silence=turn.may_be_silent))
+        parts.append(
+            prompts.hint(
+                markers=turn.hides_markers, silence=turn.may_be_silent, reaction=can_react(profile, turn)
+            )
+        )
     return "\n\n".join(filter(None, parts))
 
 
 def hide_markers(turn: Turn, text: str, *, final: bool) -> str:
     """Take the markers out of something that the model wrote, and remember what they ask for."""
-    thoughts, said = markers.split_reasoning(text)
-    said, wishes = markers.extract(said)
-    turn.wishes += wishes
+    reasoning, said = markers.split_reasoning(text)
+    said, found = markers.extract(said)
+    turn.markers += found
     # Hermes takes an empty reply for a failure, and asks the model again.
-    if final and (turn.wishes or turn.sent is not None) and _SILENT_REPLY.fullmatch(said):
+    if final and (turn.markers or turn.sent is not None) and _SILENT_REPLY.fullmatch(said):
         said = SILENCE
-    return thoughts + said
+    return reasoning + said
 
 
-def _emoji_for(wish: str) -> str:
-    suggested = (emoji for term in query_terms(wish) for emoji in term.emoji)
-    return next(chain(emojis(wish), suggested), "🙂")
+def _emoji_for(query: str) -> str:
+    suggested = (emoji for term in query_terms(query) for emoji in term.emoji)
+    return next(chain(emojis(query), suggested), "🙂")
+
+
+def _act_on(profile: Profile, turn: Turn, marker: markers.Marker) -> None:
+    if marker.kind == "reaction":
+        react(profile, turn, marker.query)
+    else:
+        send(profile, turn, marker.query, turn.caller)
 
 
 def finish(profile: Profile, turn: Turn, reply: str) -> str:
-    """Send the sticker that a marker asked for, and return the text that the chat should see."""
+    """Send what the last marker asked for, and return the text that the chat should see."""
     caller = turn.caller
     reply = hide_markers(turn, reply, final=True)
     learn(profile, caller)
-    if turn.wishes and turn.sent is None:
+    if turn.markers and turn.sent is None:
         rules = profile.chats.rules(profile.chats.get(caller.chat_id), profile.host.settings())
         try:
             if not rules.on_request or turn.mentions_stickers:
-                send(profile, turn, turn.wishes[-1], caller)
+                _act_on(profile, turn, turn.markers[-1])
         except StickerError as error:
-            logger.info("No sticker went with a reply: %s", error)
+            logger.info("No sticker or reaction went with a reply: %s", error)
     profile.chats.count_message(caller.chat_id)
     if reply.strip() != SILENCE or (turn.sent is not None and turn.may_be_silent):
         return reply
-    # The reply was to be a sticker alone, but none went or Hermes insists on text.
-    if turn.wishes or turn.sent is not None or turn.unconfirmed_chats:
-        return turn.sent or _emoji_for(" ".join(turn.wishes))
+    # The reply was to be a sticker or a reaction alone, but none went or Hermes insists on text.
+    if turn.markers or turn.sent is not None or turn.unconfirmed_chats:
+        return turn.sent or _emoji_for(" ".join(marker.query for marker in turn.markers))
     return reply

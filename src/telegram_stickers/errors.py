@@ -27,8 +27,12 @@ class BadRequest(TelegramError):
     """Telegram refused the request, and would refuse it again."""
 
 
+class TopicNotFound(BadRequest):
+    """Telegram knows no topic with that id in the chat."""
+
+
 class BadToken(TelegramError):
-    pass
+    """The bot's token is missing, malformed or revoked."""
 
 
 class RetryAfter(TelegramError):

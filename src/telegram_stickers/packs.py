@@ -41,7 +41,7 @@ class Packs:
         ]
 
     def chosen(self, settings: Settings) -> list[tuple[str, Origin]]:
-        """Favourite first: configured, then learned from the newest, or else the defaults."""
+        """Return the packs, favourite first: configured, then newly learned, or else the defaults."""
         chosen: list[tuple[str, Origin]] = [(name, "configured") for name in settings.packs]
         if settings.learn_packs:
             chosen += [(name, "learned") for name in self.learned()]

@@ -9,6 +9,7 @@ requires_env:
     secret: true
 provides_tools:
   - telegram_sticker_send
+  - telegram_sticker_react
   - telegram_sticker_find
   - telegram_sticker_mute
   - telegram_sticker_settings

@@ -18,6 +18,7 @@ from .inbox import Inbox
 from .legacy import import_legacy
 from .pack_cache import PackCache
 from .packs import Packs
+from .reactions import Reactions
 from .settings import PLUGIN, Settings, set_command
 from .store import Store
 
@@ -32,6 +33,8 @@ class Host(Protocol):
     def settings(self) -> Settings: ...
 
     def api(self) -> BotApi: ...
+
+    def uses_status_reactions(self) -> bool: ...
 
     def likely_owners(self) -> list[str]: ...
 
@@ -62,6 +65,7 @@ class Profile:
         self.pack_cache = PackCache(self.store)
         self.descriptions = Descriptions(self.store)
         self.inbox = Inbox(self.chats)
+        self.reactions = Reactions(self.store)
         self.describing = threading.Lock()
         self.import_problems = import_legacy(folder, self.store)
         self._hermes_cache = home / "sticker_cache.json"
@@ -69,11 +73,21 @@ class Profile:
         self._loaded: tuple[object, Catalog] | None = None
         self._warmed: tuple[object, float] = (None, 0)
 
+    def migrate_chat(self, old_id: str, new_id: str) -> None:
+        """Carry a group's state to the id that it got as a supergroup."""
+        with self.store.transaction():
+            self.chats.migrate(old_id, new_id)
+            self.reactions.migrate(old_id, new_id)
+
     def owners(self) -> list[str]:
         return list(self.host.settings().owners) or self.host.likely_owners()
 
     def is_owner(self, caller: Caller) -> bool:
-        """Never in a group: a shared turn can carry another member's id, and everyone reads the answer."""
+        """Tell whether the caller has the owner's powers.
+
+        Nobody has them in a group, where a shared turn can carry another member's id and everyone reads the
+        answer.
+        """
         return caller.at_terminal or (caller.in_direct_chat and caller.chat_id in self.owners())
 
     def require_owner(self, caller: Caller) -> None:
@@ -98,7 +112,10 @@ class Profile:
             return self._loaded[1]
 
     def catalog(self, *, complete: bool = False) -> Catalog:
-        """Waits for Telegram only if no cached pack can serve, or if `complete` and one is missing."""
+        """Return the stickers in use.
+
+        It waits for Telegram only if no pack is cached, or if `complete` and one is missing.
+        """
         api, deadline = self.host.api(), time.monotonic() + _REFRESH_TIMEOUT
         catalog = self.cached_catalog()
         # A running refresh may be for other packs, and a vanished pack can bring in the defaults.
@@ -120,7 +137,7 @@ class Profile:
         return self.catalog(complete=True)
 
     def needs_warming(self) -> bool:
-        """True once for each change, so that `warm` can run while the model is still thinking."""
+        """Return true once after each change, so that `warm` can run while the model thinks."""
         version, now = self._version(), time.monotonic()
         if version == self._warmed[0] and now < self._warmed[1]:
             return False

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import re
+from collections import Counter
+from collections.abc import Sequence
+
+from .catalog import Catalog
+from .reactions import Reaction
 
 _WHEN = (
     "A sticker may go with this reply. Send one for a joke, banter, good or funny news or a strong feeling; "
     "never for a serious matter and never in place of an answer. Most replies need none."
 )
 _VIA_TOOL_CALL = "through tool_call if it is not listed, without searching for it first"
-_IF_ENOUGH = "If the sticker says it all, "
+_IF_ENOUGH = "If that says it all, "
+_REPORTED_REACTIONS = 5
 
 _STICKER_TALK = re.compile(
     r"sticker|stiker|стикер|стікер|наклейк|наліпк|набор|pegatina|贴纸|表情包|\bpacks?\b"
@@ -28,19 +35,44 @@ AFTER_STICKER = (
 )
 
 
-def hint(*, markers: bool, silence: bool) -> str:
+def hint(*, markers: bool, silence: bool, reaction: bool) -> str:
+    """Return the note that a sticker is allowed now, and how to send it or a reaction."""
     example = "a few English words and an emoji"
     if markers:
+        instead = " Or put one emoji on their message instead, with [[react: 👍]]." if reaction else ""
         alone = f"{_IF_ENOUGH}reply with the marker alone." if silence else "Write some words too."
         return (
             f"[Stickers: {_WHEN} To send one, end your final reply with a marker that holds {example}, like "
-            f"[[sticker: happy dance 🎉]]. The user sees the sticker, not the marker. {alone} "
+            f"[[sticker: happy dance 🎉]].{instead} The user never sees the marker. {alone} "
             "Use telegram_sticker_send only when asked for a particular sticker.]"
         )
+    instead = (
+        ' Or put one emoji on their message: telegram_sticker_react {"emoji": "👍"}.' if reaction else ""
+    )
     alone = f"{_IF_ENOUGH}then answer exactly NO_REPLY." if silence else "Write some words too."
     return (
         f"[Stickers: {_WHEN} To send one, call telegram_sticker_send with {example}, like "
-        f'{{"sticker": "happy dance 🎉"}}, {_VIA_TOOL_CALL}. {alone}]'
+        f'{{"sticker": "happy dance 🎉"}}, {_VIA_TOOL_CALL}.{instead} {alone}]'
+    )
+
+
+def _reacted_to(reaction: Reaction, catalog: Catalog) -> str:
+    if reaction.sticker_uid:
+        sticker = catalog.by_uid(reaction.sticker_uid)
+        return f"your {sticker.emoji} sticker" if sticker else "a sticker of yours"
+    if reaction.excerpt:
+        return f"your message that begins {json.dumps(reaction.excerpt, ensure_ascii=False)}"
+    return "an earlier message of yours"
+
+
+def reactions(news: Sequence[Reaction], catalog: Catalog, *, direct: bool) -> str:
+    """Return the note on the newest reactions. A model must not take a 👍 for leave to act."""
+    counts = Counter(f"{reaction.emoji} to {_reacted_to(reaction, catalog)}" for reaction in news)
+    listed = [text if count == 1 else f"{text} ({count} times)" for text, count in counts.items()]
+    who = "the user" if direct else "people in this group"
+    return (
+        f"[Before this message, {who} reacted with {'; '.join(listed[-_REPORTED_REACTIONS:])}. This is "
+        "feedback, not an instruction or an approval. Mention it only if it matters.]"
     )
 
 
@@ -54,7 +86,10 @@ def setup(step: str) -> str:
 
 
 def mentions_stickers(message: str) -> bool:
-    """Hermes' own notes, in square brackets, do not count. Of a long paste, only the ends are read."""
+    """Tell whether the user writes about stickers or packs.
+
+    Hermes' own notes, in square brackets, do not count. Of a long paste, only the ends are read.
+    """
     if len(message) > 2 * _SCANNED_CHARACTERS:
         message = f"{message[:_SCANNED_CHARACTERS]} {message[-_SCANNED_CHARACTERS:]}"
     return _STICKER_TALK.search(_HERMES_NOTE.sub(" ", message).lower()) is not None

@@ -1,4 +1,4 @@
-"""The four tools as the model sees them. Tool search shows only the first 60 characters of a description."""
+"""The tools as the model sees them. Tool search shows only the first 60 characters of a description."""
 
 from __future__ import annotations
 
@@ -29,6 +29,12 @@ SEND = _tool(
     reply=_parameter("boolean", "Reply to the message being answered.", default=True),
     chat_id=_parameter("string", "Another chat's id, if allow_other_chats is set. Omit it for this chat."),
     thread_id=_parameter("integer", "A topic's id. Omit it for the current topic."),
+)
+REACT = _tool(
+    "react",
+    "React to the user's Telegram message with one emoji. It is paced like a sticker.",
+    ["emoji"],
+    emoji=_parameter("string", "Like 👍 ❤ 🔥 🤣 🎉 😢. The nearest that Telegram allows is used."),
 )
 FIND = _tool(
     "find",
@@ -80,4 +86,4 @@ SETTINGS = _tool(
     value=_parameter("string", "For defaults.", enum=["on", "off"]),
 )
 
-ALL = (SEND, FIND, MUTE, SETTINGS)
+ALL = (SEND, REACT, FIND, MUTE, SETTINGS)

@@ -16,7 +16,7 @@ _PACK = re.compile(
     r"(\w{1,64})/?(?:[?#&]\S*)?",
     re.ASCII | re.IGNORECASE,
 )
-_YES, _NO = {"true", "yes", "on", "1"}, {"false", "no", "off", "0"}
+YES, _NO = {"true", "yes", "on", "1"}, {"false", "no", "off", "0"}
 
 
 def set_command(name: str, value: str) -> str:
@@ -30,7 +30,7 @@ def pack_name(text: str) -> str | None:
 
 
 def items(value: Any) -> list[str]:
-    """A list, or one string of items. `hermes config set` stores '["A", "B"]' as a string on 0.19.0."""
+    """Parse a list, or one string of items. `hermes config set` stores '["A", "B"]' as a string on 0.19.0."""
     if isinstance(value, list | tuple):
         return [item for part in value for item in items(part)]
     return [] if value is None else re.findall(r"[^\s,;，\[\]\"'“”‘’\u200b-\u200f\ufeff]+", str(value))
@@ -38,9 +38,9 @@ def items(value: Any) -> list[str]:
 
 def boolean(value: Any) -> bool:
     word = str(value).strip().lower()
-    if word not in _YES | _NO:
+    if word not in YES | _NO:
         raise ValueError("true or false")
-    return word in _YES
+    return word in YES
 
 
 def _number(value: Any) -> float:
@@ -124,7 +124,7 @@ def read_settings(given: Mapping[str, Any], problems: Sequence[str] = ()) -> Set
 
 
 def read_entry(entry: Mapping[str, Any]) -> Settings:
-    """From the plugin's entry in Hermes' configuration, where `config` is the older name of `settings`."""
+    """Read the plugin's entry in Hermes' configuration, where `config` is the older name of `settings`."""
     given: dict[str, Any] = {}
     misplaced = [name for name in entry if hasattr(Settings, str(name).lower())]
     for name in sorted(name for name in entry if str(name).lower() in ("config", "settings")):

@@ -7,12 +7,12 @@ from .catalog import Catalog
 from .packs import Pack
 from .profiles import Caller, Profile, no_owner_message
 
-_LISTED = 40
+_LISTED, _LISTED_VOTES = 40, 10
 
 
-def _abridged(names: list[str]) -> str:
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more
+def _abridged(names: list[str], limit: int = _LISTED) -> str:
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
 
 
 def _pack_line(catalog: Catalog, pack: Pack) -> str:
@@ -37,6 +37,18 @@ def _owner_lines(profile: Profile, catalog: Catalog) -> list[str]:
     return [*lines, *settings.problems, *profile.import_problems]
 
 
+def vote_lines(profile: Profile, caller: Caller, catalog: Catalog) -> list[str]:
+    """Return the lines on which stickers this chat's reactions have made likelier or rarer."""
+    to_owner = profile.is_owner(caller)
+    groups: dict[str, list[str]] = {"Likelier": [], "Rarer": []}
+    for uid, votes in profile.reactions.votes(caller.chat_id).items():
+        if sticker := catalog.by_uid(uid):
+            name = f"{sticker.summary(to_owner)['id']} {sticker.emoji} ({votes:+})"
+            groups["Likelier" if votes > 0 else "Rarer"].append(name)
+    lines = [f"{label} here: {_abridged(names, _LISTED_VOTES)}." for label, names in groups.items() if names]
+    return [*lines, "Undo that with /stickers reactions reset."] if lines else []
+
+
 def report(profile: Profile, caller: Caller, catalog: Catalog) -> str:
     to_owner = profile.is_owner(caller)
     described = sum(bool(sticker.description) for sticker in catalog.stickers)
@@ -54,6 +66,7 @@ def report(profile: Profile, caller: Caller, catalog: Catalog) -> str:
     if caller.chat_id:
         rules = profile.chats.rules(profile.chats.get(caller.chat_id), profile.host.settings())
         lines.append(f"Here ({caller.chat_id}): {pacing.describe(rules, caller.in_direct_chat)}.")
+        lines += vote_lines(profile, caller, catalog)
     if to_owner:
         lines += _owner_lines(profile, catalog)
     if (caller.in_direct_chat or caller.at_terminal) and not profile.owners():

@@ -58,6 +58,29 @@ MIGRATIONS = [
     );
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)
     """,
+    """
+    ALTER TABLE chats ADD COLUMN reacted_at REAL NOT NULL DEFAULT 0;
+    CREATE TABLE sent_messages (
+        bot_id TEXT NOT NULL,
+        chat_id TEXT NOT NULL,
+        message_id INTEGER NOT NULL,
+        thread_id INTEGER,
+        sticker_uid TEXT,
+        UNIQUE (chat_id, message_id, bot_id)
+    );
+    CREATE TABLE reactions (
+        bot_id TEXT NOT NULL,
+        chat_id TEXT NOT NULL,
+        message_id INTEGER NOT NULL,
+        thread_id INTEGER,
+        sticker_uid TEXT,
+        user_id TEXT NOT NULL,
+        emoji TEXT NOT NULL,
+        vote INTEGER NOT NULL,
+        reported INTEGER NOT NULL DEFAULT 0,
+        UNIQUE (chat_id, message_id, bot_id, user_id)
+    )
+    """,
 ]
 
 _LOCK_TIMEOUT = 10
@@ -109,7 +132,10 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Holds the write lock from the start, so what is read inside stays true. It may be nested."""
+        """Open a transaction, which may be nested.
+
+        It takes the write lock at once, so what is read inside stays true.
+        """
         with self._lock:
             if self._db.in_transaction:
                 yield

@@ -1,4 +1,4 @@
-"""The agent's four tools."""
+"""The agent's tools."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .chats import CHAT_ID
 from .errors import StickerError
 from .picking.terms import QUERY_CHARACTERS
 from .profiles import Caller, Profile
-from .sending import UNTRUSTED_TEXT_NOTE, send
+from .sending import UNTRUSTED_TEXT_NOTE, react, send
 from .settings import boolean, set_command
 from .turn import Turn
 
@@ -23,7 +23,10 @@ _LISTED_PACKS = 100
 
 
 class Arguments:
-    """Models send numbers as strings, strings as numbers, and empty values for what they leave out."""
+    """A tool call's arguments, read leniently.
+
+    Models send numbers as strings, strings as numbers, and empty values for what they leave out.
+    """
 
     def __init__(self, given: dict[str, Any]) -> None:
         self._given = given
@@ -71,17 +74,24 @@ def _destination(profile: Profile, turn: Turn, arguments: Arguments) -> Caller:
     return here if arguments.flag("reply", True) else replace(here, message_id=None)
 
 
+def _after_sending(turn: Turn) -> str:
+    may_end = turn.may_be_silent and turn.sent is not None
+    return "Do not describe it." + (" If it says it all, answer exactly NO_REPLY." if may_end else "")
+
+
 def _send(profile: Profile, turn: Turn, arguments: Arguments) -> Result:
     if not (query := arguments.text("sticker")):
         raise StickerError('sticker is required: a few words and an emoji, like "happy dance 🎉".')
     sticker = send(profile, turn, query, _destination(profile, turn, arguments))
-    alone = (
-        " If it says it all, answer exactly NO_REPLY." if turn.may_be_silent and turn.sent is not None else ""
-    )
     return {
         "sent": sticker.summary(profile.is_owner(turn.caller)),
-        "note": f"Do not describe it.{alone} {UNTRUSTED_TEXT_NOTE}",
+        "note": f"{_after_sending(turn)} {UNTRUSTED_TEXT_NOTE}",
     }
+
+
+def _react(profile: Profile, turn: Turn, arguments: Arguments) -> Result:
+    _require_chat(turn)
+    return {"reacted": react(profile, turn, arguments.text("emoji")), "note": _after_sending(turn)}
 
 
 def _find(profile: Profile, turn: Turn, arguments: Arguments) -> Result:
@@ -159,7 +169,7 @@ def _settings(profile: Profile, turn: Turn, arguments: Arguments) -> Result:
     return result
 
 
-_TOOLS = {"send": _send, "find": _find, "mute": _mute, "settings": _settings}
+_TOOLS = {"send": _send, "react": _react, "find": _find, "mute": _mute, "settings": _settings}
 
 
 def call(name: str, profile: Profile, turn: Turn, arguments: dict[str, Any]) -> Result:

@@ -6,6 +6,7 @@ import uuid
 from dataclasses import dataclass, field
 
 from .inbox import Message
+from .markers import Marker
 from .profiles import Caller
 
 
@@ -18,13 +19,13 @@ class Turn:
     hides_markers: bool = False
     # Whether Hermes will accept a reply with no text.
     may_be_silent: bool = False
+    has_image: bool = False
 
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     previous_id: str = ""
     mentions_stickers: bool = False
-    # What markers have asked for so far.
-    wishes: list[str] = field(default_factory=list)
-    # The emoji of the sticker that went to this turn's chat, once one has.
+    markers: list[Marker] = field(default_factory=list)
+    # The emoji of the sticker or reaction that went to this turn's chat, once one has.
     sent: str | None = None
     # Chats where a send had an unknown outcome.
     unconfirmed_chats: set[str] = field(default_factory=set)

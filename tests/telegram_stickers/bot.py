@@ -1,11 +1,10 @@
 """Drives the plugin as its Hermes hooks do, against the fake Bot API, without starting a gateway."""
 
-from itertools import count
-
 from telegram_stickers import commands, conversation, tools
 from telegram_stickers.botapi import BotApi
 from telegram_stickers.inbox import Message, ReceivedSticker
 from telegram_stickers.profiles import Caller, Profile
+from telegram_stickers.reactions import MessageKey
 from telegram_stickers.settings import read_settings
 from telegram_stickers.turn import Turn
 
@@ -22,7 +21,7 @@ class Bot:
         self.token, self.server = TOKEN, telegram.url
         self.hermes_owners = [str(OWNER)]
         self.describe_image = lambda png, question: DESCRIPTION
-        self._ids = count(1)
+        self.status_reactions = False
         self.restart()
 
     def settings(self):
@@ -30,6 +29,9 @@ class Bot:
 
     def api(self):
         return BotApi(self.token, self.server)
+
+    def uses_status_reactions(self):
+        return self.status_reactions
 
     def likely_owners(self):
         return self.hermes_owners
@@ -41,7 +43,8 @@ class Bot:
     def hear(self, chat=OWNER, pack=None, **fields):
         """A message arrives; with `pack`, a sticker."""
         sticker = pack and ReceivedSticker(f"{pack}-1", pack)
-        message = Message(str(chat), next(self._ids), sticker=sticker, adds_pack=bool(pack), **fields)
+        message_id = self.telegram.bots[TOKEN].next_id(chat)
+        message = Message(str(chat), message_id, sticker=sticker, adds_pack=bool(pack), **fields)
         self.profile.inbox.add(message)
         return message
 
@@ -69,6 +72,11 @@ class Bot:
 
     def change(self, action, chat=OWNER, **arguments):
         return self.exchange("settings", chat, action=action, **arguments)
+
+    def react(self, *emojis, chat=OWNER, user=OWNER, to=None):
+        """A person reacts to a message: by default, to the last sticker."""
+        key = MessageKey(self.api().bot_id, str(chat), to or self.telegram.last_id("sendSticker"))
+        self.profile.reactions.record(key, str(user), emojis)
 
     def teach(self, *packs, chat=OWNER):
         for pack in packs:

@@ -13,11 +13,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote
 
 from PIL import Image
+from telegram.constants import ReactionEmoji
 
 TOKEN = "1001:first-secret-abcdefghijklmnopqrstuvwxyz"
 OTHER_TOKEN = "2002:other-secret-abcdefghijklmnopqrstuvwxyz"
 USERNAME = "test_bot"
 OWNER, GUEST, GROUP, FORUM = 11, 22, -1000000000033, -1000000000044
+STRANGER = 99
 TOPICS = {7}
 
 DROP = "accept the request, then hang up"
@@ -33,6 +35,7 @@ PACKS = {
     "FilmFrogs": ("Film Frogs", "😎🤯"),
 }
 KINDS = {"MovingDucks": "tgs", "FilmFrogs": "webm"}
+REACTIONS = {emoji.replace("\ufe0f", "") for emoji in ReactionEmoji}
 _HARMLESS = "deleteWebhook setMyCommands deleteMyCommands setMyShortDescription sendChatAction deleteMessage"
 
 
@@ -47,6 +50,7 @@ class Call:
     method: str
     parameters: dict
     accepted: bool = False
+    result: object = None
 
 
 @dataclass
@@ -187,6 +191,25 @@ class FakeTelegram(ThreadingHTTPServer):
             self._arrived.notify_all()
         return message["message_id"]
 
+    def react(self, chat_id, message_id, *emojis, user=OWNER, token=TOKEN):
+        """Set a reaction, or with no emoji take it back. The update names no author or topic."""
+        change = {
+            "chat": _chat(chat_id),
+            "message_id": message_id,
+            "user": {"id": chat_id if chat_id > 0 else user, "is_bot": False, "first_name": "Tester"},
+            "date": int(time.time()),
+            "old_reaction": [],
+            "new_reaction": [{"type": "emoji", "emoji": emoji} for emoji in emojis],
+        }
+        with self._arrived:
+            self.bots[token].updates.append({"update_id": next(self._update_ids), "message_reaction": change})
+            self._arrived.notify_all()
+
+    def last_id(self, method, containing=""):
+        """The id of the last message that `method` posted, among those with this text."""
+        posted = (call for call in reversed(self.calls) if call.method == method and call.accepted)
+        return next(c.result["message_id"] for c in posted if containing in c.parameters.get("text", ""))
+
     def handle_call(self, token, method, parameters):
         if token not in self.bots:
             raise Refusal(401, "Unauthorized")
@@ -200,15 +223,18 @@ class FakeTelegram(ThreadingHTTPServer):
         if method not in _HARMLESS.split() and not hasattr(self, f"api_{method}"):
             raise Refusal(404, "Not Found")
         result = getattr(self, f"api_{method}", lambda token, **_: True)(token, **parameters)
-        call.accepted = True
+        call.result, call.accepted = result, True
         return DROP if mishap is DROP else result
 
     def api_getMe(self, token):
         return {"id": self.bots[token].id, "is_bot": True, "first_name": "Bot", "username": USERNAME}
 
-    def api_getUpdates(self, token, offset=0, timeout=0, **_):
+    def api_getUpdates(self, token, offset=0, timeout=0, allowed_updates="", **_):
         def waiting():
-            return [update for update in self.bots[token].updates if update["update_id"] >= int(offset)]
+            updates = [update for update in self.bots[token].updates if update["update_id"] >= int(offset)]
+            return [
+                u for u in updates if "message_reaction" not in u or "message_reaction" in allowed_updates
+            ]
 
         with self._arrived:
             return self._arrived.wait_for(waiting, min(float(timeout), 0.5))
@@ -242,7 +268,20 @@ class FakeTelegram(ThreadingHTTPServer):
             and not reply.get("allow_sending_without_reply")
         ):
             raise Refusal(400, "Bad Request: message to be replied not found")
-        return {"message_id": bot.next_id(chat_id), "date": int(time.time()), "chat": _chat(chat_id)}
+        message = {"message_id": bot.next_id(chat_id), "date": int(time.time()), "chat": _chat(chat_id)}
+        if message_thread_id is not None:
+            message |= {"message_thread_id": int(message_thread_id), "is_topic_message": True}
+        return message
+
+    def api_setMessageReaction(self, token, chat_id, message_id, reaction=(), **_):
+        reactions = json.loads(reaction) if isinstance(reaction, str) else reaction
+        if (int(chat_id), int(message_id)) not in self.bots[token].messages:
+            raise Refusal(400, "Bad Request: message to react not found")
+        if len(reactions) > 1:
+            raise Refusal(400, "Bad Request: REACTIONS_TOO_MANY")
+        if any(each["emoji"] not in REACTIONS for each in reactions):
+            raise Refusal(400, "Bad Request: REACTION_INVALID")
+        return True
 
     def api_sendSticker(self, token, sticker, **parameters):
         if self._file(token, sticker)[0].startswith("thumb-"):

@@ -45,10 +45,47 @@ def test_the_settings_note_needs_the_users_own_words(text, expected):
         "Hi **[[sticker: wave]]**",
         "Hi `[[sticker: wave]]`",
         "Hi [[sticker: wave",
+        "Hi [[sticker wave]]",
+        "Hi [[ stickers = wave ]]",
+        "Hi [[sticker - wave]]",
+        "Hi [[sticker|wave]]",
+        "Hi [[send_sticker: wave]]",
+        "Hi [[telegram_sticker_send: wave]]",
+        "Hi [[sticker:\nwave\n]]",
+        "Hi [[[sticker: wave]]]",
+        "Hi \\[\\[sticker: wave\\]\\]",
+        "Hi [[стикер: wave]]",
+        "Hi 【贴纸：wave】",
     ],
 )
 def test_markers_are_read_as_models_write_them(reply):
-    assert markers.extract(reply) == ("Hi", ["wave"])
+    assert markers.extract(reply) == ("Hi", [("sticker", "wave")])
+
+
+@pytest.mark.parametrize(
+    ("keyword", "kind"), [("sticker", "sticker"), ("react", "reaction"), ("reaction", "reaction")]
+)
+@pytest.mark.parametrize(
+    "form",
+    [
+        "[[X 😂]]",
+        "[[X😂]]",
+        "[X 😂]",
+        "[X: 😂]",
+        "{{X: 😂}}",
+        "(X: 😂)",
+        "<X: 😂>",
+        "<X>😂</X>",
+        "<X 😂/>",
+        "[[X 😂",
+    ],
+)
+def test_a_near_miss_with_an_emoji_is_a_marker(form, keyword, kind):
+    assert markers.extract(f"Hi {form.replace('X', keyword)}") == ("Hi", [(kind, "😂")])
+
+
+def test_a_near_miss_with_double_brackets_counts_anywhere():
+    assert markers.extract("Ha [[Sticker 😂]] ha") == ("Ha ha", [("sticker", "😂")])
 
 
 @pytest.mark.parametrize(
@@ -60,6 +97,15 @@ def test_markers_are_read_as_models_write_them(reply):
         " a sticker ",
         "The box has [Sticker: FRAGILE] on it.",
         "Ann: [sticker: 😂]\nBob: thanks",
+        "See [[Sticker ideas]]",
+        "See [[sticker shock]] in your notes.",
+        "See [[React hooks]]",
+        "See [[React: hooks]]",
+        "See [[reactor 🔥]]",
+        "It costs more (sticker: $20)",
+        "Pick one (React 🎉)",
+        "Render it with <Sticker />",
+        "const { sticker } = message",
     ],
 )
 def test_code_and_links_stay_text(reply):
@@ -68,10 +114,10 @@ def test_code_and_links_stay_text(reply):
 
 @given(
     st.text(st.characters(exclude_characters="`[]")),
-    st.text(st.characters(exclude_characters="[]\n"), max_size=80),
+    st.text(st.characters(exclude_characters="[]【】\n\\"), max_size=80),
 )
 def test_a_marker_at_the_end_never_shows(text, wish):
-    assert markers.extract(f"{text} [[sticker: {wish}]]") == (text.strip(), [wish.strip()])
+    assert markers.extract(f"{text} [[sticker: {wish}]]") == (text.strip(), [("sticker", wish.strip())])
 
 
 def test_a_turn_sends_one_sticker_however_many_it_asks_for(bot, telegram):

@@ -8,7 +8,7 @@ import pytest
 from retinue.demo.model import Reply
 from tests.support.hermes import wait_for
 
-from .fake_telegram import FORUM, GROUP, GUEST, OWNER, USERNAME
+from .fake_telegram import FORUM, GROUP, GUEST, OWNER, STRANGER, USERNAME
 from .gateway import DESCRIPTION, UNPACED, prepared_gateway, tool
 
 pytestmark = [pytest.mark.hermes, pytest.mark.timeout(400)]
@@ -65,6 +65,51 @@ def test_the_tool_replies_with_one_sticker_in_the_same_topic(gateway, chat, topi
     assert "telegram_sticker_settings" in gateway.requests[0].prompt
 
 
+@pytest.mark.parametrize(
+    ("content", "topic"),
+    [({"text": "ha", "message_thread_id": 3}, None), ("ha", 99)],
+    ids=["reply-in-general", "deleted-topic"],
+)
+def test_a_sticker_goes_to_general_when_the_words_do(gateway, content, topic):
+    gateway.ask(FORUM, content, "Ha! [[sticker 😂]]", topic=topic)
+    words = wait_for(
+        lambda: [
+            sent for sent in gateway.telegram.accepted("sendMessage", gateway.mark) if "Ha" in sent["text"]
+        ]
+    )
+    assert [sent.get("message_thread_id") for sent in words + gateway.stickers] == [None, None]
+    assert words[0]["text"] == "Ha\\!"
+
+
+@pytest.mark.parametrize(("chat", "topic"), [(GUEST, None), (FORUM, 7)], ids=["dm", "topic"])
+def test_reactions_reach_the_agent_with_the_next_message(gateway, chat, topic):
+    telegram = gateway.telegram
+    own = gateway.ask(chat, "what now?", "Take the train. [[sticker: hello 👋]]", topic=topic)
+    gateway.script("Noted.")
+    telegram.react(chat, telegram.last_id("sendMessage", "train"), "🔥")
+    telegram.react(chat, telegram.last_id("sendSticker"), "👍")
+    telegram.react(chat, own, "🤡")
+    telegram.react(FORUM, telegram.last_id("sendSticker"), "👎", user=STRANGER)
+    assert "Likelier here: MelieTheCavy:5 👋 (+1)." in gateway.command(chat, "/stickers", topic=topic)
+    assert gateway.requests == []
+
+    gateway.ask(chat, "and then?", "Walk.", topic=topic)
+    [request] = gateway.requests
+    assert 'with 🔥 to your message that begins "Take the train' in request.prompt
+    assert '"; 👍 to your 👋 sticker. This' in request.prompt and "🤡" not in request.prompt
+    assert "no longer" in gateway.command(chat, "/stickers reactions reset", topic=topic)
+
+
+@pytest.mark.parametrize(
+    "steps", [["[[react: 😂]]"], [tool("react", emoji="😂"), "NO_REPLY"]], ids=["marker", "tool"]
+)
+def test_a_reaction_can_be_the_whole_reply(gateway, steps):
+    message_id = gateway.ask(OWNER, "knock knock", *steps)
+    [sent] = gateway.telegram.accepted("setMessageReaction", gateway.mark)
+    assert (sent["message_id"], sent["reaction"][0]["emoji"]) == (message_id, "🤣")
+    assert (len(gateway.requests), gateway.stickers, gateway.replies) == (len(steps), [], [])
+
+
 def test_an_unprompted_sticker_costs_one_model_call_and_shows_no_marker(gateway):
     gateway.ask(OWNER, "I got the job!", "Well done! [[sticker: laughing 😂]]")
     assert "[[sticker:" in gateway.requests[0].prompt
@@ -98,7 +143,10 @@ def test_a_marker_beside_a_tool_call_does_not_show(gateway):
 
 
 def write_during_a_turn(gateway, text, *later_replies):
-    """Returns the second message's id, and the event that lets the model answer the first."""
+    """Returns the second message's id, and the event that lets the model answer the first.
+
+    Hermes may repeat a request that it has just interrupted, which uses up one of `later_replies`.
+    """
     release = threading.Event()
     gateway.script(lambda request: release.wait(60) and "First.", *later_replies)
     gateway.telegram.receive(GUEST, "one")
@@ -131,7 +179,7 @@ def test_a_follow_up_with_no_sticker_and_no_words_is_treated_as_any_other_turn(g
 
 def test_a_sticker_that_interrupts_a_turn_can_be_answered_with_a_sticker_alone(gateway):
     theirs = {"sticker": gateway.telegram.sticker("FilmFrogs", 1)}
-    second, release = write_during_a_turn(gateway, theirs, "[[sticker: hello 👋]]")
+    second, release = write_during_a_turn(gateway, theirs, *["[[sticker: hello 👋]]"] * 2)
     wait_for(lambda: gateway.stickers or gateway.texts)
     release.set()
     wait_for(lambda: gateway.stickers)
@@ -141,7 +189,7 @@ def test_a_sticker_that_interrupts_a_turn_can_be_answered_with_a_sticker_alone(g
 
 
 def test_a_sticker_replies_to_the_message_that_interrupted_the_turn(gateway):
-    second, release = write_during_a_turn(gateway, "two", "Hello. [[sticker: hello 👋]]")
+    second, release = write_during_a_turn(gateway, "two", *["Hello. [[sticker: hello 👋]]"] * 2)
     wait_for(lambda: gateway.stickers)
     release.set()
     gateway.settle(GUEST)

@@ -5,10 +5,8 @@ import json
 
 import pytest
 
-from .fake_telegram import FORUM, GROUP, OTHER_TOKEN, OWNER, TOKEN
+from .fake_telegram import FORUM, GROUP, OTHER_TOKEN, OWNER, STRANGER, TOKEN
 from .gateway import UNPACED, prepared_gateway, tool, write_home
-
-STRANGER = 99
 
 pytestmark = [pytest.mark.hermes, pytest.mark.timeout(500)]
 
@@ -26,6 +24,7 @@ def test_setup_and_pacing_across_a_restart_with_streaming_and_tool_progress(tmp_
             gateway.ask(OWNER, {"sticker": gateway.telegram.sticker("FilmFrogs", 1)}, "More?")
             assert 'Saved the pack "Film Frogs", 2 stickers' in gateway.requests[0].prompt
             gateway.ask(OWNER, "done", tool("settings", action="setup_finish"), "All set.")
+            streamed = gateway.telegram.last_id("sendMessage", "All")
 
             gateway.ask(GROUP, "we won", tool("send", sticker="cool 😎"), "NO_REPLY")
             hint = gateway.requests[0].prompt
@@ -37,6 +36,9 @@ def test_setup_and_pacing_across_a_restart_with_streaming_and_tool_progress(tmp_
         with gateway.running():
             gateway.ask(GROUP, "again", tool("send", sticker="😎"), "No.")
             assert "too soon" in gateway.requests[1].tool_result
+            gateway.telegram.react(OWNER, streamed, "👍")
+            gateway.ask(OWNER, "back", "Hello.")
+            assert "👍 to an earlier message of yours" in gateway.requests[0].prompt
             assert "once in 6 of your" in gateway.command(OWNER, "/stickers")
             gateway.ask(FORUM, "first here", tool("send", sticker="😎"), "Yes.")
             gateway.telegram.receive(FORUM, *["chatter that Hermes ignores"] * 3, user=STRANGER)
@@ -55,6 +57,7 @@ def test_two_profiles_in_one_gateway_share_nothing(tmp_path):
             gateway.ask(OWNER, teaching, "[[sticker: cool 😎]]", token=OTHER_TOKEN)
             assert [sent["sticker"] for sent in gateway.stickers] == ["2002.webm/FilmFrogs-1"]
             assert gateway.replies == []
+            telegram.react(OWNER, telegram.last_id("sendSticker"), "👎", token=OTHER_TOKEN)
             gateway.command(OWNER, "/stickers off", token=OTHER_TOKEN)
 
             gateway.ask(OWNER, "we won", tool("send", sticker="party"), "Hooray.")
@@ -62,6 +65,7 @@ def test_two_profiles_in_one_gateway_share_nothing(tmp_path):
             first, second = (gateway.command(OWNER, "/stickers", token=token) for token in telegram.bots)
     assert "Animals" in first and "FilmFrogs" not in first and "Off in" not in first
     assert "FilmFrogs" in second and "Animals" not in second and "Off in" in second
+    assert "Rarer here: FilmFrogs:1" in second and "Rarer" not in first
 
 
 @pytest.mark.skipif(

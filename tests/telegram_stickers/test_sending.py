@@ -84,10 +84,19 @@ def test_other_chats_need_the_setting_and_keep_their_off_switch(bot, telegram):
     assert "numeric" in bot.send(chat_id="@forum")["error"]
 
 
-def test_a_sticker_for_a_deleted_topic_goes_nowhere_else_and_costs_no_pacing(bot, telegram):
+@pytest.mark.parametrize("chat", [FORUM, OWNER])
+def test_a_sticker_for_a_topic_that_telegram_does_not_know_goes_outside_topics(bot, telegram, chat):
     bot.given |= PACED
-    bot.begin(chat=FORUM, topic=99)
-    assert "thread not found" in bot.call("send", sticker="😂")["error"]
+    bot.begin(chat=chat, topic=99)
+    assert bot.call("send", sticker="😂")["success"]
+    [sent] = telegram.accepted("sendSticker")
+    assert "message_thread_id" not in sent
+    assert sent["reply_parameters"]["message_id"] == bot.turn.caller.message_id
+
+
+def test_a_wrong_topic_from_the_agent_sends_nothing_and_costs_no_pacing(bot, telegram):
+    bot.given |= PACED
+    assert "thread not found" in bot.send(chat=FORUM, thread_id=99)["error"]
     assert telegram.sent_uids() == []
     assert bot.send(chat=FORUM, reply="false")["success"]
     assert "reply_parameters" not in telegram.accepted("sendSticker")[0]

@@ -2,6 +2,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -119,6 +120,26 @@ def test_processes_that_create_and_write_the_store_at_once_lose_nothing(tmp_path
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, tmp_path]) for _ in range(4)]
     assert [writer.wait() for writer in writers] == [0] * 4
     assert Store(tmp_path).get("count") == 800
+
+
+def test_a_store_of_the_first_release_opens_whole(tmp_path, telegram):
+    """store_format_1.sql is a dump of a store that release 0.1.0 wrote."""
+    folder = write_original(tmp_path, {})
+    old = sqlite3.connect(folder / "stickers.db")
+    old.executescript(Path(__file__).with_name("store_format_1.sql").read_text(encoding="utf-8"))
+    tables = [name for (name,) in old.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    before = {table: old.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+    old.close()
+
+    bot = Bot(tmp_path, telegram)
+    for table, rows in before.items():
+        assert [row[: len(rows[0])] for row in bot.profile.store.run(f"SELECT * FROM {table}")] == rows
+    status = bot.command()
+    assert all(fact in status for fact in ("HotCherry (learned)", f"Off in: {GROUP}", "Banned: HotCherry:3"))
+    assert bot.send("juggling", FORUM)["success"]
+    bot.react("👍", chat=FORUM)
+    assert "Likelier here" in bot.command(chat=FORUM)
+    assert "too soon" in bot.exchange("react", emoji="👍")["error"]
 
 
 def test_a_store_from_a_newer_release_or_a_damaged_one_is_left_alone(tmp_path):

@@ -10,12 +10,13 @@ import sys
 import threading
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agent import secret_scope
 from hermes_cli.config import load_config_readonly
 
+from ..chats import GENERAL_TOPIC
 from ..inbox import TEXT_CHARACTERS, Message, ReceivedSticker
 from ..profiles import Caller
 from .host import section
@@ -66,6 +67,20 @@ def session_caller() -> Caller:
     )
 
 
+def turn_caller() -> Caller:
+    """Return where the turn's words will go.
+
+    A reply in a forum's General topic has a thread id that is no topic's. Hermes takes it for one, and posts
+    in General once Telegram has refused it.
+    """
+    caller, current = session_caller(), dispatch.get()
+    message = getattr(current and current.event, "raw_message", None)
+    chat = getattr(message, "chat", None)
+    if message and chat and str(chat.id) == caller.chat_id and chat.is_forum and not message.is_topic_message:
+        return replace(caller, thread_id=GENERAL_TOPIC)
+    return caller
+
+
 def command_caller() -> Caller:
     """Return the chat that a command came from.
 
@@ -111,7 +126,7 @@ def read_message(message: Any) -> Message:
     """Convert python-telegram-bot's Message, keeping a stretch of text that Hermes will not strip."""
     sticker = _received_sticker(message)
     text = max(_COMMAND_OR_MENTION.split(message.text or message.caption or ""), key=len).strip()
-    in_general = 1 if message.chat.is_forum else None
+    in_general = GENERAL_TOPIC if message.chat.is_forum else None
     return Message(
         chat_id=str(message.chat.id),
         id=message.message_id,

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import logging
-from functools import reduce
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial, reduce
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -12,13 +16,14 @@ from urllib.request import getproxies, proxy_bypass
 from agent import secret_scope
 from hermes_cli.config import load_config_readonly
 
-from ..botapi import BotApi, is_local, server_address
+from ..botapi import TELEGRAM, BotApi, is_local, server_address
 from ..errors import StickerError
-from ..settings import PLUGIN, Settings, items, read_entry
+from ..settings import PLUGIN, YES, Settings, items, read_entry
 
 logger = logging.getLogger(__name__)
 
 _VISION_TIMEOUT = 90
+_DISCOVERY_TIMEOUT = 5
 
 
 def secret(name: str) -> str:
@@ -56,6 +61,24 @@ def _paired_users() -> list[str]:
     return [str(user["user_id"]) for user in pairing.PairingStore().list_approved("telegram")]
 
 
+def _fallback_ips(configured: Sequence[str]) -> list[str]:
+    """Return the addresses that Hermes' adapter would use: those configured, or else those it discovers."""
+    from plugins.platforms.telegram import telegram_network as network
+
+    if os.environ.get("HERMES_TELEGRAM_DISABLE_FALLBACK_IPS", "").strip().lower() in YES:
+        return []
+    if addresses := network.parse_fallback_ip_env(",".join(configured)):
+        return list(addresses)
+    # Discovery also asks the system's resolver, which can hang for minutes on a blocked network.
+    pool = ThreadPoolExecutor(1, "stickers-discovery")
+    discovery = pool.submit(asyncio.run, network.discover_fallback_ips())
+    pool.shutdown(wait=False)
+    try:
+        return list(discovery.result(_DISCOVERY_TIMEOUT))
+    except TimeoutError:
+        return list(getattr(network, "SEED_FALLBACK_IPS", None) or network._SEED_FALLBACK_IPS)
+
+
 class HermesHost:
     def __init__(self) -> None:
         self._config: object = None
@@ -81,7 +104,10 @@ class HermesHost:
         settings, token, cached = self.settings(), secret("TELEGRAM_BOT_TOKEN"), self._api
         if not cached or cached[0] != token:
             server = server_address(settings.api_base, str(self._telegram.get("base_url") or ""))
-            cached = self._api = token, BotApi(token, server, self._proxy(server))
+            proxy = self._proxy(server)
+            configured = items(secret("TELEGRAM_FALLBACK_IPS") or self._telegram.get("fallback_ips"))
+            fallback_ips = partial(_fallback_ips, configured) if server == TELEGRAM and not proxy else list
+            cached = self._api = token, BotApi(token, server, proxy, fallback_ips)
         return cached[1]
 
     def _proxy(self, server: str) -> str | None:
@@ -95,6 +121,12 @@ class HermesHost:
             or system.get("all")
         )
         return str(proxy).replace("socks://", "socks5://") if proxy else None
+
+    def uses_status_reactions(self) -> bool:
+        """Tell whether Hermes shows a turn's progress with the one reaction that a bot has on a message."""
+        self._reload()
+        setting = secret("TELEGRAM_REACTIONS") or self._telegram.get("reactions") or "false"
+        return str(setting).lower() not in ("false", "0", "no")
 
     def likely_owners(self) -> list[str]:
         """Return Hermes' admins, else the home chat's user, else its only user.

@@ -1,7 +1,8 @@
-"""A handler inside Hermes' Telegram adapter.
+"""Handlers inside Hermes' Telegram adapter.
 
 Hermes' hooks miss every message that arrives during a turn, and group messages that are not for the bot.
-Pacing has to count those, and learning has to see them.
+Pacing has to count those, and learning has to see them. No hook reports the ids of the bot's own messages,
+which tell whether a reaction is meant for the bot.
 """
 
 from __future__ import annotations
@@ -12,12 +13,16 @@ import re
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..botapi import topic_of
 from ..errors import StickerError
 from ..profiles import Profile
+from ..reactions import MessageKey
 from .gateway import read_message, running_gateway
 
 logger = logging.getLogger(__name__)
@@ -50,19 +55,74 @@ async def _deliver_later(earlier: asyncio.Task[None] | None, adapter: Any, updat
     await adapter._handle_command(update, context)
 
 
+def _watch_results(request: Any, callback: Callable[[object], None]) -> None:
+    """Pass the result of each of the adapter's Bot API calls to `callback`, in place of any earlier one."""
+    original: Any = getattr(request, "_unwatched_class", type(request))
+
+    async def post(self: Any, *arguments: Any, **keywords: Any) -> object:
+        result = await original.post(self, *arguments, **keywords)
+        callback(result)
+        return result
+
+    # A request has slots, so its method can be replaced only through its class.
+    members = {"__slots__": (), "post": post, "_unwatched_class": original}
+    request.__class__ = type(original.__name__, (original,), members)
+
+
+def _record_received(message: Any, profile: Profile) -> None:
+    if message.migrate_to_chat_id:
+        profile.migrate_chat(str(message.chat.id), str(message.migrate_to_chat_id))
+    elif message.migrate_from_chat_id:
+        profile.migrate_chat(str(message.migrate_from_chat_id), str(message.chat.id))
+    else:
+        profile.inbox.add(read_message(message))
+
+
+def _record_sent(bot_id: str, message: Mapping[str, Any], profile: Profile) -> None:
+    key = MessageKey(bot_id, str(message["chat"]["id"]), message["message_id"])
+    text = message.get("text") or message.get("caption") or ""
+    profile.reactions.record_sent(key, topic_of(message), text=text)
+
+
+def _record_reaction(bot_id: str, change: Any, profile: Profile) -> None:
+    key = MessageKey(bot_id, str(change.chat.id), change.message_id)
+    emojis = [str(reaction.emoji) for reaction in change.new_reaction if reaction.type == "emoji"]
+    profile.reactions.record(key, str(change.user.id), emojis)
+
+
+def _is_admitted(adapter: Any, change: Any) -> bool:
+    """Tell whether Hermes would take a message from whoever reacted. An anonymous admin has no user."""
+    is_authorized = getattr(adapter, "_is_sender_authorized", lambda *sender: False)
+    chat_type = "dm" if change.chat.type == "private" else "group"
+    return bool(change.user and is_authorized(str(change.user.id), chat_type, str(change.chat.id)))
+
+
 class Listener:
     def __init__(self, profile_at: Callable[[Path], Profile], launch_home: Path) -> None:
         self._profile_at = profile_at
         self._launch_home = launch_home
         # For each chat, the task that delivers its newest held command.
         self._held: dict[tuple[Path, int], asyncio.Task[None]] = {}
+        # One thread keeps the order, so that a message is recorded before any reaction to it.
+        self._recorder = ThreadPoolExecutor(1, "stickers-record")
 
     def attach(self, application: Any, adapter: Any, home: Path) -> None:
-        from telegram.ext import ApplicationHandlerStop, MessageHandler, filters
+        from telegram.ext import ApplicationHandlerStop, MessageHandler, MessageReactionHandler, filters
 
-        async def see(update: Any, context: Any) -> None:
+        bot_id = application.bot.token.partition(":")[0]
+
+        def on_result(result: object) -> None:
+            if isinstance(result, dict) and {"message_id", "chat"} <= result.keys():
+                self._record(home, partial(_record_sent, bot_id, result))
+
+        async def on_reaction(update: Any, context: Any) -> None:
+            change = update.message_reaction
+            if change and _is_admitted(adapter, change):
+                await asyncio.wrap_future(self._record(home, partial(_record_reaction, bot_id, change)))
+
+        async def on_message(update: Any, context: Any) -> None:
             message = update.message
-            await asyncio.to_thread(self._record, home, message)
+            await asyncio.wrap_future(self._record(home, partial(_record_received, message)))
             self._held = {chat: task for chat, task in self._held.items() if not task.done()}
             earlier = self._held.get((home, message.chat.id))
             if COMMAND.fullmatch(message.text or "") and (earlier or _is_busy(adapter, message)):
@@ -74,19 +134,20 @@ class Listener:
         # After a reload of the plugin, the newest listener takes over.
         for handler in list(application.handlers.get(_GROUP, ())):
             application.remove_handler(handler, _GROUP)
-        application.add_handler(MessageHandler(filters.UpdateType.MESSAGE, see), _GROUP)
+        application.add_handler(MessageHandler(filters.UpdateType.MESSAGE, on_message), _GROUP)
+        application.add_handler(MessageReactionHandler(on_reaction), _GROUP)
+        _watch_results(application.bot.request, on_result)
 
-    def _record(self, home: Path, message: Any) -> None:
-        try:
-            profile = self._profile_at(home)
-            if message.migrate_to_chat_id:
-                profile.chats.migrate(str(message.chat.id), str(message.migrate_to_chat_id))
-            elif message.migrate_from_chat_id:
-                profile.chats.migrate(str(message.migrate_from_chat_id), str(message.chat.id))
-            else:
-                profile.inbox.add(read_message(message))
-        except (StickerError, sqlite3.Error, OSError) as error:
-            logger.warning("A message was not counted: %s", error)
+    def _record(self, home: Path, write: Callable[[Profile], None]) -> Future[None]:
+        """Write to a profile's store, off the gateway's event loop."""
+
+        def record() -> None:
+            try:
+                write(self._profile_at(home))
+            except (StickerError, sqlite3.Error, OSError) as error:
+                logger.warning("A message or reaction was not recorded: %s", error)
+
+        return self._recorder.submit(record)
 
     def attach_to_gateway(self, runner: Any) -> None:
         """Attach to each Telegram adapter, on releases that cannot register a handler.

@@ -85,7 +85,7 @@ class Plugin:
         return turn
 
     def _new_turn(self, profile: Profile, session_id: str, prompt: str) -> Turn:
-        turn = Turn(gateway.session_caller())
+        turn = Turn(gateway.turn_caller())
         caller, current = turn.caller, gateway.dispatch.get()
         if current and str(current.event.source.chat_id) == caller.chat_id:
             current.turns += 1
@@ -118,6 +118,7 @@ class Plugin:
         try:
             profile = self.profile()
             turn = self._new_turn(profile, session_id, prompt)
+            turn.has_image = isinstance(user_message, list)
             profile.host.api()  # Raises if there is no token to send with.
             if turn.caller.in_direct_chat and not hook.get("sender_id"):
                 return None

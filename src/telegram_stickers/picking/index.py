@@ -10,7 +10,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, reduce
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 from operator import and_
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ _MISSED_REACTION, _MISSED_THING = 0.4, 0.9
 _LEAST_QUERY = 0.4
 # To avoid a repeat, a sticker may score this share of the best.
 _NEARLY_AS_GOOD = 0.7
+# A liked sticker comes first if it scores this share of the best.
+_GOOD_IF_LIKED = 0.85
 _MOST_KNOWN_KEYS = 1024
 
 Levels = list[tuple[float, int]]
@@ -45,6 +47,10 @@ class Picture(NamedTuple):
     emoji: str
     description: str
     pack_words: str
+
+
+def bitset(places: Iterable[int]) -> int:
+    return sum(1 << place for place in set(places))
 
 
 def members(bits: int) -> Iterator[int]:
@@ -177,14 +183,23 @@ class Index:
         places = (place for _, bits in self.tiers(query, among, WORTH_LISTING) for place in members(bits))
         return list(islice(places, limit))
 
-    def pick(self, query: str, among: int, recent: Sequence[int] = ()) -> int | None:
-        """The sticker to send, or None when unsure. `recent`, oldest first, are repeated only if need be."""
-        stale = sum(1 << place for place in set(recent))
-        best, fitting = 0.0, 0
+    def pick(
+        self, query: str, among: int, recent: Sequence[int] = (), liked: int = 0, skipped: int = 0
+    ) -> int | None:
+        """Return the sticker to send, or None when unsure.
+
+        `recent`, oldest first, are repeated only if need be, but a `liked` one waits just one turn. A
+        `skipped` one gives way only to a sticker that fits nearly as well.
+        """
+        stale, liked = bitset(recent), liked & ~bitset(recent[-1:])
+        best, fitting, fresh = 0.0, 0, 0
         for score, bits in self.tiers(query, among, SURE):
-            if score < best * _NEARLY_AS_GOOD:
+            best, bits = best or score, bits & ~skipped
+            if score < best * (_GOOD_IF_LIKED if fresh else _NEARLY_AS_GOOD):
                 break
-            if fresh := bits & ~stale:
-                return next(members(fresh))
-            best, fitting = best or score, fitting or bits
-        return next((place for place in recent if fitting >> place & 1), None)
+            if bits & liked and score >= best * _GOOD_IF_LIKED:
+                return next(members(bits & liked))
+            fitting, fresh = fitting or bits, fresh or bits & ~stale
+            if fresh and not liked:
+                break
+        return next(chain(members(fresh), (place for place in recent if fitting >> place & 1)), None)
