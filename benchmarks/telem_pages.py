@@ -2,8 +2,9 @@
 
     python -m benchmarks.telem_pages DATA
 
-DATA holds pages.jsonl.gz (WCXB) and xquad.{en,zh}.json.gz. Even-numbered pages and articles were used
-for tuning; odd-numbered ones are held out. Times are CPU time on one core.
+DATA holds pages.jsonl.gz and more-pages.jsonl.xz (WCXB), and xquad.{en,zh}.json.gz. Times are CPU time on
+one core. The plugin's model was trained on these pages, so its F1 comes from the cross-validation in
+scripts/train_selection.py. XQuAD's even-numbered articles were used for tuning; the others are held out.
 """
 
 from __future__ import annotations
@@ -13,16 +14,17 @@ import gzip
 import json
 import re
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
 import trafilatura
-import turbohtml
 
-from telem_web.fetch import extraction, passages
+from benchmarks.telem_wcxb import LabelledPage, all_pages, read_pages, report
+from telem_web.fetch import passages
+from telem_web.readers import dispatch
 
 BUDGET = 4_000
 LARGE_BYTES = 5_000_000
@@ -31,7 +33,7 @@ Extractor = Callable[[str, str], str]
 
 
 def ours(html: str, url: str) -> str:
-    return extraction.to_markdown(turbohtml.parse(html, positions=False), url)
+    return dispatch.read(html.encode(), url=url, content_type="text/html", charset="utf-8", whole=False).text
 
 
 def baseline(html: str, url: str) -> str:
@@ -41,52 +43,28 @@ def baseline(html: str, url: str) -> str:
 EXTRACTORS: dict[str, Extractor] = {"telem": ours, "trafilatura": baseline}
 
 
-def words(markdown: str) -> list[str]:
-    return re.findall(r"\w+", re.sub(r"!\[[^\]]*\]\([^)]*\)|\]\([^)]*\)", " ", markdown).lower())
-
-
-def f1(found: str, wanted: str) -> float:
-    ours, theirs = Counter(words(found)), Counter(words(wanted))
-    total = ours.total() + theirs.total()
-    return 2 * (ours & theirs).total() / total if total else 1.0
-
-
-def kept(page: dict[str, Any], found: str, selector: str) -> list[bool]:
-    """For each such element that belongs to the labelled content, whether all its words survive, in order."""
-    wanted, got = "".join(words(page["main_content"])), "".join(words(found))
-    texts = ["".join(words(element.text)) for element in turbohtml.parse(page["html"]).select(selector)]
-    return [text in got for text in texts if len(text) > 10 and text in wanted]
-
-
 def timed(extract: Extractor, html: str, url: str = "https://example.org/") -> tuple[str, float]:
     start = time.process_time()
     return extract(html, url), time.process_time() - start
 
 
-def quality(pages: list[dict[str, Any]]) -> None:
-    for name, extract in EXTRACTORS.items():
-        texts, seconds = zip(*(timed(extract, page["html"], page["url"]) for page in pages), strict=True)
-        scores = defaultdict(list)
-        code, rows = [], []
-        for page, text in zip(pages, texts, strict=True):
-            scores[page["type"]].append(f1(text, page["main_content"]))
-            code += kept(page, text, "pre")
-            rows += kept(page, text, "tr")
-        print(
-            f"  {name:12} F1 {mean(score for group in scores.values() for score in group):.3f}, "
-            f"{len(pages) / sum(seconds):.0f} pages/s, slowest {max(seconds):.2f} s, "
-            f"code blocks {sum(code)}/{len(code)}, table rows {sum(rows)}/{len(rows)}"
-        )
-        print(" " * 15 + ", ".join(f"{kind} {mean(group):.2f}" for kind, group in sorted(scores.items())))
+def speed(pages: list[LabelledPage]) -> None:
+    """Times the extractors in turn on each page, so that a busy machine slows both alike."""
+    seconds = defaultdict(list)
+    for page in pages[:1] + pages:
+        for name, extract in EXTRACTORS.items():
+            seconds[name].append(timed(extract, page.html, page.url)[1])
+    for name, (_warm_up, *times) in seconds.items():
+        print(f"  {name:12} {len(times) / sum(times):.0f} pages/s, slowest {max(times):.2f} s")
 
 
-def large_pages(pages: list[dict[str, Any]], extractors: list[str]) -> None:
+def large_pages(pages: list[LabelledPage], extractors: list[str]) -> None:
     def repeated(unit: str, size: int = LARGE_BYTES) -> str:
         return "".join(unit.format(n=n) for n in range(size // len(unit)))[:size]
 
-    bodies = "".join(re.sub(r"(?is)<head.*?</head>|</?(?:html|body)[^>]*>", "", p["html"]) for p in pages)
+    bodies = "".join(re.sub(r"(?is)<head.*?</head>|</?(?:html|body)[^>]*>", "", p.html) for p in pages)
     shapes = {
-        "largest real page": max((page["html"] for page in pages), key=len),
+        "largest real page": max((page.html for page in pages), key=len),
         "real pages joined": bodies[:LARGE_BYTES],
         "one table": "<table>" + repeated("<tr><td>{n}</td><td><a href='/{n}'>Item {n}</a></td></tr>"),
         "a manual": repeated("<h2>Part {n}</h2><p>Call <code>f{n}</code> first.</p><pre>f({n})</pre>"),
@@ -123,15 +101,19 @@ def answers(articles: list[dict[str, Any]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--tuning", action="store_true", help="use the tuning half")
-    parser.add_argument("--slow", action="store_true", help="give trafilatura the large pages too (minutes)")
+    parser.add_argument("--tuning", action="store_true", help="use the tuning half of XQuAD")
+    parser.add_argument("--slow", action="store_true", help="also score trafilatura, and give it large pages")
     arguments = parser.parse_args()
     half = slice(0 if arguments.tuning else 1, None, 2)
 
-    with gzip.open(arguments.data / "pages.jsonl.gz", "rt", encoding="utf-8") as lines:
-        pages = [json.loads(line) for line in lines][half]
-    print(f"Main content of {len(pages)} pages")
-    quality(pages)
+    # The other pages have lost their scripts and styles, so they are not timed.
+    pages = read_pages(arguments.data / "pages.jsonl.gz")
+    print(f"Speed on {len(pages)} pages")
+    speed(pages)
+    if arguments.slow:
+        labelled = all_pages(arguments.data)
+        print(f"trafilatura on {len(labelled)} pages")
+        print(f"  {report(labelled, [baseline(page.html, page.url) for page in labelled])}")
     print(f"Answers kept in {BUDGET:,} characters")
     for language in ("en", "zh"):
         print(f"  {language}")

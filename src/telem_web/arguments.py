@@ -22,7 +22,7 @@ from pydantic import (
 
 from .errors import Failure
 from .schemas import MOST_DOMAINS, MOST_QUERIES, MOST_RESULTS, MOST_URLS, PAGE_CHARS
-from .text import clip, printable
+from .text import SURROGATE, clip, printable
 
 _MOST_GOAL_CHARS = 2_000
 _ADDRESS = re.compile(r"\w+://|www\.|[\w-]+(?:\.[\w-]+)+/")
@@ -47,7 +47,12 @@ def _strings(value: Any) -> list[str]:
         if not (key := next((key for key in _ITEM_KEYS if key in value), None)):
             raise ValueError("each item must be a string")
         return _strings(value[key])
-    return [text] if value is not None and (text := printable(str(value)).strip()) else []
+    return [text] if value is not None and (text := _clean(str(value))) else []
+
+
+def _clean(text: str) -> str:
+    # Dropping half of a character would turn an address into another one. Its mark gets the address refused.
+    return printable(SURROGATE.sub("\ufffd", text)).strip()
 
 
 def _urls(value: Any) -> list[str]:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextvars
+import copy
 import logging
 import queue
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
-from .errors import Failure
+from .errors import Failure, missing_module
 from .hermes import profile
 
 logger = logging.getLogger(__name__)
@@ -27,6 +29,7 @@ class Deadline:
         self._seconds = seconds
         self._end = time.monotonic() + seconds
         self._stopped = threading.Event()
+        self._cancellations: set[Callable[[], None]] = set()
 
     @property
     def stopped(self) -> bool:
@@ -50,6 +53,23 @@ class Deadline:
     def sleep(self, seconds: float) -> None:
         self._stopped.wait(seconds)
 
+    def earlier_by(self, seconds: float) -> Deadline:
+        """Return a deadline for one step of the call, which leaves time for the steps after it."""
+        earlier = copy.copy(self)
+        earlier._end -= seconds
+        return earlier
+
+    @contextmanager
+    def on_expiry(self, cancel: Callable[[], None]) -> Iterator[None]:
+        """Have `gather` call `cancel` if it gives up on its jobs during this block."""
+        self._cancellations.add(cancel)
+        try:
+            if not self.left:
+                cancel()
+            yield
+        finally:
+            self._cancellations.discard(cancel)
+
     def gather(self, jobs: Sequence[Callable[[], T]]) -> list[T | Failure]:
         """Run all jobs at once. One that fails or is late yields a `Failure` in its place."""
         done: queue.SimpleQueue[tuple[int, T | Failure]] = queue.SimpleQueue()
@@ -70,6 +90,8 @@ class Deadline:
                 if profile.interrupted():
                     self._stopped.set()
                 if not self.left:
+                    for cancel in self._cancellations.copy():
+                        cancel()
                     break
         return [outcomes.get(index, self.missed()) for index in range(len(jobs))]
 
@@ -81,7 +103,7 @@ def attempt(job: Callable[[], T]) -> T | Failure:
     except Failure as failure:
         return failure
     except ImportError as error:
-        return Failure(f"The Python module {error.name} cannot be loaded. Run `hermes telem doctor`.")
+        return missing_module(error)
     except Exception as error:
         logger.exception("Unexpected error")
         # The error's own text may quote a key, and only the log is redacted.

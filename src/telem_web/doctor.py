@@ -14,10 +14,16 @@ from collections.abc import Callable
 
 from .deadline import Deadline, attempt
 from .errors import Failure
-from .hermes import profile, safety
+from .hermes import browser, profile, safety
 from .text import Report
 
-_PACKAGES = {"telem": "telem-sdk", "turbohtml": "turbohtml", "pypdfium2": "pypdfium2", "ddgs": "ddgs"}
+_PACKAGES = {
+    "turbohtml": "turbohtml",
+    "pypdfium2": "pypdfium2",
+    "anydoc": "firecrawl-anydoc",
+    "feedparser": "feedparser",
+    "ddgs": "ddgs",
+}
 _TELEM_SECONDS = 10
 
 
@@ -30,6 +36,7 @@ def examine() -> Report:
         "telem.json": _options,
         "Telem": _telem,
         "Local search": _local_search,
+        "Browser": _browser,
     }
     outcomes = {name: attempt(check) for name, check in checks.items()}
     lines = [f"{'FAIL' if isinstance(o, Failure) else 'ok':4}  {name}: {o}" for name, o in outcomes.items()]
@@ -70,8 +77,8 @@ def _options() -> str:
 
     options = load_options()
     summary = f"search {json.dumps(options.search)}, fetch {json.dumps(options.fetch)}"
-    if options.ignored:
-        raise Failure("\n      ".join([summary, *options.ignored]))
+    if problems := options.ignored + options.warnings:
+        raise Failure("\n      ".join([summary, *problems]))
     return summary
 
 
@@ -95,3 +102,9 @@ def _local_search() -> str:
     if load_credentials(settings) and not settings.fallback_to_local:
         return "not used"
     return ", ".join(provider.name for provider in local.providers(settings, load_options()))
+
+
+def _browser() -> str:
+    if not (found := browser.find("cli")):
+        return "none, so pages that need JavaScript are not rendered; `hermes tools` sets one up"
+    return found.executable if isinstance(found, browser.InstalledBrowser) else "the one at browser.cdp_url"

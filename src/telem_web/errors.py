@@ -11,3 +11,7 @@ class Refused(Failure):
 
 class Rejected(Failure):
     """Telem found the request itself invalid, so a different request may work."""
+
+
+def missing_module(error: ImportError) -> Failure:
+    return Failure(f"The Python module {error.name} cannot be loaded. Run `hermes telem doctor`.")

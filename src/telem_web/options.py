@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import files, levels
+from . import exclusions, files, levels
 from .errors import Failure
 from .hermes import profile
 from .levels import Level
@@ -22,6 +22,8 @@ class Options:
     fetch: dict[str, Any]
     excluded: list[str]
     ignored: list[str]
+    # Unlike what was ignored, these are shown to the model.
+    warnings: list[str]
 
 
 def load_options() -> Options:
@@ -30,7 +32,8 @@ def load_options() -> Options:
     project = levels.from_file(folder / ".telem") if folder else Level()
     ignored = environment.ignored + user.ignored + project.ignored
 
-    banned = (environment.values | user.values).get("providersExclude", [])
+    own = environment.values | user.values
+    banned = own.get("providersExclude", [])
     excluded = list(dict.fromkeys(banned + project.values.get("providersExclude", [])))
     if fetchers := _without(project.values.pop("fetchProviders", []), banned, ignored):
         project.values["fetchProviders"] = fetchers
@@ -42,10 +45,13 @@ def load_options() -> Options:
         values |= level.values
     values |= _present(autoRouting=environment.values.get("autoRouting"))
 
+    selected = [*own.get("providersInclude", []), *own.get("fetchProviders", [])]
+    warnings = exclusions.check(excluded, own=banned, selected=selected)
+
     search = _search_block(values, excluded, ignored)
     for warning in ignored:
         _log_once(profile.home(), warning)
-    return Options(search, _fetch_block(values), excluded, list(dict.fromkeys(ignored)))
+    return Options(search, _fetch_block(values), excluded, list(dict.fromkeys(ignored)), warnings)
 
 
 @functools.lru_cache(maxsize=256)
@@ -58,9 +64,9 @@ def _user_level(project: Path | None) -> Level:
     level = _own_file(folder)
     if project and folder != files.default_folder() and folder.is_relative_to(project):
         # A project's files must not pass for the user's, but an exclusion can only narrow a search.
-        exclusions = _present(providersExclude=level.values.get("providersExclude"))
+        kept = _present(providersExclude=level.values.get("providersExclude"))
         level = _own_file(files.default_folder())
-        level.values |= exclusions
+        level.values |= kept
         level.ignored.append("ignoring the options in TELEM_CONFIG_DIR: move it out of the project")
     return level
 

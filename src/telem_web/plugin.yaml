@@ -13,8 +13,11 @@ provides_hooks:
   - on_session_finalize
 python_dependencies:
   - ddgs>=9.5
+  - feedparser>=6.0.11
+  - firecrawl-anydoc>=0.2.4
   - httpx>=0.27
+  - psutil>=5.9
   - pydantic>=2.7
   - pypdfium2>=5
-  - telem-sdk>=0.2.2
-  - turbohtml>=1.15.4
+  - turbohtml>=1.17
+  - websockets>=15

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
-from pydantic import BaseModel, ValidationError
 
 from . import retry
 from .deadline import Deadline
@@ -15,9 +14,6 @@ from .pool import once, pooled_client
 from .secrets import redact
 from .settings import Credentials
 from .text import one_line
-
-M = TypeVar("M", bound=BaseModel)
-
 
 _client = once(pooled_client)
 
@@ -85,13 +81,3 @@ def objects(value: Any) -> list[dict[str, Any]]:
 
 def payload(run: dict[str, Any]) -> dict[str, Any]:
     return output if isinstance(output := run.get("output_payload"), dict) else {}
-
-
-def salvage(model: type[M], row: dict[str, Any], **required: Any) -> M:
-    """Parse a row into one of the SDK's models, leaving out just the fields of the wrong type."""
-    row = {key: value for key, value in row.items() if value is not None} | required
-    try:
-        return model.model_validate(row)
-    except ValidationError as error:
-        wrong = {problem["loc"][0] for problem in error.errors()}
-        return model.model_validate({key: value for key, value in row.items() if key not in wrong})

@@ -30,6 +30,8 @@ class Delegation:
 class Session:
     id: str
     model: Model | None = None
+    # Where the conversation takes place, such as `telegram`. A subagent has its parent's.
+    platform: str = ""
     history: list[dict[str, Any]] = field(default_factory=list)
     calls: int = 1
     delegations: tuple[Delegation, ...] = ()
@@ -44,7 +46,9 @@ def get(session_id: str) -> Session:
     if not (session := _sessions.get(key)):
         # Split compaction gives a subagent a new id, and its parents stay the same.
         first = _sessions.get((key[0], conversation.first_session(session_id)))
-        session = Session(session_id, delegations=first.delegations if first else ())
+        session = Session(session_id)
+        if first:
+            session.delegations, session.platform = first.delegations, first.platform
     with _lock:
         session = _sessions[key] = _sessions.pop(key, session)
         if len(_sessions) > _MOST_SESSIONS:
@@ -57,11 +61,14 @@ def on_request(
     model: str = "",
     provider: str = "",
     base_url: str = "",
+    platform: str = "",
     conversation_history: list[dict[str, Any]] | None = None,
     **_: Any,
 ) -> None:
     session = get(session_id)
     session.model = Model(model, provider or "", base_url or "")
+    if not session.delegations:
+        session.platform = platform
     session.history = conversation_history or []
 
 
@@ -73,8 +80,9 @@ def on_delegation(
     parent_session_id: str | None = None, child_session_id: str | None = None, **_: Any
 ) -> None:
     if parent_session_id and child_session_id:
-        parent = get(parent_session_id)
-        get(child_session_id).delegations = (*parent.delegations, Delegation(parent.id, parent.history))
+        parent, child = get(parent_session_id), get(child_session_id)
+        child.platform = parent.platform
+        child.delegations = (*parent.delegations, Delegation(parent.id, parent.history))
 
 
 def on_finalize(session_id: str = "", **_: Any) -> None:

@@ -10,7 +10,7 @@ from telem_web import tools
 from tests.telem_web.servers import KEY, Site, Telem
 
 FAKE_PACKAGES = Path(__file__).parent / "fake_packages"
-# Should the real ddgs ever run in the fake's place, it gets no further than this closed port.
+# Should ddgs' real HTTP client ever run in the fake's place, it gets no further than this closed port.
 DDGS_DEAD_END = "http://127.0.0.1:9"
 
 
@@ -68,7 +68,7 @@ def user(tmp_path, monkeypatch):
     monkeypatch.setenv("TERMINAL_CWD", str(someone.project))
     monkeypatch.setenv("DDGS_PROXY", DDGS_DEAD_END)
     monkeypatch.syspath_prepend(FAKE_PACKAGES)
-    someone.configure()
+    someone.configure(agent={"disabled_toolsets": ["browser"]})
     yield someone
     someone.configure(security={})
 

@@ -102,9 +102,10 @@ class Site(_Server):
     def redirect(self, path, target):
         return self.add(path, "", status=302, headers={"Location": target})
 
-    def searxng(self, find):
+    def searxng(self, find, unresponsive=()):
         """Act as a SearXNG instance, for Hermes' provider of that name. `find` maps a query to rows."""
-        self.add("/search", lambda request: Response({"results": find(request.query["q"][0])}))
+        outage = {"unresponsive_engines": list(unresponsive)}
+        self.add("/search", lambda request: Response({"results": find(request.query["q"][0])} | outage))
 
     def answer(self, request):
         page = self._pages.get(urlsplit(request.path).path)
@@ -148,7 +149,7 @@ class Telem(_Server):
         if request.headers["Authorization"] not in (f"Bearer {KEY}", f"Bearer {OTHER_KEY}"):
             return Response({"detail": "Invalid API key"}, 401)
         if request.path == "/v1/preprocessors":
-            return Response([{"name": name} for name in _PROVIDERS])
+            return Response({"preprocessors": [{"name": name} for name in _PROVIDERS]})
         route = {"/v1/interactions": self._search, "/v1/fetch": self._fetch}.get(request.path)
         return route(request.body) if route else Response({"detail": "Not Found"}, 404)
 

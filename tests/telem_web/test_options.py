@@ -219,6 +219,13 @@ def test_unreadable_exclusions_stop_the_search(user, telem, content):
     assert not telem.requests
 
 
+def test_a_misspelt_exclusion_cannot_let_an_included_provider_through(user, telem):
+    user.setenv("TELEM_PROVIDERS_EXCLUDE", "tavily.")
+    user.write(user.project, {"providersInclude": ["tavily"], "fetchProviders": ["tavily."]})
+    assert "Nothing was sent" in user.search("tea")
+    assert not telem.requests
+
+
 @pytest.mark.parametrize("content", [{"providersExclude": "exa"}, {"providers_exclude": [" Exa "]}])
 def test_an_exclusion_written_loosely_still_holds(user, telem, content):
     user.write(user.folder, content)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import zlib
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import httpx
@@ -12,15 +13,14 @@ import httpx
 from .. import retry
 from ..deadline import Deadline
 from ..errors import Failure, Refused
+from ..readers import USE_A_BROWSER, is_office, is_pdf
 from ..text import one_line
 from . import connection, screening
 from .screening import Blocklist
 
 MOST_REDIRECTS = 10
 MOST_PAGE_BYTES = 10_000_000
-MOST_PDF_BYTES = 50_000_000
-
-USE_A_BROWSER = "Use a browser tool, or another source."
+MOST_DOCUMENT_BYTES = 50_000_000
 
 _HEADERS = {
     "User-Agent": "Mozilla/5.0 (compatible; hermes-retinue-telem)",
@@ -38,13 +38,27 @@ class Download:
     body: bytes
 
 
-def is_pdf(body: bytes | bytearray) -> bool:
-    return body[:1024].lstrip().startswith(b"%PDF-")
-
-
 def download(url: str, is_blocked: Blocklist, deadline: Deadline) -> Download:
-    try:
+    with _reporting_errors(deadline):
         return _follow(url, is_blocked, deadline)
+
+
+def relay(
+    method: str, url: str, headers: dict[str, str], content: bytes, deadline: Deadline
+) -> tuple[httpx.Response, bytes]:
+    """Make one request for a browser, and return the response and its body. No redirect is followed."""
+    sent = httpx.Headers(headers, encoding="utf-8")
+    sent["Accept-Encoding"] = _HEADERS["Accept-Encoding"]
+    with _reporting_errors(deadline):
+        request = httpx.Request(method, url, headers=sent, content=content)
+        with closing(_send(request, deadline)) as response:
+            return response, _read(response, deadline)
+
+
+@contextmanager
+def _reporting_errors(deadline: Deadline) -> Iterator[None]:
+    try:
+        yield
     except httpx.TimeoutException:
         raise deadline.missed() from None
     except (httpx.RequestError, httpx.InvalidURL, zlib.error) as error:
@@ -65,7 +79,8 @@ def _follow(url: str, is_blocked: Blocklist, deadline: Deadline) -> Download:
     # Some sites set a cookie and redirect to themselves. It lasts for this download only.
     cookies = httpx.Cookies()
     for _ in range(MOST_REDIRECTS + 1):
-        send = functools.partial(_send, url, cookies, deadline)
+        request = httpx.Request("GET", url, headers=_HEADERS, cookies=cookies)
+        send = functools.partial(_send, request, deadline)
         with closing(retry.while_busy(send, deadline)) as response:
             if not response.next_request:
                 _check_response(response)
@@ -76,9 +91,8 @@ def _follow(url: str, is_blocked: Blocklist, deadline: Deadline) -> Download:
     raise Failure(f"The site redirected more than {MOST_REDIRECTS} times. {USE_A_BROWSER}")
 
 
-def _send(url: str, cookies: httpx.Cookies, deadline: Deadline) -> httpx.Response:
-    timeout = httpx.Timeout(deadline.check()).as_dict()
-    request = httpx.Request("GET", url, headers=_HEADERS, cookies=cookies, extensions={"timeout": timeout})
+def _send(request: httpx.Request, deadline: Deadline) -> httpx.Response:
+    request.extensions["timeout"] = httpx.Timeout(deadline.check()).as_dict()
     return connection.client().send(request, stream=True)
 
 
@@ -112,12 +126,14 @@ def _read(response: httpx.Response, deadline: Deadline) -> bytes:
     body = bytearray()
     for chunk in response.iter_raw():
         deadline.check()
-        body += inflater.decompress(chunk, MOST_PDF_BYTES + 1 - len(body)) if inflater else chunk
-        limit = MOST_PDF_BYTES if is_pdf(body) or len(body) < 1024 else MOST_PAGE_BYTES
+        body += inflater.decompress(chunk, MOST_DOCUMENT_BYTES + 1 - len(body)) if inflater else chunk
+        may_be_document = is_pdf(body) or is_office(body) or len(body) < 1024
+        limit = MOST_DOCUMENT_BYTES if may_be_document else MOST_PAGE_BYTES
         if max(len(body), promised, response.num_bytes_downloaded) > limit:
             raise Failure(
                 f"The file is too large: the limit is {MOST_PAGE_BYTES // 10**6} MB, or "
-                f"{MOST_PDF_BYTES // 10**6} MB for a PDF. Download it with the terminal instead."
+                f"{MOST_DOCUMENT_BYTES // 10**6} MB for a PDF or an Office file. "
+                "Download it with the terminal instead."
             )
     if inflater and body and (not inflater.eof or inflater.unused_data.strip(b"\0\r\n")):
         raise Failure("The download failed: its compressed data is incomplete. Try again later.")

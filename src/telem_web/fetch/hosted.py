@@ -6,11 +6,10 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from telem import FetchResult
-
 from .. import router
 from ..deadline import Deadline
 from ..errors import Failure, Refused, Rejected
+from ..responses import FetchResult
 from ..settings import Credentials
 from . import screening
 from .page import Page
@@ -21,7 +20,9 @@ _WHOLE_PAGE = {"inline_max_chars": 1_000_000}
 
 
 @dataclass(frozen=True)
-class Reader:
+class TelemReader:
+    """Reads pages through Telem for one call."""
+
     credentials: Credentials
     options: dict[str, Any]
     metadata: dict[str, Any]
@@ -61,12 +62,10 @@ def _page(url: str, index: int, runs: list[dict[str, Any]]) -> Page | Failure:
     ]
     run = matching[0] if matching else {}
     rows = router.objects(router.payload(run).get("fetched_results"))
-    result = router.salvage(FetchResult, rows[0] if rows else {})
-    status = result.http_status or 200
-    if status < 400 and result.status != "failed" and result.content and result.content.strip():
-        return Page(
-            _final_url(result, url), result.title, result.content, truncated=bool(result.content_truncated)
-        )
+    result = FetchResult.model_validate(rows[0] if rows else {})
+    status = result.http_status
+    if status < 400 and result.status != "failed" and result.content.strip():
+        return Page(_final_url(result, url), result.title, result.content, truncated=result.content_truncated)
     reason = result.error or run.get("error")
     reason = reason or (f"HTTP {status}" if status >= 400 else "it got no text")
     return Failure(

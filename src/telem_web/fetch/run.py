@@ -75,11 +75,8 @@ class _Call:
 
     def _locally(self, urls: list[str]) -> Outcomes:
         deadline = Deadline(self._settings.local_seconds)
-
-        def read(url: str) -> Page:
-            screening.check_address(url)
-            return local.read(url, self._is_blocked, deadline, whole=self._request.whole_page)
-
+        platform = self._session.platform if self._session else ""
+        read = local.LocalReader(self._is_blocked, deadline, self._request.whole_page, platform).read
         return dict(zip(urls, deadline.gather([functools.partial(read, url) for url in urls]), strict=True))
 
     def _through_telem(self, urls: list[str], credentials: Credentials) -> Outcomes:
@@ -90,7 +87,7 @@ class _Call:
         metadata = lineage.metadata(
             "fetch", self._request.goal, self._session, share=settings.share_conversation
         )
-        reader = hosted.Reader(credentials, self._options, metadata, deadline)
+        reader = hosted.TelemReader(credentials, self._options, metadata, deadline)
         for url, page in reader.read([url for url in urls if url not in outcomes]).items():
             outcomes[url] = page if isinstance(page, Failure) else attempt(functools.partial(self._vet, page))
         if settings.fallback_to_local and not deadline.stopped:

@@ -12,6 +12,7 @@ import httpx
 from ..errors import Refused
 from ..hermes import safety
 from ..secrets import find_secret
+from ..text import SURROGATE
 
 _MOST_URL_CHARS = 8_000
 # In `example.org:8080/x`, what precedes the colon is no scheme.
@@ -26,6 +27,8 @@ def clean(given: str) -> str:
     """The address to request, once it is known to carry no secret. Asks nothing of the network."""
     if len(given) > _MOST_URL_CHARS:
         raise Refused(f"The URL is over {_MOST_URL_CHARS:,} characters long. Give a shorter one.")
+    if SURROGATE.search(given) or "\ufffd" in given:
+        raise Refused("The URL holds a broken character. Copy the address again.")
     url = link[1] if (link := _MARKDOWN_LINK.fullmatch(given)) else given.strip("<>\"'`")
     if not _SCHEME.match(url):
         url = "https://" + url.removeprefix("//")

@@ -6,13 +6,12 @@ import json
 import re
 from typing import Any
 
-from telem import ProviderRun, SearchResult
-
 from .. import router
 from ..arguments import Search
 from ..deadline import Deadline
 from ..errors import Failure
 from ..options import Options
+from ..responses import ProviderRun, SearchResult
 from ..settings import Credentials
 from ..text import clip, one_line
 from .results import Listing, Row
@@ -65,9 +64,9 @@ def _listing(run: dict[str, Any]) -> Listing:
     if run.get("status") == "failed" or not isinstance(payload.get("results"), list):
         return Listing(name, failed=True, problem=router.describe(run.get("error")))
 
-    parsed = [router.salvage(SearchResult, row) for row in router.objects(payload["results"])]
+    parsed = [SearchResult.model_validate(row) for row in router.objects(payload["results"])]
     rows = [_row(result) for result in parsed if result.url]
-    envelope = router.salvage(ProviderRun, payload, provider=name, status="", results=[])
+    envelope = ProviderRun.model_validate(payload)
     lost = len(rows) < len(payload["results"]) or any(
         warning.get("code") == "normalize_failed" for warning in envelope.warnings
     )
@@ -75,7 +74,7 @@ def _listing(run: dict[str, Any]) -> Listing:
     for label, data in (("Entities", envelope.entities), ("Verticals", envelope.verticals)):
         if data:
             extras.append((label, json.dumps(data, ensure_ascii=False)))
-    groups = [group for group in (envelope.related or {}).values() if isinstance(group, list)]
+    groups = [group for group in envelope.related.values() if isinstance(group, list)]
     related = [item for group in groups for item in group if isinstance(item, str)]
     return Listing(
         name, rows, lost and not rows, "some results were unreadable" if lost else "", extras, related
@@ -83,12 +82,12 @@ def _listing(run: dict[str, Any]) -> Listing:
 
 
 def _row(result: SearchResult) -> Row:
-    excerpts = [clip(excerpt, _EXCERPT_CHARS) for excerpt in (result.excerpt or [])[:_MOST_EXCERPTS]]
-    texts = [result.summary, *excerpts, (result.full_content or {}).get("content")]
+    excerpts = [clip(excerpt, _EXCERPT_CHARS) for excerpt in result.excerpt[:_MOST_EXCERPTS]]
+    texts = [result.summary, *excerpts, result.full_content.get("content")]
     return Row(
         result.url.strip(),
         result.title,
         list(dict.fromkeys(text for text in texts if text and isinstance(text, str))),
-        re.sub(r"T\d.*", "", result.publish_date or ""),
-        str((result.source or {}).get("author") or ""),
+        re.sub(r"T\d.*", "", result.publish_date),
+        str(result.source.get("author") or ""),
     )

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import functools
 import html
-import json
 import re
-from typing import Any
 
 from ..arguments import Search
-from ..children import run_child
 from ..deadline import Deadline
 from ..errors import Failure
 from ..hermes import web
 from ..options import Options
 from ..router import describe, objects
 from ..settings import SECTION, Settings
+from ..workers import WorkerPool
+from . import searxng
 from .results import Listing, Row
 
 _DEFAULT_RESULTS = 5
@@ -23,11 +22,13 @@ _DEFAULT_RESULTS = 5
 _FILTERED_RESULTS = 20
 _HIGHLIGHT = re.compile(r"</?(?:b|em|strong)>")
 
+_ddgs = WorkerPool("search.ddgs_engines", crash_message="It crashed. `hermes logs` has the details.")
+
 
 def providers(settings: Settings, options: Options) -> list[web.Provider]:
     available = web.search_providers()
     wanted = settings.local_providers
-    if unknown := set(wanted or ()).difference(*map(_names, available)):
+    if unknown := set(wanted or ()).difference(*map(web.names_of, available)):
         raise Failure(
             f"{SECTION}.local_providers names {', '.join(sorted(unknown))}, but Hermes has only "
             f"{', '.join(provider.name for provider in available) or 'none'} set up. "
@@ -36,8 +37,8 @@ def providers(settings: Settings, options: Options) -> list[web.Provider]:
     usable = [
         provider
         for provider in available
-        if _names(provider).isdisjoint(options.excluded)
-        and (wanted is None or _names(provider).intersection(wanted))
+        if web.names_of(provider).isdisjoint(options.excluded)
+        and (wanted is None or web.names_of(provider).intersection(wanted))
     ]
     if not usable:
         raise Failure(
@@ -45,11 +46,6 @@ def providers(settings: Settings, options: Options) -> list[web.Provider]:
             f"or check providersExclude and {SECTION}.local_providers."
         )
     return usable
-
-
-def _names(provider: web.Provider) -> set[str]:
-    """Hermes' `brave-free` is the vendor that Telem calls `brave`."""
-    return {provider.name.lower(), provider.name.lower().removesuffix("-free")}
 
 
 def search(queries: list[str], request: Search, settings: Settings, options: Options) -> list[list[Listing]]:
@@ -67,29 +63,34 @@ def search(queries: list[str], request: Search, settings: Settings, options: Opt
     return [[_listing(provider.name, next(outcomes)) for provider in asked] for _ in queries]
 
 
-def _ask(provider: web.Provider, query: str, limit: int, deadline: Deadline) -> dict[str, Any]:
+def _ask(provider: web.Provider, query: str, limit: int, deadline: Deadline) -> web.SearchData:
     if provider.name == "ddgs":
-        return {
-            "web": run_child("search_ddgs", json.dumps({"query": query, "limit": limit}).encode(), deadline)
-        }
+        found: web.SearchData = _ddgs.call("search", query.encode(), deadline, limit=limit)
+        return found
+    if provider.name == "searxng":
+        return searxng.search(query, limit, deadline)
     answer = provider.search(query, limit)
     if not answer.get("success"):
         raise Failure(answer.get("error"))
-    return dict(answer["data"])
+    data: web.SearchData = answer["data"]
+    return data
 
 
-def _listing(name: str, data: dict[str, Any] | Failure) -> Listing:
+def _listing(name: str, data: web.SearchData | Failure) -> Listing:
     if isinstance(data, Failure):
         return Listing(name, failed=True, problem=describe(data.args[0]))
     rows = [
         Row(str(row.get("url")).strip(), _plain(row.get("title")), [_plain(row.get("description"))])
         for row in objects(data.get("web"))
     ]
+    if outage := data.get("outage"):
+        advice = "so results may be missing" if rows else "so nothing was found"
+        return Listing(name, rows, failed=not rows, problem=f"{describe(outage)}, {advice}. Try again later.")
     if name == "ddgs" and not rows:
         return Listing(name, problem="it also finds nothing when its engines turn it away; try again later")
     # Hermes' anonymous providers pass a query on to each other.
     return Listing(str(data.get("served_by") or name), rows)
 
 
-def _plain(value: Any) -> str:
+def _plain(value: object) -> str:
     return html.unescape(_HIGHLIGHT.sub("", str(value or "")))

@@ -12,7 +12,7 @@ from ..cache import Cache
 from ..deadline import Deadline
 from ..errors import Failure
 from ..hermes import safety
-from ..options import load_options
+from ..options import Options, load_options
 from ..secrets import find_secret
 from ..sessions import Session
 from ..settings import load_credentials, load_settings
@@ -49,8 +49,11 @@ def run(arguments: dict[str, Any], budget: int, session: Session | None) -> Repo
 
     filters = request.model_dump_json(exclude={"queries", "goal", "offset"})
     answers = {query: kept for query in queries if request.offset and (kept := _cache.get((query, filters)))}
+    warnings: list[str] = []
     if missing := [query for query in queries if query not in answers]:
-        for query, answer in _ask(missing, request, session).items():
+        options = load_options()
+        warnings = options.warnings
+        for query, answer in _ask(missing, request, options, session).items():
             answers[query] = answer
             if not answer.failed:
                 _cache.put((query, filters), answer, answer.size)
@@ -62,7 +65,7 @@ def run(arguments: dict[str, Any], budget: int, session: Session | None) -> Repo
         for query in request.queries
     ]
     notes = list(dict.fromkeys(note for answer in answers.values() for note in answer.notes))
-    return report.write(sections, notes, request.offset, budget)
+    return report.write(sections, warnings + notes, request.offset, budget)
 
 
 def _refusal(query: str) -> str | None:
@@ -90,8 +93,10 @@ def _section(query: str, answer: _Answer, is_wanted: Callable[[str], bool]) -> S
     return Section(query, answer.listings, fuse(answer.listings, is_wanted))
 
 
-def _ask(queries: list[str], request: Search, session: Session | None) -> dict[str, _Answer]:
-    settings, options = load_settings(), load_options()
+def _ask(
+    queries: list[str], request: Search, options: Options, session: Session | None
+) -> dict[str, _Answer]:
+    settings = load_settings()
     dated = bool(request.published_after or request.published_before)
 
     def ask_locally(queries: list[str], notes: list[str]) -> dict[str, _Answer]:

@@ -1,4 +1,4 @@
-"""Makes the fake ddgs win in every child, although Hermes moves site-packages to the front of the path."""
+"""Makes the fake primp win in every child, although Hermes moves site-packages to the front of the path."""
 
 import runpy
 import sys
@@ -6,7 +6,7 @@ from pathlib import Path
 
 _here = Path(__file__).parent
 sys.path.insert(0, str(_here))
-import ddgs  # noqa: E402, F401
+import primp  # noqa: E402, F401
 
 # Python loads only one sitecustomize, and this one hides the one that keeps a process on loopback.
 runpy.run_path(str(_here.parents[1] / "support" / "offline" / "sitecustomize.py"))

@@ -1,23 +1,13 @@
+import io
 import re
+import zipfile
+from pathlib import Path
 
 import pytest
 
+from tests.telem_web.pdfs import pdf
+
 pytestmark = pytest.mark.hermes
-
-
-def pdf(pages):
-    """A PDF with the given lines on each page."""
-    objects = ["<</Type/Catalog/Pages 2 0 R>>", "", "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"]
-    kids = []
-    for lines in pages:
-        stream = "BT /F1 9 Tf 12 TL 20 780 Td " + " ".join(f"({line}) '" for line in lines) + " ET"
-        objects.append(f"<</Length {len(stream)}>>stream\n{stream}\nendstream")
-        page = f"/MediaBox[0 0 600 800]/Resources<</Font<</F1 3 0 R>>>>/Contents {len(objects)} 0 R"
-        objects.append(f"<</Type/Page/Parent 2 0 R{page}>>")
-        kids.append(f"{len(objects)} 0 R")
-    objects[1] = f"<</Type/Pages/Count {len(kids)}/Kids[{' '.join(kids)}]>>"
-    body = "".join(f"{number} 0 obj\n{text}\nendobj\n" for number, text in enumerate(objects, 1))
-    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode()
 
 
 def test_a_long_pdf_says_it_is_partial_and_continues_to_its_correction(user, site):
@@ -100,3 +90,25 @@ def test_whole_page_keeps_what_extraction_drops(user, site):
     url = site.add("/", "<nav><a href=/prices>Prices</a></nav><main><p>Welcome.</p></main>")
     assert "Prices" not in user.fetch(url)
     assert f"[Prices]({site.url}/prices)" in user.fetch(url, whole_page=True)
+
+
+def test_a_refresh_inside_noscript_is_followed(user, site):
+    site.add("/plain", "<p>The plain version.")
+    url = site.add(
+        "/", '<noscript><meta http-equiv=refresh content="0; url=/plain"></noscript><script>go()</script>'
+    )
+    assert f"Found at: {site.url}/plain\n\nThe plain version." in user.fetch(url)
+
+
+def test_an_office_file_may_be_larger_than_a_page(user, site):
+    file = io.BytesIO((Path(__file__).parents[1] / "readers/samples/tea.docx").read_bytes())
+    with zipfile.ZipFile(file, "a") as parts:
+        parts.writestr("word/media/film.bin", bytes(11_000_000))
+    assert "| Sencha | 70 |" in user.fetch(site.add("/", file.getvalue(), type="application/msword"))
+
+
+@pytest.mark.parametrize("address", ["/a\ud800b", "/?q=\udc80", "\ud83d.example.org/"])
+def test_half_a_character_in_an_address_is_refused(user, site, address):
+    result = user.fetch(site.url + address, site.add("/ab", "Tea"))
+    assert "Refused: The URL holds a broken character" in result
+    assert [request.path for request in site.requests] == ["/ab"]

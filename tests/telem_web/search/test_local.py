@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 import threading
 
@@ -71,6 +72,54 @@ def test_a_providers_error_is_shown(user, searxng):
 
 def test_finding_nothing_is_no_failure(user):
     assert "nothing\nNo results.\nddgs: it also finds nothing when" in user.search("nothing")
+
+
+def test_an_outage_behind_searxng_is_reported(user, searxng):
+    user.set(local_providers="searxng")
+    down = [["google", "Suspended: CAPTCHA"], ["brave", "timeout"]]
+    searxng.searxng(lambda query: [], down)
+    result = user.search("tea")
+    assert result.startswith("Error:")
+    assert "searxng failed: google (Suspended: CAPTCHA), brave (timeout) did not answer" in result
+    searxng.searxng(lambda query: ROWS, down)
+    result = user.search("tea")
+    assert "1.1 First" in result
+    assert "did not answer, so results may be missing" in result
+
+
+def test_an_outage_behind_ddgs_is_reported(user):
+    refused, partly, empty = user.search("refused", "refused encyclopedia", "nothing encyclopedia").split(
+        "## "
+    )[1:]
+    assert re.search("No provider answered.\nddgs failed: .*duckduckgo.* refused or did not answer", refused)
+    assert re.search("ddgs: .*duckduckgo.* refused or did not answer, so results may be missing", partly)
+    assert "wikipedia.org/wiki/Tea" in partly
+    assert "ddgs: only an encyclopedia answered" in empty
+    assert "did not answer" not in user.search("tea")
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("tavily.", "tavily"),
+        ("tavilly", "tavily"),
+        ("exa.ai", "exa"),
+        ("searx", "searxng"),
+        ("DuckDuckGo", "ddgs"),
+    ],
+)
+def test_a_misspelt_exclusion_stops_the_search(user, searxng, written, meant):
+    user.setenv("TELEM_PROVIDERS_EXCLUDE", written)
+    assert f'names no known provider. Write \\"{meant}\\"' in user.search("tea")
+    assert not searxng.requests
+
+
+def test_any_other_exclusion_that_matches_nothing_is_noted(user, searxng):
+    user.setenv("TELEM_PROVIDERS_EXCLUDE", "altavista, firecrawl, seltz")
+    user.write(user.project, {"providersExclude": ["searx"]})
+    result = user.search("tea")
+    assert re.findall('Note: .* has "(.*)", which names no known provider', result) == ["altavista", "searx"]
+    assert "searxng)" in result
 
 
 def test_domains_are_applied_and_dates_reported_as_not(user, searxng):

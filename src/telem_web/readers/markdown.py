@@ -1,4 +1,4 @@
-"""Preparing a parsed page so that it renders as Markdown without losing code, tables or links."""
+"""Renders a parsed page as Markdown without losing code, formulas, tables or links."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ import re
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from turbohtml import Document, E, Element, Markdown, Node, Text
+from turbohtml import Document, E, Element, Markdown, Node, Text, parse
+
+from .formulas import write_formulas
+from .hidden import reveal
 
 _STYLE = Markdown(
-    inline=Markdown.Inline(sup="^"),
+    inline=Markdown.Inline(sup="^", sub="~"),
     strip=("b", "strong", "i", "em"),
     # The reader is a model, for which a backslash before every `_` is only noise.
     escaping=Markdown.Escaping(mode="none", asterisks=False, underscores=False),
@@ -18,48 +21,54 @@ _STYLE = Markdown(
 _NOT_TEXT = "script, style, svg, template, iframe, canvas, video, audio, img, select, input, textarea"
 _LINE_NUMBERS = "td.linenos, td.gutter, td.rouge-gutter, pre .linenos, pre .lineno"
 _LAYOUT = "telem-layout"
-# Shorter than this, a <noscript> is a plea to turn scripts on; forums put whole threads in longer ones.
-_NOSCRIPT_CHARS = 500
 _MOST_SPREAD = 20
 # Tables past these limits stay as HTML, which loses nothing and takes no time.
 _MOST_TABLES = 5_000
 _MOST_REBUILT_CELLS = 50_000
 
 
-def render(node: Node | None) -> str:
-    return "" if node is None else node.to_markdown(_STYLE)
+def render(node: Node) -> str:
+    return node.to_markdown(_STYLE)
+
+
+def fragment_to_markdown(html: str, url: str) -> str:
+    document = parse(html, positions=False)
+    prepare(document, url)
+    return render(document)
 
 
 def prepare(document: Document, url: str) -> None:
+    """Rewrite the document in place so that `render` loses nothing that a reader would see."""
+    reveal(document)
+    write_formulas(document)
     _describe_images(document)
     document.remove(f"{_NOT_TEXT}, {_LINE_NUMBERS}")
-    for noscript in document.select("noscript"):
-        if len(noscript.text) < _NOSCRIPT_CHARS:
-            noscript.extract()
-    document.strip_tags("noscript")
-    _write_formulas(document)
+    _mark_styled_scripts(document)
     _undo_layout_tables(document)
     _tidy_links(document, url)
     _square_tables(document)
 
 
 def _describe_images(document: Document) -> None:
-    """In a table, a picture is often the value: a tick, a cross or a flag."""
-    for image in document.select("td > img[alt], td > span > img[alt]"):
-        image.insert_after(Text(image.attr("alt") or ""))
+    """Write out the pictures that stand for a value: a tick in a table, or a symbol inside a sentence."""
+    for image in document.select("img[alt]:not([alt=''])"):
+        in_sentence = all(
+            isinstance(node, Text) and node.data.strip()
+            for node in (image.previous_sibling, image.next_sibling)
+        )
+        if in_sentence or image.matches("td > img, td > span > img"):
+            image.insert_after(Text(image.attr("alt") or ""))
 
 
-def _write_formulas(document: Document) -> None:
-    """MathML read as text runs its symbols together. Its TeX source says what was meant."""
-    document.remove(".katex-html")
-    for formula in document.select("math"):
-        source = formula.select_one("annotation[encoding*=tex]")
-        if tex := formula.attr("alttext") if source is None else source.text:
-            formula.replace_with(Text(f"${tex.strip()}$"))
+def _mark_styled_scripts(document: Document) -> None:
+    """Turn raised and lowered spans, which word processors export, into <sup> and <sub>."""
+    for span in document.select("span[style*=vertical-align]"):
+        if match := re.search(r"vertical-align:\s*(su[pb])", span.attr("style") or ""):
+            span.tag = match[1]
 
 
 def _undo_layout_tables(document: Document) -> None:
-    """A Markdown cell holds one line. A table of code, articles or more tables becomes a run of blocks."""
+    """Turn each table of code, articles or more tables into a run of blocks, since a cell holds one line."""
     # `table:has(…)` would search a nested table once for each table around it.
     for block in document.select("table :is(pre, h1, h2, table)"):
         if isinstance(parent := block.parent, Element) and (table := parent.closest("table")) is not None:
@@ -71,7 +80,7 @@ def _undo_layout_tables(document: Document) -> None:
 
 
 def _square_tables(document: Document) -> None:
-    """turbohtml leaves a table as HTML if it has merged cells, rows of unequal length or blocks in cells."""
+    """Rebuild the tables that turbohtml would leave as HTML: those with merged, missing or block cells."""
     cells_left = _MOST_REBUILT_CELLS
     for table in document.select("table")[:_MOST_TABLES]:
         if render(table).startswith("<table") and len(cells := table.select("td, th")) <= cells_left:
@@ -123,7 +132,7 @@ def _tidy_links(document: Document, url: str) -> None:
 
 
 def absolute(url: str, link: str) -> str:
-    """A link that does not parse stays as it was written."""
+    """Resolve a link against its page. A link that does not parse stays as it was written."""
     with suppress(ValueError):
         return urljoin(url, link.strip())
     return link

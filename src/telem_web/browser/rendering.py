@@ -1,0 +1,160 @@
+"""Loads a page in a browser and returns its HTML once its scripts have run.
+
+The page gets a browser context of its own, with no cookies and a proxy that leads nowhere. Each request
+that it makes is paused, screened and answered by the plugin's guarded client, so the address rules hold
+for scripts, redirects and API calls too. What is not paused, such as a WebSocket, cannot connect.
+"""
+
+from __future__ import annotations
+
+import base64
+import contextvars
+import socket
+import threading
+import time
+from contextlib import suppress
+
+from websockets.exceptions import ConnectionClosed
+
+from ..deadline import Deadline, attempt
+from ..errors import Failure
+from ..fetch import download
+from ..fetch.download import Download
+from ..fetch.screening import Blocklist
+from ..hermes.browser import Browser
+from .devtools import Connection, Message, connected
+
+_FETCHED_TYPES = ("Document", "Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other")
+_MOST_REQUESTS = 300
+_MOST_SECONDS = 15
+# A page is finished when nothing has changed for this long. One with next to no text is given longer.
+_QUIET_SECONDS, _BARE_QUIET_SECONDS, _BARE_CHARS = 0.5, 2.5, 200
+# What is left of the call's time for reading the result, or for reporting the page without it.
+_RESERVED_SECONDS = 1.5
+# WebRTC would send UDP past the proxy.
+_PREAMBLE = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection"
+
+_slots = threading.BoundedSemaphore(3)
+
+
+def render(url: str, browser: Browser, is_blocked: Blocklist, deadline: Deadline) -> Download:
+    deadline = deadline.earlier_by(_RESERVED_SECONDS)
+    if not _slots.acquire(timeout=deadline.check()):
+        raise deadline.missed()
+    try:
+        # A port that is bound and never listens refuses every connection.
+        with socket.socket() as dead_end, connected(browser, deadline) as connection:
+            dead_end.bind(("127.0.0.1", 0))
+            return _Tab(connection, dead_end.getsockname()[1], is_blocked, deadline).load(url)
+    finally:
+        _slots.release()
+
+
+class _Tab:
+    def __init__(
+        self, connection: Connection, dead_port: int, is_blocked: Blocklist, deadline: Deadline
+    ) -> None:
+        self._connection, self._is_blocked, self._deadline = connection, is_blocked, deadline
+        self._requests: list[threading.Thread] = []
+        self._last_activity = time.monotonic()
+        self._failure: Failure | None = None
+
+        context = connection.call(
+            "Target.createBrowserContext",
+            disposeOnDetach=True,
+            proxyServer=f"http://127.0.0.1:{dead_port}",
+            proxyBypassList="<-loopback>",
+        )
+        connection.call("Browser.setDownloadBehavior", behavior="deny", **context)
+        self._target = connection.call("Target.createTarget", url="about:blank", **context)["targetId"]
+        self._session = connection.call("Target.attachToTarget", targetId=self._target, flatten=True)[
+            "sessionId"
+        ]
+        connection.on_event = self._on_event
+        self._call("Fetch.enable")
+        self._call("Page.enable")
+        self._call("Page.addScriptToEvaluateOnNewDocument", source=_PREAMBLE)
+
+    def load(self, url: str) -> Download:
+        self._call("Page.navigate", url=url)
+        self._wait_until_quiet()
+        root = self._call("DOM.getDocument", depth=0)["root"]
+        html = self._call("DOM.getOuterHTML", nodeId=root["nodeId"], includeShadowDOM=True)["outerHTML"]
+        download.check_redirect(root["documentURL"], self._is_blocked)
+        if len(body := html.encode(errors="replace")) > download.MOST_PAGE_BYTES:
+            raise Failure("The rendered page is too large.")
+        return Download(root["documentURL"], "text/html", "utf-8", body)
+
+    def _call(self, method: str, **parameters: object) -> Message:
+        return self._connection.call(method, self._session, **parameters)
+
+    def _wait_until_quiet(self) -> None:
+        end, length = time.monotonic() + min(_MOST_SECONDS, self._deadline.left - 1), 0
+        while not self._failure and (now := time.monotonic()) < end:
+            if self._connection.receive():
+                continue
+            if (latest := self._text_length()) != length or any(r.is_alive() for r in self._requests):
+                length, self._last_activity = latest, now
+            elif now - self._last_activity > (
+                _QUIET_SECONDS if length > _BARE_CHARS else _BARE_QUIET_SECONDS
+            ):
+                break
+        if self._failure:
+            raise self._failure
+
+    def _text_length(self) -> int:
+        with suppress(Failure):  # The page may be between two documents.
+            answer = self._call("Runtime.evaluate", expression="document.body?.innerText.length")
+            if isinstance(length := answer["result"].get("value"), int):
+                return length
+        return 0
+
+    def _on_event(self, method: str, event: Message) -> None:
+        if method == "Page.javascriptDialogOpening":
+            self._connection.send("Page.handleJavaScriptDialog", self._session, accept=False)
+        elif method == "Fetch.requestPaused":
+            if event["resourceType"] not in _FETCHED_TYPES or len(self._requests) >= _MOST_REQUESTS:
+                self._reject(event)
+                return
+            self._last_activity = time.monotonic()
+            # The context carries the profile, whose address rules apply.
+            thread = threading.Thread(
+                target=contextvars.copy_context().run, args=(self._answer, event), daemon=True
+            )
+            self._requests.append(thread)
+            thread.start()
+
+    def _answer(self, event: Message) -> None:
+        outcome = attempt(lambda: self._relay(event["request"]))
+        with suppress(ConnectionClosed):
+            if not isinstance(outcome, Failure):
+                self._connection.send(
+                    "Fetch.fulfillRequest", self._session, requestId=event["requestId"], **outcome
+                )
+                return
+            if event["resourceType"] == "Document" and event["frameId"] == self._target:
+                self._failure = outcome
+            self._reject(event)
+
+    def _reject(self, event: Message) -> None:
+        self._connection.send(
+            "Fetch.failRequest", self._session, requestId=event["requestId"], errorReason="Aborted"
+        )
+
+    def _relay(self, request: Message) -> Message:
+        download.check_redirect(request["url"], self._is_blocked)
+        content = b"".join(
+            base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", [])
+        )
+        response, body = download.relay(
+            request["method"], request["url"], request["headers"], content, self._deadline
+        )
+        # The body is already whole and decompressed.
+        dropped = ("content-encoding", "content-length", "transfer-encoding")
+        headers = [{"name": k, "value": v} for k, v in response.headers.multi_items() if k not in dropped]
+        return {
+            "responseCode": response.status_code,
+            "responsePhrase": response.reason_phrase or "Unknown",
+            "responseHeaders": headers,
+            "body": base64.b64encode(body).decode(),
+        }

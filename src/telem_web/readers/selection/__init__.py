@@ -1,0 +1,93 @@
+"""Selects a page's main content: a trained model judges each block of its Markdown.
+
+`scripts/train_selection.py` trains the model, and `data/NOTICE.md` credits the pages that it learned from.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from turbohtml import Document
+
+from ..markdown import render
+from . import blocks, model
+from .outline import Metadata, Outline, build
+
+_NAVIGATION = (
+    ":is(nav, footer:not(blockquote *), dialog, [role=navigation], [role=contentinfo], [role=dialog])"
+    ":not(:has(main, h1))"
+)
+# Past either size a page is a manual or a data dump, and its menus are too small to be worth the time.
+_MOST_CHARS, _MOST_ELEMENTS = 1_000_000, 50_000
+# How much a word of lost content counts beyond what it costs in F1.
+_RECALL_WEIGHT = 0.2
+_MOST_GAP_BLOCKS, _MOST_PANEL_LINKS = 3, 8
+
+
+def main_content(document: Document, metadata: Metadata) -> str:
+    """Return the Markdown of a prepared document without the site around it. Takes the document apart."""
+    page = outline_of(document, metadata)
+    return render(document) if page is None else select(page, model.load().probabilities(page))
+
+
+def outline_of(document: Document, metadata: Metadata) -> Outline | None:
+    """Remove the navigation and return what remains, unless there is nothing or too much to judge."""
+    root = document.remove(_NAVIGATION).root
+    if root is None or len(root.select("*")) > _MOST_ELEMENTS or len(render(root)) > _MOST_CHARS:
+        return None
+    page = build(root, metadata)
+    return page if page.blocks else None
+
+
+def select(page: Outline, probabilities: list[float]) -> str:
+    """Return the Markdown of the likeliest blocks, and of those that belong with them."""
+    threshold = _best_threshold(probabilities, [block.size for block in page.blocks])
+    keep = [probability >= threshold for probability in probabilities]
+    _keep_panels(page, keep)
+    _fill_gaps(page, keep)
+    for index in reversed(range(len(keep) - 1)):
+        keep[index] |= keep[index + 1] and page.blocks[index].is_heading
+    return blocks.join(page.blocks, keep)
+
+
+def _best_threshold(probabilities: list[float], sizes: list[int]) -> float:
+    """Return the probability down to which keeping blocks raises this page's expected F1 and recall."""
+    ranked = sorted(zip(probabilities, sizes, strict=True), reverse=True)
+    content = sum(probability * size for probability, size in ranked)
+    kept = found = best = threshold = 0.0
+    for probability, size in ranked:
+        kept += size
+        found += probability * size
+        if (value := 2 * found / (kept + content) + _RECALL_WEIGHT * found / content) > best:
+            best, threshold = value, probability
+    return threshold
+
+
+def _keep_panels(page: Outline, keep: list[bool]) -> None:
+    """Keep the tabs and folded sections that hold or follow content, but for the links of a long menu."""
+    for span in _spans("panel" in container.landmarks for container in page.containers):
+        if any(keep[max(0, span.start - 1) : span.stop]):
+            for index in span:
+                keep[index] |= len(span) <= _MOST_PANEL_LINKS or not page.blocks[index].is_link
+
+
+def _fill_gaps(page: Outline, keep: list[bool]) -> None:
+    """Keep what is in a short gap in the content if it is code, a table, a formula or like its neighbours."""
+    for span in _spans([not wanted for wanted in keep]):
+        if len(span) <= _MOST_GAP_BLOCKS and span.start > 0 and span.stop < len(keep):
+            around = page.containers[span.start - 1].path_words | page.containers[span.stop].path_words
+            for index in span:
+                block = page.blocks[index]
+                is_alike = page.containers[index].path_words <= around and not block.is_link
+                keep[index] = is_alike or block.is_code or block.is_table or block.text.startswith("$")
+
+
+def _spans(flags: Iterable[bool]) -> Iterator[range]:
+    """Yield the range of each run of true flags."""
+    start = 0
+    for flag, group in groupby(flags):
+        end = start + len(list(group))
+        if flag:
+            yield range(start, end)
+        start = end

@@ -1,2 +1,0 @@
-class DDGSException(Exception):
-    pass
