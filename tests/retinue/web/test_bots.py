@@ -111,3 +111,13 @@ def test_a_bots_settings_connect_telegram_and_switch_plugins(server, visit):
         expect(page.get_by_text("Off", exact=True)).to_be_visible()
         page.get_by_role("switch", name="Stickers").uncheck()
         wait_for(lambda: not server.get("/bots/courier/channels")["stickers"])
+
+
+def test_the_delete_button_of_a_bot_that_was_deleted_elsewhere_does_not_crash(server, visit):
+    server.add_profile("fleeting")
+    page = visit("bot/fleeting")
+    expect(page.get_by_label("Name", exact=True)).to_have_value("fleeting")
+    server.request("DELETE", "/bots/fleeting")
+    expect(row(page, "fleeting")).to_have_count(0)
+    press(page, "Delete this bot…")
+    expect(page.get_by_role("dialog")).to_contain_text("Delete fleeting?")
