@@ -103,7 +103,7 @@ def fill(server, room, count):
     with db.transaction():
         for number in range(count):
             entry = {"chat": room, "role": "assistant", "author": "@bob", "text": f"note {number}"}
-            db.insert("entries", entry | {"data": {}, "at": number})
+            db.insert("entries", entry | {"data": "{}", "at": number})
     db.close()
     server.restart()
 

@@ -9,10 +9,13 @@ from datetime import datetime
 from pathlib import Path
 
 from benchmarks.workers_subjects import write_bots
-from retinue.hermes.cron import Job, _hook
+from retinue.hermes.cron import Job, hook
 from retinue.paths import data_dir
-from retinue.routines.runs import Runs
+from retinue.routines import times
+from retinue.routines.runs import Cause, Delivery, Runs
 from retinue.store.database import Database
+from retinue.turns.core import Core
+from retinue.turns.turn import Ending
 
 # At the usual size. The large one has ten times as many of each.
 USUAL = {
@@ -47,13 +50,14 @@ def write_chat(server, bot, count, chance):
 
 
 def write_routine(server, bot, chance):
-    due = datetime.fromtimestamp(time.time() + 86_400).astimezone().isoformat()
+    schedule = {"kind": "cron", "expr": "0 9 * * 1-5", "display": "0 9 * * 1-5"}
+    due = datetime.fromtimestamp(next(times.after(schedule, None, time.time()))).astimezone().isoformat()
     job = {"id": "abc123", "name": f"[bot:{bot}] News", "prompt": prose(chance, 60), "next_run_at": due}
-    job |= {"schedule": {"kind": "cron", "expr": "0 9 * * 1-5", "display": "0 9 * * 1-5"}}
+    job |= {"schedule": schedule}
     job |= {"script": "retinue-abc123.py", "retinue": {"script": None}, "enabled": True}
     for name, text in {
         "cron/jobs.json": json.dumps({"jobs": [job]}),
-        "scripts/retinue-abc123.py": _hook(),
+        "scripts/retinue-abc123.py": hook(server.home),
     }.items():
         (path := server.profile(bot) / name).parent.mkdir(exist_ok=True)
         path.write_text(text)
@@ -62,7 +66,8 @@ def write_routine(server, bot, chance):
 
 def add_turn(db, chance, id, bot, **columns):
     row = {"id": id, "bot": bot, "chat": bot, "kind": "message", "author": "user", "request": id, "hops": 0}
-    row |= {"text": prose(chance, 40), "reply": prose(chance, 120), "data": {}, "given": {}, "state": "done"}
+    row |= {"text": prose(chance, 40), "reply": prose(chance, 120), "state": "done", "lane": ""}
+    row |= {"origin": '{"source": "owner", "trust": "owner"}', "payload": "{}", "progress": "{}"}
     db.insert("turns", row | dict.fromkeys(("created", "started", "finished"), time.time()) | columns)
     if "request" not in columns:
         db.insert("requests", {"id": id, "created": time.time()})
@@ -88,7 +93,7 @@ def write_history(db, bots, size, chance):
             "chat": bots[0],
             "turn": f"t{n}",
         }
-        db.insert("inbox", item | {"text": prose(chance, 30), "data": {}, "open": 1, "created": n})
+        db.insert("inbox", item | {"text": prose(chance, 30), "data": "{}", "open": 1, "created": n})
 
 
 def populate(server, factor):
@@ -102,12 +107,11 @@ def populate(server, factor):
     db = Database(data_dir(server.home) / "retinue.db")
     with db.transaction():
         write_history(db, bots, size, chance)
+        runs = Runs(Core(db))
         for bot in bots[: size["routines"]]:
-            job, runs = write_routine(server, bot, chance), Runs(db)
+            job = write_routine(server, bot, chance)
             for _ in range(20):
-                runs.finish(
-                    runs.queue(bot, job, "schedule", time.time())["id"], "done", result=prose(chance, 200)
-                )
-        db.run("UPDATE routine_runs SET news = 0")
+                run = runs.queue(bot, job, Cause.SCHEDULE, time.time())
+                runs.finish(run.id, Ending.done(prose(chance, 200)), Delivery.DELIVERED)
     db.close()
     return [chance.sample(bots, 4) for _ in range(size["rooms"])]

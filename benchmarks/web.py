@@ -85,13 +85,14 @@ def passage(chance, length):
 def write_history(db, chance, names, room, times):
     """What the bots have said, spent and left in the inbox, and one request of many turns."""
     now = time.time()
-    entry = {"role": "assistant", "author": "@talker", "data": {}, "at": now}
+    entry = {"role": "assistant", "author": "@talker", "data": "{}", "at": now}
     for chat, count, length in (("bot-0", 40, CHARACTERS * times), (room, 5000 * times, 400)):
         for _ in range(count):
             db.insert("entries", entry | {"chat": chat, "text": passage(chance, length)})
     for name in names:
         last = {"author": f"@{name}", "text": passage(chance, 200), "at": now - 9e5 * chance.random()}
-        db.update("chats", name, {"last": last, "unread": chance.randrange(3) * (name != "bot-0")})
+        unread = chance.randrange(3) * (name != "bot-0")
+        db.run("UPDATE chats SET last = ?, unread = ? WHERE id = ?", json.dumps(last), unread, name)
         for ago in range(90):
             day = time.strftime("%Y-%m-%d", time.localtime(now - ago * 86_400))
             tokens = chance.randrange(100_000)
@@ -99,13 +100,13 @@ def write_history(db, chance, names, room, times):
     for number in range(INBOX * times):
         item = {"id": f"item{number}", "key": f"item{number}", "kind": "routine_missed", "open": 1}
         about = dict.fromkeys(("bot", "chat"), chance.choice(names[1:]))
-        db.insert("inbox", item | about | {"text": passage(chance, 150), "data": {}, "created": now})
+        db.insert("inbox", item | about | {"text": passage(chance, 150), "data": "{}", "created": now})
     db.insert("requests", {"id": "turn0", "created": now})
     for number in range(TURNS * times):
         turn = {"id": f"turn{number}", "request": "turn0", "kind": "dm", "author": "@talker", "hops": 1}
         turn |= dict.fromkeys(("bot", "chat"), chance.choice(names))
         turn |= {"text": passage(chance, 600), "reply": passage(chance, 2000), "state": "done"}
-        turn |= {"data": {}, "given": {}}
+        turn |= {"origin": '{"source": "bot"}', "payload": "{}", "progress": "{}", "lane": ""}
         turn |= {"created": now, "started": now + number, "finished": now + number + 1}
         db.insert("turns", turn | {"parent": f"turn{chance.randrange(number)}" if number else None})
 

@@ -37,3 +37,12 @@ class RetryLater(RetinueError):
 
 class HermesError(RetinueError):
     status = 502
+
+
+class StorageUnavailable(Exception):
+    """Retinue's database cannot be written for now, because the disk is full or the file is locked.
+
+    It is not a `RetinueError`, so that no code takes it for a reason to fail a turn: it is waited out.
+    """
+
+    status = 503

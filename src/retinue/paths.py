@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import fcntl
 import io
 import os
 from contextlib import suppress
 from pathlib import Path
 
 from .errors import Conflict
+
+MAX_UPLOAD_BYTES = 20 << 20
 
 
 def hermes_root() -> Path:
@@ -21,8 +24,29 @@ def data_dir(root: Path) -> Path:
 
 
 def address_file(root: Path) -> Path:
-    """Holds the running server's URL and the CLI's token."""
+    """The file that holds the running server's URL and the CLI's token."""
     return data_dir(root) / "server.json"
+
+
+def database_file(root: Path) -> Path:
+    return data_dir(root) / "retinue.db"
+
+
+def server_lock_file(root: Path) -> Path:
+    """The running server holds a lock on this file."""
+    return data_dir(root) / "server.lock"
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a process holds the file's lock. Unlike a stored process id, a lock is never copied."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return False
 
 
 def log_file(root: Path) -> Path:
@@ -42,6 +66,9 @@ def write_private(path: Path, text: str) -> None:
     """Replace a file in one step, readable by this user alone. A symbolic link stays a link."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.touch(0o600)
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)
+    try:
+        draft.touch(0o600)
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -9,39 +9,54 @@ import logging
 import os
 import signal
 import socket
+import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from typing import TextIO
 
 import uvicorn
 
 from . import scratch, web
-from .api.access import Access
 from .api.app import create_app
-from .errors import Conflict
-from .hermes import admin
+from .errors import Conflict, StorageUnavailable
 from .hermes.documents import read_text
+from .hermes.home import Home
 from .hermes.hosting import as_plugin, until_disabled
-from .hermes.profiles import MAIN, Profile
-from .paths import address_file, data_dir, log_file, write_private
+from .paths import address_file, data_dir, database_file, log_file, server_lock_file, write_private
+from .store.database import Database, diagnose
 from .team import Team
+
+Demo = Callable[[Team], Awaitable[None]]
+
+
+def _lock(file: TextIO) -> bool:
+    """Commands take the lock for an instant, to see whether a server has it."""
+    for _ in range(10):
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        time.sleep(0.02)
+    return False
 
 
 @contextmanager
 def sole_server(root: Path) -> Iterator[None]:
-    """The lock goes with the process, however that ends."""
-    root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    data_dir(root).mkdir(mode=0o700, exist_ok=True)
-    with (data_dir(root) / "server.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+    """Hold the lock that one server at a time can have. It goes with the process, however that ends."""
+    try:
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        data_dir(root).mkdir(mode=0o700, exist_ok=True)
+        lock = server_lock_file(root).open("w")
+    except OSError as error:
+        raise Conflict(
+            diagnose(database_file(root)) or f"Cannot use {error.filename}: {error.strerror}."
+        ) from None
+    with lock:
+        if not _lock(lock):
             url = json.loads(read_text(address_file(root)) or "{}").get("url")
             where = f"running at {url}" if url else "starting"
-            raise Conflict(
-                f"Retinue is already {where}. Use that one, or end it with `retinue down`."
-            ) from None
+            raise Conflict(f"Retinue is already {where}. Use that one, or end it with `retinue down`.")
         address_file(root).unlink(missing_ok=True)
         try:
             yield
@@ -49,19 +64,22 @@ def sole_server(root: Path) -> Iterator[None]:
             address_file(root).unlink(missing_ok=True)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _bind(host: str, port: int) -> socket.socket:
+    """Take the port. It accepts connections only later, once the commands can find the server."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         # Accepted sockets inherit this. Without it, an answer on a kept-alive connection can stall for 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return listener
+        if ":" in host:
+            listener.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+        listener.bind((host, port))
     except (OSError, OverflowError) as error:
-        cause = str(error).partition(" (while")[0]
+        listener.close()
         raise Conflict(
-            f"Cannot listen on {host} port {port}: {cause}. Choose another --port or --host."
+            f"Cannot listen on {host} port {port}: {error}. Choose another --port or --host."
         ) from None
+    return listener
 
 
 def _url(listener: socket.socket) -> str:
@@ -77,15 +95,11 @@ class _Server(uvicorn.Server):
         yield
 
 
-async def _serve(
-    root: Path, listener: socket.socket, host: str, demo: Callable[[Team], Awaitable[None]] | None
-) -> None:
-    hermes = await admin.about(root)
-    admin.refuse_newer(Profile(root, MAIN), hermes)
-    team = Team(root, hermes, scripted=bool(demo))
-    access = Access(team.core.db)
-    app = create_app(team, access, host)
-    web.install(app)
+async def _serve(root: Path, db: Database, listener: socket.socket, host: str, demo: Demo | None) -> None:
+    home = await Home.open(root)
+    home.refuse_newer(home.main)
+    team = Team(db, home, scripted=bool(demo))
+    access, app = team.access, create_app(team, host, web.routers(team))
     config = uvicorn.Config(
         app,
         lifespan="off",
@@ -99,7 +113,7 @@ async def _serve(
     def shut_down() -> None:
         server.should_exit = True
         team.core.events.end_streams()
-        team.machines.reports.close()
+        team.reports.close()
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, shut_down)
@@ -111,15 +125,16 @@ async def _serve(
             await demo(team)
         url = _url(listener)
         write_private(address_file(root), json.dumps({"url": url, "token": access.token, "pid": os.getpid()}))
+        listener.listen()
         # Once there is a password, no link that skips it goes to what may be a service's log.
         link = f"{url}/signin" if access.has_password else access.link(url)
-        print(f"Retinue is running on Hermes {hermes['version']}. Sign in at\n\n  {link}\n", flush=True)
+        print(f"Retinue is running on Hermes {home.hermes.version}. Sign in at\n\n  {link}\n", flush=True)
         await server.serve([listener])
 
 
-def serve(root: Path, host: str, port: int, demo: Callable[[Team], Awaitable[None]] | None = None) -> None:
+def serve(root: Path, host: str, port: int, demo: Demo | None = None) -> None:
     """Run until a signal ends it. `demo` fills the team first, and marks its model as scripted."""
-    with sole_server(root), _listen(host, port) as listener:
+    with sole_server(root), _bind(host, port) as listener, closing(Database(database_file(root))) as db:
         handler = RotatingFileHandler(log_file(root), maxBytes=5 << 20, backupCount=1, encoding="utf-8")
         style = "%(asctime)s %(levelname)s %(name)s: %(message)s"
         logging.basicConfig(level=logging.INFO, format=style, handlers=[handler], force=True)
@@ -127,4 +142,7 @@ def serve(root: Path, host: str, port: int, demo: Callable[[Team], Awaitable[Non
             logging.WARNING
         )  # It logs each URL, and Telegram's hold the token.
         scratch.sweep([root, root / "profiles", *root.glob("profiles/*/")])
-        asyncio.run(_serve(root, listener, host, demo))
+        try:
+            asyncio.run(_serve(root, db, listener, host, demo))
+        except StorageUnavailable as error:
+            raise Conflict(str(error)) from None

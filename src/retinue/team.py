@@ -1,92 +1,156 @@
-"""All of Retinue's features on one Hermes home."""
+"""All of Retinue's parts for one Hermes home, each given the ones that it needs."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
-from .attention.items import Items
-from .attention.notices import Notices
+from .access.service import Access
+from .bots.appearances import Appearances
+from .bots.directory import Directory
 from .bots.roster import Roster
-from .bots.workshop import Workshop
+from .bots.service import BotService
 from .channels.service import Channels
-from .errors import NotFound
-from .machines.service import Machines
-from .messaging.direct import Direct
-from .messaging.directory import Directory
-from .messaging.person import Person
+from .conversations import Conversations
+from .hermes.home import Home
+from .inbox.notices import Notices
+from .inbox.service import Inbox
+from .inbox.turn_items import TurnItems
+from .machines.delivery import DeliveryContext
+from .machines.executor import RemoteExecutor
+from .machines.history import History
+from .machines.inbound import InboundMessages
+from .machines.keys import Keys
+from .machines.management import Management
+from .machines.registry import Registry
+from .machines.reports import Reports
+from .machines.roster import RemoteRoster
+from .messaging.direct import DirectMessages
+from .messaging.owner import OwnerMessages
 from .messaging.uploads import Uploads
 from .rooms.discussion import Discussion
-from .rooms.keeper import Keeper
 from .rooms.room import Rooms
-from .routines.service import Routines
-from .store.database import Row
+from .rooms.service import RoomService
+from .routines.catalog import Catalog
+from .routines.clock import Clock
+from .routines.delivery import ResultDelivery
+from .routines.editor import Editor
+from .routines.executor import RoutineExecutor
+from .routines.runs import Runs
+from .routines.service import RoutineService
+from .store.database import Database
 from .turns.core import Core
-from .turns.dispatcher import Dispatcher
-from .turns.limits import release_each_day
-from .turns.turn import is_remote
+from .turns.dispatcher import Dispatcher, Executor
+from .waiting import Poller
+from .workers.execution import Context
+from .workers.executor import WorkerExecutor
+from .workers.mirror import Mirror
+from .workers.orphans import Marks
+from .workers.pool import Pool
+from .workers.starter import Starter
+
+_SECONDS_BETWEEN_PRUNINGS = 3600
 
 
 class Team:
-    def __init__(self, root: Path, hermes: dict[str, Any], *, scripted: bool = False) -> None:
-        self.scripted = scripted  # The demo's model, which every screen must say.
-        self.core = core = Core(root, hermes)
-        self.roster = Roster(core)
-        self.dispatcher = Dispatcher(core, self.roster.update)
-        self.workshop = Workshop(core, self.roster)
-        self.directory = Directory(self.roster)
-        self.uploads = Uploads(root)
-        self.person = Person(core, self.directory, self.uploads)
-        self.direct = Direct(core, self.directory)
+    def __init__(
+        self,
+        db: Database,
+        home: Home,
+        *,
+        scripted: bool = False,
+        local_executor: Callable[[Context], Executor] = WorkerExecutor,
+    ) -> None:
+        self.home, self.scripted = home, scripted  # Every screen must say so if the model is scripted.
+        self.core = core = Core(db)
+        self.access = Access(db)
+        self.inbox = inbox = Inbox(core)
+        self.uploads = uploads = Uploads(core, home.root)
+
+        self._marks, self.starter, self.mirror = Marks(db, home.root), Starter(home.root), Mirror(core)
+        self.pool = pool = Pool(home, core.events, core.settings, self._marks, self.starter)
+        self.roster = roster = Roster(core, home, pool, self.mirror)
+        self.registry = Registry(core, home)
+        self.remote_roster = RemoteRoster(core, self.registry)
+        self.directory = directory = Directory(roster, self.remote_roster)
+
+        self.runs = Runs(core)
+        self.catalog = Catalog(core, home, roster, directory, self.runs)
+        self._history = History(core, self.registry)
+        self._remote = RemoteExecutor(DeliveryContext(core, home, self.registry, self._history, uploads))
+        routines = RoutineExecutor(
+            core, self.runs, home.root, pool, self.starter, self.catalog.job, roster.refresh
+        )
+        local = local_executor(Context(core, home, pool, self.mirror, roster.refresh))
+        self.dispatcher = dispatcher = Dispatcher(core, [self._remote, routines, local])
+
+        self.bots = BotService(core, home, roster, directory, pool)
+        self.appearances = Appearances(core, roster)
+        DirectMessages(core, directory)
         self.rooms = Rooms(core)
-        self.discussion = Discussion(core, self.rooms, self.directory, self.dispatcher, self.uploads)
-        self.keeper = Keeper(core, self.rooms, self.directory, self.discussion)
-        self.items = Items(core, self.dispatcher)
-        self.notices = Notices(core)
-        self.routines = Routines(core, self.roster)
-        self.channels = Channels(core, self.roster)
-        # After `items`, whose actions it extends to other machines' asks.
-        self.machines = Machines(core, self.roster, self.directory, self.dispatcher, self.uploads)
+        self.discussion = Discussion(core, self.rooms, directory, dispatcher, pool, inbox, uploads)
+        self.room_service = RoomService(core, self.rooms, roster, directory, self.discussion, dispatcher)
+        TurnItems(core, inbox, dispatcher)
+        self.notices = Notices(core, home, inbox)
+        self.editor = Editor(home, self.catalog)
+        self.routines = RoutineService(core, home, self.runs, self.catalog, dispatcher, inbox)
+        self._clock = Clock(core, home, self.catalog)
+        self._delivery = ResultDelivery(core, home, self.runs, pool, self.starter, self.mirror)
+        self.channels = Channels(core, home, roster, directory, self._marks)
+        self.management = Management(core, self.registry, self.remote_roster)
+        self.keys = Keys(db, core.events)
+        self.inbound = InboundMessages(core, roster, directory, dispatcher, uploads)
+        self.reports = Reports(core, home, roster, dispatcher, self.mirror)
+        self.conversations = Conversations(
+            core=core,
+            home=home,
+            directory=directory,
+            dispatcher=dispatcher,
+            mirror=self.mirror,
+            owner_messages=OwnerMessages(core, home, directory, uploads),
+            rooms=self.rooms,
+            discussion=self.discussion,
+            history=self._history,
+            management=self.management,
+        )
 
-    def bots(self) -> list[Row]:
-        """The rows of the bots here, then of those on other machines."""
-        self.machines.registry.sync()
-        return [*self.roster.rows.values(), *self.machines.roster.rows.values()]
+    def _start(self) -> None:
+        self._marks.sweep_earlier()
+        self.roster.scan()
+        self.room_service.start()
+        self.registry.sync()
+        self._remote.resume()
+        self.dispatcher.recover()
 
-    def find(self, typed: str) -> str:
-        """The name of a bot on any machine. One here comes first."""
-        try:
-            return self.roster.find(typed)
-        except NotFound:
-            self.machines.registry.sync()
-            with suppress(NotFound):
-                if is_remote(name := self.directory.resolve(typed)):
-                    return name
-            raise
+    def _prune(self) -> float:
+        """Delete what is too old to keep, a little at a time."""
+        if self.core.prune():
+            return 1
+        self.routines.prune()
+        self.uploads.prune()
+        return _SECONDS_BETWEEN_PRUNINGS
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """If one of the background tasks fails, so does this: half a server would only seem to work."""
-        self.roster.scan()
-        self.machines.start()
-        self.dispatcher.start()
+        parts = (
+            self.dispatcher,
+            self.roster,
+            self.registry,
+            self._clock,
+            self._delivery,
+            self.channels,
+            self.notices,
+        )
         try:
+            self._start()
             async with asyncio.TaskGroup() as group:
-                jobs = (
-                    self.roster.run,
-                    self.notices.run,
-                    self.routines.run,
-                    self.channels.run,
-                    self.machines.run,
-                )
-                tasks = [group.create_task(job()) for job in jobs]
-                tasks.append(group.create_task(release_each_day(self.core)))
+                tasks = [group.create_task(part.run()) for part in (*parts, Poller(self._prune))]
                 yield
                 for task in tasks:
                     task.cancel()
         finally:
             await self.dispatcher.close()
-            self.core.db.close()
+            await self._history.close()
+            await self.starter.close()

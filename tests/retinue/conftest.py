@@ -1,5 +1,8 @@
+from contextlib import closing
+
 import pytest
 
+from tests.support.in_process import LocalTeam
 from tests.support.server import serving
 from tests.support.ssh import ssh_folder  # noqa: F401
 
@@ -23,3 +26,10 @@ def own(tmp_path):
     """A server with the bots alice and bob, for a test that kills or reconfigures it."""
     with serving(tmp_path, "alice", "bob") as server:
         yield server
+
+
+@pytest.fixture
+def local(tmp_path):
+    """The bots alice, bob and carol in this process, with a fake executor."""
+    with closing(LocalTeam(tmp_path / "hermes", "alice", "bob", "carol")) as team:
+        yield team

@@ -1,33 +1,42 @@
-"""The application: routes behind the guard, and errors as one line."""
+"""The application: every feature's routes behind the guard, and errors as one line."""
 
 from __future__ import annotations
 
+import errno
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
-from ..errors import RetinueError
+from ..access import routes as access_routes
+from ..bots import routes as bot_routes
+from ..channels import routes as channel_routes
+from ..errors import RetinueError, StorageUnavailable
 from ..hermes.profiles import digest
+from ..inbox import routes as inbox_routes
+from ..machines import hermes_routes, peer_routes
+from ..machines import routes as machine_routes
+from ..rooms import routes as room_routes
+from ..routines import routes as routine_routes
 from ..team import Team
-from . import (
-    attention,
-    bots,
-    channels,
-    chats,
-    events,
-    machines,
-    peer,
-    peer_hermes,
-    rooms,
-    routines,
-    signin,
-    status,
-)
-from .access import Access
+from . import bots, chats, events, openapi, status, usage
 from .guard import Guard, refusal
-from .machines_relay import Relay
+from .relay import Relay
+
+
+class App(FastAPI):
+    def __init__(self, routers: list[APIRouter], cookie: str) -> None:
+        super().__init__(title="Retinue", docs_url=None, redoc_url=None, openapi_url="/api/openapi.json")
+        self._cookie = cookie
+        self.api_routes = [
+            route for router in routers for route in router.routes if isinstance(route, APIRoute)
+        ]
+        self.router.routes.extend(self.api_routes)
+
+    def openapi(self) -> dict[str, Any]:
+        return self.openapi_schema or openapi.describe(self, self.api_routes, self._cookie)
 
 
 async def _refuse(request: Request, error: Any) -> Response:
@@ -42,19 +51,49 @@ async def _refuse_invalid(request: Request, error: Any) -> Response:
     return await _refuse(request, RetinueError(f"Cannot use {field}: {problem}. Correct it and try again."))
 
 
-def create_app(team: Team, access: Access, host: str) -> FastAPI:
-    app = FastAPI(title="Retinue", docs_url=None, redoc_url=None, openapi_url="/api/openapi.json")
+async def _refuse_unwritable(request: Request, error: Any) -> Response:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return await _refuse(request, StorageUnavailable("The disk is full. Free some space, and try again."))
+    if error.errno in (errno.EACCES, errno.EROFS):
+        return await _refuse(request, StorageUnavailable(f"Cannot write {error.filename}: {error.strerror}."))
+    raise error
+
+
+def api_router(prefix: str) -> APIRouter:
+    return APIRouter(
+        prefix=prefix, responses={"default": {"model": openapi.Refusal, "description": "A refusal"}}
+    )
+
+
+def create_app(team: Team, host: str, more: list[APIRouter]) -> FastAPI:
+    core, api = team.core, api_router("/api")
     # Browsers share cookies between the ports of a host, so each home has its own.
-    cookie = f"retinue_{digest(team.core.root)[:8]}"
-    app.state.team, app.state.access, app.state.cookie = team, access, cookie
-    for module in (signin, status, events, bots, chats, rooms, attention, routines, channels, machines, peer):
-        app.include_router(module.router, prefix="/api")
-    for prefix in peer_hermes.PREFIXES:
-        app.include_router(peer_hermes.router, prefix=prefix)
+    cookie = f"retinue_{digest(team.home.root)[:8]}"
+    events.add_routes(api, core, team.dispatcher)
+    chats.add_routes(api, team)
+    status.add_routes(api, team)
+    bots.add_routes(api, team)
+    usage.add_routes(api, core, team.directory)
+    access_routes.add_routes(api, team.access, core.settings, core.events, cookie)
+    bot_routes.add_routes(api, core, team.home, team.roster, team.directory, team.bots)
+    room_routes.add_routes(api, core.events, team.rooms, team.room_service, team.discussion)
+    inbox_routes.add_routes(api, core.events, team.inbox, team.notices)
+    routine_routes.add_routes(
+        api, core.events, team.directory, team.catalog, team.runs, team.editor, team.routines
+    )
+    channel_routes.add_routes(api, core.events, team.channels)
+    machine_routes.add_routes(api, core.events, team.registry, team.keys, team.inbound)
+    peer_routes.add_routes(api, core, team.dispatcher, team.keys, team.inbound, team.reports, team.uploads)
+    as_hermes = [APIRouter(prefix=prefix, include_in_schema=False) for prefix in hermes_routes.PREFIXES]
+    for router in as_hermes:
+        hermes_routes.add_routes(router, core, team.dispatcher, team.inbound, team.reports)
+
+    app = App([api, *as_hermes, *more], cookie)
     app.add_exception_handler(RetinueError, _refuse)
+    app.add_exception_handler(StorageUnavailable, _refuse)
+    app.add_exception_handler(OSError, _refuse_unwritable)
     app.add_exception_handler(RequestValidationError, _refuse_invalid)
     app.add_exception_handler(ValidationError, _refuse_invalid)
     app.add_middleware(Relay, team=team)
-    keys, settings = team.machines.keys, team.core.settings
-    app.add_middleware(Guard, access=access, keys=keys, settings=settings, host=host, cookie=cookie)
+    app.add_middleware(Guard, access=team.access, keys=team.keys, core=core, host=host, cookie=cookie)
     return app

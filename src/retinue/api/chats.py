@@ -1,25 +1,27 @@
-"""Reading chats, sending to them, and acting on their turns."""
+"""Routes for reading chats, sending to them, and acting on their turns."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Query, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
-from ..bots import sessions
+from ..access.owner import require_owner
 from ..checks import Lines
-from ..store.database import Row
+from ..conversations import ChatPage
+from ..responses import FILE, Stopped
+from ..store.events import Empty
 from ..team import Team
-from ..turns.states import OPEN
-from ..turns.turn import check_length, is_remote
-from .callers import TheTeam, require_owner
+from ..turns.asks import Answer, AskKind, AskState
+from ..turns.payloads import Attachment
+from ..turns.states import Reason
+from ..turns.turn import TurnView
 
-router = APIRouter()
 
-
-class Message(BaseModel):
+class MessageForm(BaseModel):
     text: Lines = ""
     attachments: list[str] = Field([], max_length=20)
     key: str | None = Field(
@@ -27,133 +29,77 @@ class Message(BaseModel):
     )
 
 
-class Answer(BaseModel):
-    choice: str | None = None
-    answers: dict[str, str] | None = None
+@dataclass(frozen=True)
+class QueuedTurn:
+    turn: TurnView
+    seq: int  # Where to follow the event log from, to see all that happens to the turn.
 
 
-def find_chat(team: Team, typed: str) -> Row:
-    """By its id, or by its bot's name or title."""
-    return team.core.chats.find(typed) or team.core.chats.get(team.find(typed))
+def add_routes(api: APIRouter, team: Team) -> None:
+    core, conversations = team.core, team.conversations
 
+    @api.get("/chats/{id}")
+    async def read_chat(
+        id: str, before: int | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 50
+    ) -> ChatPage:
+        return await conversations.read(id, before, limit)
 
-@router.get("/chats/{id}")
-async def read(
-    id: str, team: TheTeam, before: int | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 50
-) -> Row:
-    """A page of entries; the turns that they belong to or caused, and the unfinished ones; the open asks."""
-    core, chat = team.core, find_chat(team, id)
-    if is_remote(chat["bot"]):
-        if chat["id"] == chat["bot"] and not before:
-            await team.machines.history.refresh(chat["id"])
-    elif chat["bot"] and not before:
-        await core.mirror.catch_up(core.profile(chat["bot"]), chat["id"])
-    entries, more = core.chats.page(chat["id"], before, limit)
-    turns = core.queue.related({entry["turn"] for entry in entries})
-    turns += core.queue.in_states(OPEN, "? IN (chat, json_extract(data, '$.room'))", chat["id"])
-    return {
-        "id": chat["id"],
-        "bot": chat["bot"],
-        "entries": entries,
-        "more": more,
-        "turns": [vars(turn) for _, turn in sorted({turn.seq: turn for turn in turns}.items())],
-        "asks": [ask for ask in core.asks.open() if any(ask["turn"] == turn.id for turn in turns)],
-        "seq": core.events.seq,
-    }
+    @api.post("/chats/{id}/messages", status_code=202)
+    async def send_message(id: str, message: MessageForm) -> QueuedTurn:
+        seq = core.events.seq
+        turn = await conversations.send(id, message.text, message.attachments, message.key)
+        return QueuedTurn(turn.view(), seq)
 
+    @api.post("/chats/{id}/read")
+    async def mark_read(id: str) -> Empty:
+        core.chats.mark_read(conversations.find(id).id)
+        return Empty()
 
-@router.post("/chats/{id}/messages", status_code=202)
-async def send(id: str, message: Message, team: TheTeam) -> Row:
-    """`seq` is where to follow the event log from, to see all that happens to the turn."""
-    check_length(message.text)  # Before its mentions are looked for.
-    chat, seq = find_chat(team, id)["id"], team.core.events.seq
-    if room := team.rooms.get(chat):
-        turn = await team.discussion.post(room, message.text, message.attachments, message.key)
-    else:
-        turn = team.person.send(chat, message.text, message.attachments, message.key)
-    return {"turn": vars(turn), "seq": seq}
+    @api.post("/chats/{id}/stop")
+    async def stop_chat(id: str) -> Stopped:
+        return Stopped(sorted(await conversations.stop(id)))
 
+    @api.get("/turns/{id}")
+    async def show_turn(id: str) -> TurnView:
+        return core.turns.get(id).view()
 
-@router.post("/chats/{id}/read")
-async def mark_read(id: str, team: TheTeam) -> Row:
-    team.core.chats.mark_read(find_chat(team, id)["id"])
-    return {}
+    @api.post("/turns/{id}/stop")
+    async def stop_request(id: str) -> Stopped:
+        request = core.turns.get(id).request
+        unfinished = core.turns.open_of_request(request)
+        await team.dispatcher.stop([request])
+        return Stopped([request] if unfinished else [])
 
+    @api.post("/turns/{id}/retry", status_code=202)
+    async def retry_turn(id: str) -> QueuedTurn:
+        seq = core.events.seq
+        return QueuedTurn(core.queue.retry(id).view(), seq)
 
-@router.post("/chats/{id}/stop")
-async def stop_chat(id: str, team: TheTeam) -> Row:
-    chat = find_chat(team, id)["id"]
-    requests = team.dispatcher.requests_in(chat)
-    if room := team.rooms.get(chat):
-        await team.discussion.stop(room)
-    await team.dispatcher.stop(requests)
-    if chat in team.machines.roster.rows:
-        requests |= await team.machines.management.stop_chat(*team.machines.registry.split(chat))
-    return {"stopped": sorted(requests)}
+    @api.post("/turns/{id}/continue")
+    async def continue_turn(id: str, request: Request) -> Empty:
+        """Go on past the limit on bot messages or, for the owner, past a budget."""
+        if (turn := core.turns.get(id)).reason is Reason.BUDGET:
+            await require_owner(request)
+        core.allow_more(turn)
+        return Empty()
 
+    @api.post("/asks/{id}")
+    async def answer_ask(id: str, answer: Answer, request: Request) -> Empty:
+        """A yes needs the owner."""
+        ask = core.asks.get(id)
+        if ask.needs_owner(ask.checked(answer)):
+            await require_owner(request)
+        if ask.kind is AskKind.BUDGET and ask.state is AskState.OPEN:
+            core.budgets.grant(core.turns.get(ask.turn))
+        else:
+            await core.asks.answer(id, answer)
+        return Empty()
 
-@router.get("/bots/{name}/sessions")
-async def other_sessions(name: str, team: TheTeam) -> Row:
-    return {"sessions": sessions.listing(team.core, team.roster.find(name))}
+    @api.post("/uploads", status_code=201)
+    async def upload_file(name: str, request: Request) -> Attachment:
+        return team.uploads.save(name, await request.body())
 
-
-@router.post("/bots/{name}/sessions", status_code=201)
-async def open_session(
-    name: str, team: TheTeam, session: Annotated[str | None, Body(embed=True)] = None
-) -> Row:
-    """The chat for one of the bot's other Hermes sessions, or for a new one."""
-    return {"chat": sessions.chat_for(team.core, team.roster.find(name), session)}
-
-
-@router.get("/turns/{id}")
-async def show_turn(id: str, team: TheTeam) -> Row:
-    return vars(team.core.queue.get(id))
-
-
-@router.post("/turns/{id}/stop")
-async def stop_request(id: str, team: TheTeam) -> Row:
-    request = team.core.queue.get(id).request
-    unfinished = team.core.queue.in_states(OPEN, "request = ?", request)
-    await team.dispatcher.stop([request])
-    return {"stopped": [request] if unfinished else []}
-
-
-@router.post("/turns/{id}/retry", status_code=202)
-async def retry(id: str, team: TheTeam) -> Row:
-    seq = team.core.events.seq
-    return {"turn": vars(team.core.queue.retry(id)), "seq": seq}
-
-
-@router.post("/turns/{id}/continue")
-async def carry_on(id: str, request: Request, team: TheTeam) -> Row:
-    """Past the limit on bot messages or, for the owner, past a budget."""
-    if (turn := team.core.queue.get(id)).reason == "budget":
-        await require_owner(request)
-    team.items.carry_on(turn)
-    return {}
-
-
-@router.post("/asks/{id}")
-async def answer(id: str, form: Answer, request: Request, team: TheTeam) -> Row:
-    ask = team.core.asks.get(id)
-    team.core.asks.checked(ask, form.choice, form.answers)
-    if ask["kind"] != "question" and form.choice != "deny":
-        await require_owner(request)
-    if "machine" in ask["data"]:
-        await team.machines.approvals.answer(ask, form.choice, form.answers)
-    elif ask["kind"] == "budget" and ask["state"] == "open":
-        team.items.carry_on(team.core.queue.get(ask["turn"]))
-    else:
-        team.core.asks.answer(id, form.choice, form.answers)
-    return {}
-
-
-@router.post("/uploads", status_code=201)
-async def upload(name: str, request: Request, team: TheTeam) -> Row:
-    return team.uploads.save(name, await request.body())
-
-
-@router.get("/uploads/{id}")
-async def download(id: str, team: TheTeam) -> FileResponse:
-    path, shown = team.uploads.path(id), "inline" if team.uploads.describe(id)["image"] else "attachment"
-    return FileResponse(path, filename=path.name, content_disposition_type=shown)
+    @api.get("/uploads/{id}", response_class=FileResponse, responses=FILE)
+    async def download_upload(id: str) -> FileResponse:
+        path, shown = team.uploads.path(id), "inline" if team.uploads.describe(id).image else "attachment"
+        return FileResponse(path, filename=path.name, content_disposition_type=shown)

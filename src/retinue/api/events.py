@@ -2,43 +2,52 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import APIRouter, Header
-from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field, JsonValue
 
-from ..store.database import Row
-from ..team import Team
-from .callers import TheTeam
+from ..responses import EventStream
+from ..store.events import STORAGE, Event, StorageProblem
+from ..turns.core import Core
+from ..turns.dispatcher import Dispatcher
+from ..turns.live import LIVE
 
-router = APIRouter()
 _SECONDS_BETWEEN_PINGS = 20
 
 
-def _frames(events: list[Row]) -> str:
-    """All but the last say `more`: a client that waits for those never sees half a transaction."""
-    return "".join(
-        (f"id: {event['seq']}\n" if "seq" in event else "")
-        + f"data: {json.dumps(event | {'more': event is not events[-1]})}\n\n"
-        for event in events
-    )
+class EventFrame(BaseModel):
+    """One server-sent event."""
+
+    type: str
+    data: dict[str, JsonValue]
+    seq: int | None = Field(None, description="Absent from an event that is not logged")
+    more: bool = Field(description="Another event follows at once")
 
 
-async def _stream(team: Team, after: int | None) -> AsyncIterator[str]:
-    events = team.core.events
-    with events.follow() as follower:
-        missed = [] if after is None else events.since(after)
-        live = [{"type": "live", "data": snapshot} for snapshot in team.dispatcher.live()]
-        yield _frames([*missed, *live, {"type": "ready", "data": {}}])
+def _frame(event: Event, *, more: bool) -> str:
+    id, seq = ("", "") if event.seq is None else (f"id: {event.seq}\n", f'"seq": {event.seq}, ')
+    return f'{id}data: {{{seq}"type": "{event.type}", "data": {event.data}, "more": {str(more).lower()}}}\n\n'
+
+
+def _frames(events: list[Event]) -> str:
+    """All but the last say `more`, so a client that waits for those never sees half a transaction."""
+    return "".join(_frame(event, more=event is not events[-1]) for event in events)
+
+
+async def _stream(core: Core, dispatcher: Dispatcher, after: int | None) -> AsyncIterator[str]:
+    with core.events.follow() as follower:
+        missed = [] if after is None else core.events.since(after)
+        problem = [STORAGE.event(StorageProblem(core.db.problem))] if core.db.problem else []
+        yield _frames([*missed, *map(LIVE.event, dispatcher.live()), *problem, Event("ready")])
         while not follower.ended:
-            yield _frames(await follower.take(_SECONDS_BETWEEN_PINGS) or [{"type": "ping", "data": {}}])
+            yield _frames(await follower.take(_SECONDS_BETWEEN_PINGS) or [Event("ping")])
 
 
-@router.get("/events")
-async def follow(
-    team: TheTeam, after: int | None = None, last_event_id: Annotated[int | None, Header()] = None
-) -> StreamingResponse:
-    stream = _stream(team, last_event_id or after)
-    return StreamingResponse(stream, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+def add_routes(api: APIRouter, core: Core, dispatcher: Dispatcher) -> None:
+    @api.get("/events", response_class=EventStream, response_model=EventFrame, status_code=200)
+    async def follow_events(
+        after: int | None = None, last_event_id: Annotated[int | None, Header()] = None
+    ) -> EventStream:
+        return EventStream(_stream(core, dispatcher, last_event_id or after))

@@ -12,17 +12,21 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..errors import Forbidden, RetinueError, SignInRequired, TooLarge
+from ..access.service import Access
+from ..errors import Forbidden, RetinueError, SignInRequired, StorageUnavailable, TooLarge
 from ..machines.addresses import is_private
+from ..machines.errors import NotDelivered
 from ..machines.keys import Keys
-from ..machines.protocol import APPROVE_HEADER, MANAGE_HEADER
-from ..messaging.uploads import MAX_BYTES
-from ..store.settings import Settings
-from .access import Access
+from ..machines.keys import Scope as KeyScope
+from ..machines.protocol import PROTOCOLS, PROTOCOLS_HEADER, Protocols
+from ..paths import MAX_UPLOAD_BYTES
+from ..turns.core import Core
 
-_PUBLIC = ("/signin", "/api/signin")
-_PAIRING = "/api/peer/pair"
+PUBLIC = ("/signin", "/api/signin")
+PAIRING = "/api/peer/pair"
 _HERMES_PEERS = ("/v1/", "/p/", "/api/sessions")
+PEER_PATHS = ("/api/peer/", *_HERMES_PEERS)
+_SECONDS_FOR_LOCK = 30
 # The person's own routes that another machine's manage key opens too.
 MANAGED = re.compile(r"/api/(abilities|bots(/[^/]+(/duplicate|/schedule|/routines(/.*)?)?)?)")
 _MAX_JSON_BYTES = 4 << 20
@@ -37,17 +41,14 @@ _HEADERS = {
 }
 
 
-def refusal(error: RetinueError, path: str = "") -> Response:
+def refusal(error: RetinueError | StorageUnavailable, path: str = "") -> Response:
     """`hermes peer` expects an error in Hermes' form."""
     said = {"message": str(error)} if path.startswith(_HERMES_PEERS) else str(error)
     return JSONResponse({"error": said}, error.status)
 
 
-def offered_keys(request: Request) -> list[str]:
-    bearer, *others = (
-        request.headers.get(name, "") for name in ("authorization", MANAGE_HEADER, APPROVE_HEADER)
-    )
-    return [bearer.removeprefix("Bearer "), *others]
+def opens_to_manage_key(method: str, path: str) -> bool:
+    return bool(MANAGED.fullmatch(path)) and (path, method) != ("/api/bots", "GET")
 
 
 def _is_loopback(host: str) -> bool:
@@ -58,13 +59,11 @@ def _is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """Leaves in `request.state` the signed-in `device` or the `guest` machine. The CLI's token is neither."""
+    """Admits a request, and leaves the signed-in `device` or the `peer` machine in `request.state`."""
 
-    def __init__(
-        self, app: ASGIApp, access: Access, keys: Keys, settings: Settings, host: str, cookie: str
-    ) -> None:
-        self._keys = keys
-        self._app, self._access, self._settings, self._cookie = app, access, settings, cookie
+    def __init__(self, app: ASGIApp, access: Access, keys: Keys, core: Core, host: str, cookie: str) -> None:
+        self._keys, self._db = keys, core.db
+        self._app, self._access, self._settings, self._cookie = app, access, core.settings, cookie
         machine = socket.gethostname().lower()
         self._names = {host.lower()} if _is_loopback(host) else {host.lower(), machine, f"{machine}.local"}
 
@@ -80,11 +79,15 @@ class Guard:
         try:
             if self._admits_machine(request):
                 _check_privacy(request)
+                _check_protocol(request)
             else:
                 self._check_origin(request)
                 self._identify(request)
             _check_size(request)
-        except RetinueError as error:
+            # Stop must not wait, since it ends what runs even if that cannot be recorded yet.
+            if request.method != "GET" and not scope["path"].endswith("/stop"):
+                await self._db.wait_until_unlocked(_SECONDS_FOR_LOCK)
+        except (RetinueError, StorageUnavailable) as error:
             wants_page = isinstance(error, SignInRequired) and "text/html" in request.headers.get(
                 "accept", ""
             )
@@ -94,17 +97,17 @@ class Guard:
     def _admits_machine(self, request: Request) -> bool:
         """A machine may know this one by any name. No page has a key, or can post without an Origin."""
         path, headers = request.scope["path"], request.headers
-        request.state.device = None
-        request.state.guest = guest = self._keys.identify(offered_keys(request))
-        if not guest:
-            pairs = path == _PAIRING and "x-retinue-password" in headers and "origin" not in headers
+        request.state.device, request.state.access = None, self._access
+        request.state.peer = peer = self._keys.identify(headers)
+        if not peer:
+            pairs = path == PAIRING and "x-retinue-password" in headers and "origin" not in headers
             if not pairs and path.startswith(_HERMES_PEERS) and "origin" not in headers:
                 raise SignInRequired("That key is not valid here. `retinue key grant NAME` there gives one.")
             return pairs
-        if not path.startswith(("/api/peer/", *_HERMES_PEERS)):
-            if not MANAGED.fullmatch(path) or (path, request.method) == ("/api/bots", "GET"):
+        if not path.startswith(PEER_PATHS):
+            if not opens_to_manage_key(request.method, path):
                 raise Forbidden("No machine's key opens this. Use Retinue on that machine.")
-            guest.require("manage")
+            peer.require(KeyScope.MANAGE)
         return True
 
     def _check_origin(self, request: Request) -> None:
@@ -132,7 +135,7 @@ class Guard:
         if not (
             request.state.device
             or self._access.is_token(token)
-            or path in _PUBLIC
+            or path in PUBLIC
             or path.startswith("/static/")
         ):
             raise SignInRequired("Sign in first. `retinue login` prints a link.")
@@ -147,9 +150,17 @@ def _check_privacy(request: Request) -> None:
         )
 
 
+def _check_protocol(request: Request) -> None:
+    """The answer is one that makes the other Retinue keep its messages and try again."""
+    theirs = Protocols.parse(request.headers.get(PROTOCOLS_HEADER))
+    mismatch = PROTOCOLS.mismatch(theirs, socket.gethostname(), "the machine that connects to it")
+    if mismatch and not request.scope["path"].startswith(_HERMES_PEERS):
+        raise NotDelivered(mismatch)
+
+
 def _check_size(request: Request) -> None:
     limit = (
-        MAX_BYTES
+        MAX_UPLOAD_BYTES
         if request.scope["path"].startswith(("/api/uploads", "/api/peer/uploads"))
         else _MAX_JSON_BYTES
     )

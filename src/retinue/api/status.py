@@ -1,43 +1,84 @@
-"""The server's state and settings."""
+"""Routes for the server's state and settings."""
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
 
 from fastapi import APIRouter, Request
+from pydantic import JsonValue
 
-from ..store.database import Row
+from ..access.owner import require_owner
 from ..store.settings import OPEN_TO_TOKEN, Values
+from ..team import Team
+from ..turns.asks import Ask
 from ..turns.states import OPEN
-from .callers import TheTeam, require_owner
+from ..turns.turn import TurnView
+from ..workers.starter import WorkerKind
 
-router = APIRouter()
+
+@dataclass(frozen=True)
+class WorkerStatus:
+    bot: str
+    pid: int | None
+    kind: WorkerKind | None
+    busy: bool
+    background: bool
 
 
-@router.get("/status")
-async def status(team: TheTeam) -> Row:
+@dataclass(frozen=True)
+class Status:
+    home: str
+    hermes: str
+    scripted: bool
+    problem: str  # Why nothing can be saved for now.
+    bots: int
+    turns: list[TurnView]
+    asks: list[Ask]
+    places: int  # How many bots may be awake at once.
+    workers: list[WorkerStatus]
+    worker_kind: str
+    seq: int
+
+
+@dataclass(frozen=True)
+class SettingsView:
+    values: Values
+    meanings: dict[str, str | None]
+
+
+def add_routes(api: APIRouter, team: Team) -> None:
     core = team.core
-    return {
-        "home": str(core.root),
-        "hermes": core.hermes["version"],
-        "scripted": team.scripted,
-        "bots": len(team.roster.rows),
-        "turns": [vars(turn) for turn in core.queue.in_states(OPEN)],
-        "asks": core.asks.open(),
-        "seq": core.events.seq,
-    } | core.pool.status()
 
+    @api.get("/status")
+    async def show_status() -> Status:
+        workers = team.pool.workers.values()
+        return Status(
+            home=str(team.home.root),
+            hermes=team.home.hermes.version,
+            scripted=team.scripted,
+            problem=core.db.problem,
+            bots=len(team.roster.bots),
+            turns=[turn.view() for turn in core.turns.in_states(*OPEN)],
+            asks=core.asks.open(),
+            places=team.pool.worker_slots,
+            workers=[
+                WorkerStatus(one.bot, one.pid, one.kind, bool(one.chats), one.background) for one in workers
+            ],
+            worker_kind=team.starter.describe(),
+            seq=core.events.seq,
+        )
 
-@router.get("/settings")
-async def settings(team: TheTeam) -> Row:
-    meanings = {name: field.description for name, field in Values.model_fields.items()}
-    return {"values": team.core.settings.now.model_dump(), "meanings": meanings}
+    @api.get("/settings")
+    async def show_settings() -> SettingsView:
+        return SettingsView(
+            core.settings.now, {name: field.description for name, field in Values.model_fields.items()}
+        )
 
-
-@router.patch("/settings")
-async def change_settings(changes: dict[str, Any], request: Request, team: TheTeam) -> Row:
-    team.core.settings.checked(changes)
-    if changes.keys() - OPEN_TO_TOKEN:
-        await require_owner(request)
-    team.core.settings.change(changes)
-    return await settings(team)
+    @api.patch("/settings")
+    async def change_settings(changes: dict[str, JsonValue], request: Request) -> SettingsView:
+        """What bounds or exposes the bots needs the owner. A value of null goes back to the default."""
+        core.settings.checked(changes)
+        if changes.keys() - OPEN_TO_TOKEN:
+            await require_owner(request)
+        core.settings.change(changes)
+        return await show_settings()

@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import shutil
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import httpx
 from pydantic import BaseModel, ConfigDict, Field
 
 from .. import scratch
 from ..checks import ModelUrl, Word, matching
-from ..errors import RetinueError
+from ..errors import HermesError, RetinueError
+from ..hermes import admin
 from ..hermes.documents import edit_yaml, write_env
+from ..hermes.home import Home
 from ..hermes.profiles import CONFIG, ENV, MAIN, Profile
 from ..hermes.secrets import Secrets
-from ..turns.core import Core
+from ..turns.failures import explain
 from .copying import copy_catalogues
 from .models import inherit, is_pinned
 from .roster import Roster
-from .trial import try_model
 
 
-class Connection(BaseModel):
+class ModelForm(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     provider: Word = "custom"
@@ -34,22 +36,49 @@ class Connection(BaseModel):
     base_url: ModelUrl = ""
 
 
-def model_state(core: Core) -> dict[str, Any]:
-    main = core.profile(MAIN)
+@dataclass(frozen=True)
+class ProviderChoice:
+    id: str
+    name: str
+    model: str
+    login: str | None  # The command that signs in, for a provider that takes no API key.
+
+
+@dataclass(frozen=True)
+class ModelState:
+    connected: bool
+    provider: str
+    model: str
+    providers: list[ProviderChoice]
+
+
+@dataclass(frozen=True)
+class ConnectedModel(ModelState):
+    reply: str
+
+
+def model_state(home: Home) -> ModelState:
     providers = [
-        {"id": known["id"], "name": known["name"], "model": known["model"]}
-        | {"login": None if known["keys"] else f"hermes auth add {known['id']}"}
-        for known in core.hermes["providers"]
+        ProviderChoice(
+            known.id, known.name, known.model, None if known.keys else f"hermes auth add {known.id}"
+        )
+        for known in home.hermes.providers
     ]
-    return {
-        "connected": bool(main.model),
-        "provider": main.provider,
-        "model": main.model,
-        "providers": providers,
-    }
+    return ModelState(bool(home.main.model), home.main.provider, home.main.model, providers)
 
 
-async def _first_model(form: Connection) -> str:
+async def try_model(profile: Profile) -> str:
+    """Ask the profile's model for one word, and return its answer or raise an error that says why not."""
+    try:
+        result = await admin.call(profile.home, "management.try_model", timeout=120)
+    except HermesError as error:
+        result = {"error": str(error)}
+    if result["error"]:
+        raise RetinueError(explain(MAIN, "", profile.secrets.hide(result["error"])).detail)
+    return profile.secrets.hide(result["reply"])
+
+
+async def _first_model(form: ModelForm) -> str:
     headers = {"Authorization": f"Bearer {form.key}"} if form.key else {}
     try:
         async with httpx.AsyncClient(headers=headers, timeout=10) as client:
@@ -62,7 +91,7 @@ async def _first_model(form: Connection) -> str:
         ) from None
 
 
-async def _settings(core: Core, form: Connection) -> tuple[dict[str, str], dict[str, str]]:
+async def _settings(home: Home, form: ModelForm) -> tuple[dict[str, str], dict[str, str]]:
     """The `model` section and the keys that make this connection."""
     form.base_url = form.base_url.rstrip("/").removesuffix("/chat/completions")
     if form.provider == "custom":
@@ -74,16 +103,16 @@ async def _settings(core: Core, form: Connection) -> tuple[dict[str, str], dict[
             "default": form.model or await _first_model(form),
         }
         return model | ({"api_key": form.key} if form.key else {}), {}
-    known = next((entry for entry in core.hermes["providers"] if entry["id"] == form.provider), None)
+    known = next((entry for entry in home.hermes.providers if entry.id == form.provider), None)
     if not known:
         raise RetinueError(f"Hermes has no provider {form.provider!r}. `retinue model --list` shows them.")
-    if not (form.model or known["model"]):
-        raise RetinueError(f"Name the model to use with {known['name']}.")
-    model = {"provider": form.provider, "default": form.model or known["model"]}
-    keys = dict(zip(known["keys"], [form.key], strict=False)) if form.key else {}
+    if not (form.model or known.model):
+        raise RetinueError(f"Name the model to use with {known.name}.")
+    model = {"provider": form.provider, "default": form.model or known.model}
+    keys = dict(zip(known.keys, [form.key], strict=False)) if form.key else {}
     if form.base_url:
         model["base_url"] = form.base_url
-        keys |= {known["url"]: form.base_url} if known["url"] else {}
+        keys |= {known.url: form.base_url} if known.url else {}
     return model, keys
 
 
@@ -93,12 +122,12 @@ def _write(home: Path, model: dict[str, str], keys: dict[str, str]) -> None:
     write_env(home / ENV, keys)
 
 
-async def connect(core: Core, roster: Roster, form: Connection) -> dict[str, Any]:
-    model, keys = await _settings(core, form)
-    main = core.profile(MAIN)
+async def connect(home: Home, roster: Roster, form: ModelForm) -> ConnectedModel:
+    model, keys = await _settings(home, form)
+    main = home.main
     replaced = [main.env[name] for name in keys if name in main.env]
     # A profile folder that Hermes does not list, and that still finds the main profile's logins.
-    (profiles := core.root / "profiles").mkdir(exist_ok=True)
+    (profiles := home.root / "profiles").mkdir(exist_ok=True)
     with scratch.folder(profiles) as folder:
         trial = Path(folder)
         for name in (CONFIG, ENV):
@@ -106,11 +135,11 @@ async def connect(core: Core, roster: Roster, form: Connection) -> dict[str, Any
                 shutil.copy(main.home / name, trial)
         copy_catalogues(main.home, trial)
         _write(trial, model, keys)
-        reply = await try_model(Profile(core.root, trial.name))
+        reply = await try_model(Profile(home.root, trial.name))
     _write(main.home, model, keys)
-    for name in roster.rows.keys() - {MAIN}:
+    for name in roster.bots.keys() - {MAIN}:
         with suppress(RetinueError):  # The roster shows a profile that cannot be read.
-            if not is_pinned(profile := core.profile(name)):
-                inherit(profile, core.profile(MAIN), core.hermes, renew=replaced)
+            if not is_pinned(profile := home.profile(name)):
+                inherit(profile, home.main, home.hermes, renew=replaced)
     roster.scan()
-    return model_state(core) | {"reply": reply}
+    return ConnectedModel(**vars(model_state(home)), reply=reply)

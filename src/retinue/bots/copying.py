@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 import shutil
 from pathlib import Path
-from typing import Any
 
 from ..hermes.documents import Document, dig, edit_yaml, mapping, section, write_env
+from ..hermes.home import HermesInfo
 from ..hermes.profiles import CONFIG, ENV, SOUL, Profile
 from .keys import without_secrets
 
@@ -49,12 +49,10 @@ def copy_research_rules(source: Profile, target: Profile) -> None:
     write_env(target.home / ENV, {name: source.env[name] for name in lacking if _RESEARCH_RULE.match(name)})
 
 
-def copy_profile(
-    source: Profile, target: Profile, *, clone: bool, keys: bool, hermes: dict[str, Any]
-) -> None:
+def copy_profile(source: Profile, target: Profile, *, clone: bool, keys: bool, hermes: HermesInfo) -> None:
     if clone:
         _copy(source.home, target.home, _PERSONAL)
-        accounts = {*_CHANNELS, *hermes["platforms"], *hermes["never_copied"]}
+        accounts = {*_CHANNELS, *hermes.platforms, *hermes.never_copied}
         chosen: Document = {name: value for name, value in source.config.items() if name not in accounts}
     else:
         chosen = {name: source.config[name] for name in _MACHINE if name in source.config}
@@ -62,7 +60,7 @@ def copy_profile(
     with edit_yaml(target.home / CONFIG) as config:
         config.clear()
         config.update(chosen if keys else without_secrets(chosen))
-        config.setdefault("_config_version", hermes["config_version"])
+        config.setdefault("_config_version", hermes.config_version)
         terminal = mapping(config, "terminal")
         if terminal.get("backend", "local") == "local":
             config["terminal"] = terminal | {"cwd": str(target.home / "workspace")}

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ..hermes.documents import Document, dig, read_text, write_env
+from ..hermes.home import HermesInfo
 from ..hermes.profiles import ENV, Profile
 from ..hermes.secrets import SECRET_NAME
 
@@ -18,24 +19,24 @@ _REFERENCE = re.compile(r'\$\{(?:env:)?(\w+)\}|"(?:api_)?key_env": "(\w+)"')
 _OAUTH_PREFIX = "sk-ant-oat"
 
 
-def _with_addresses(name: str, hermes: dict[str, Any]) -> set[str]:
+def _with_addresses(name: str, hermes: HermesInfo) -> set[str]:
     """A key, and the variables that say where it is sent."""
     stem = _KEY_SUFFIX.sub("", name)
-    known = {provider["url"] for provider in hermes["providers"] if name in provider["keys"]}
+    known = {provider.url for provider in hermes.providers if name in provider.keys}
     return {name, *known, *(stem + suffix for suffix in _ADDRESS_SUFFIXES if stem != name)}
 
 
-def copy_keys(source: Profile, target: Profile, hermes: dict[str, Any], renew: Collection[str] = ()) -> None:
+def copy_keys(source: Profile, target: Profile, hermes: HermesInfo, renew: Collection[str] = ()) -> None:
     """Copy what Hermes knows as API keys and what the target's settings refer to.
 
     A key goes with its address or not at all, so that none reaches another service. What the target already
     has stays, unless its value is one of those to `renew`.
     """
     referred = {a or b for a, b in _REFERENCE.findall(json.dumps(target.config, default=str, skipkeys=True))}
-    allowed = {*hermes["api_keys"], *_ALSO_API_KEYS, *referred}
+    allowed = {*hermes.api_keys, *_ALSO_API_KEYS, *referred}
     own = {name for name, value in target.env.items() if value not in (source.env.get(name, ""), *renew)}
     groups = [_with_addresses(name, hermes) for name in allowed]
-    barred = set(hermes["never_copied"]).union(*(group for group in groups if group & own))
+    barred = set(hermes.never_copied).union(*(group for group in groups if group & own))
     wanted = {name for name in set().union(*groups) - barred if target.env.get(name) != source.env.get(name)}
     keys = {
         name: key for name, key in source.env.items() if name in wanted and not key.startswith(_OAUTH_PREFIX)

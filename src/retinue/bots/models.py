@@ -7,11 +7,10 @@ model is changed some other way, the two differ, and that is a pin.
 from __future__ import annotations
 
 from collections.abc import Collection
-from contextlib import suppress
-from typing import Any
 
 from ..errors import RetinueError
 from ..hermes.documents import dig, edit_yaml, mapping, section
+from ..hermes.home import HermesInfo
 from ..hermes.profiles import CONFIG, Profile
 from .keys import copy_keys, without_secrets
 
@@ -26,7 +25,7 @@ def is_pinned(profile: Profile) -> bool:
     return profile.notes.get("inherited") != choice(profile)
 
 
-def inherit(profile: Profile, main: Profile, hermes: dict[str, Any], renew: Collection[str] = ()) -> None:
+def inherit(profile: Profile, main: Profile, hermes: HermesInfo, renew: Collection[str] = ()) -> None:
     with_keys = profile.notes.get("copy_keys", False)
     with edit_yaml(profile.home / CONFIG) as config:
         for name in SECTIONS:
@@ -37,14 +36,13 @@ def inherit(profile: Profile, main: Profile, hermes: dict[str, Any], renew: Coll
         copy_keys(main, profile.fresh(), hermes, renew)
 
 
-def follow_main(profile: Profile, main: Profile, hermes: dict[str, Any]) -> None:
-    with suppress(RetinueError):  # The roster shows a profile that cannot be read.
-        if not is_pinned(profile) and choice(profile) != choice(main):
-            inherit(profile, main, hermes)
+def follow_main(profile: Profile, main: Profile, hermes: HermesInfo) -> None:
+    if not is_pinned(profile) and choice(profile) != choice(main):
+        inherit(profile, main, hermes)
 
 
-def check_provider(provider: str, base_url: str, profile: Profile, hermes: dict[str, Any]) -> None:
-    known = [entry["id"] for entry in hermes["providers"]]
+def check_provider(provider: str, base_url: str, profile: Profile, hermes: HermesInfo) -> None:
+    known = [entry.id for entry in hermes.providers]
     own = [*mapping(profile.config, "providers"), profile.provider]
     if provider and provider not in (*known, *own) and not provider.startswith("custom"):
         raise RetinueError(f"Hermes has no provider {provider!r}. `retinue model --list` shows them.")

@@ -4,30 +4,31 @@ from __future__ import annotations
 
 import secrets
 import time
+from dataclasses import replace
 
 from ..errors import NotFound
-from ..hermes.sessions import read_sessions
-from ..store.database import Row
+from ..hermes.profiles import Profile
+from ..hermes.sessions import SessionSummary, read_sessions
+from ..identifiers import ChatId
 from ..turns.core import Core
 
 _LISTED = 200
 
 
-def listing(core: Core, bot: str) -> list[Row]:
-    profile = core.profile(bot)
-    ours = {
-        row["session"] for row in core.db.rows("SELECT session FROM chats WHERE bot = ? AND title != ''", bot)
-    }
+def listing(core: Core, profile: Profile) -> list[SessionSummary]:
+    ours = {chat.session for chat in core.chats.of_bot(profile.name) if chat.title}
     with read_sessions(profile.home) as sessions:
-        rows = sessions.recent(_LISTED) if sessions else []
+        found = sessions.recent(_LISTED) if sessions else []
     return [
-        row | {"preview": profile.secrets.hide(row["preview"] or "")} for row in rows if row["id"] not in ours
+        replace(one, preview=profile.secrets.hide(one.preview or "")) for one in found if one.id not in ours
     ]
 
 
-def chat_for(core: Core, bot: str, session: str | None) -> str:
-    if session and all(row["id"] != session for row in listing(core, bot)):
+def chat_for(core: Core, profile: Profile, session: str | None) -> ChatId:
+    """The chat for that session, or with None for a new one."""
+    bot = profile.name
+    if session and all(one.id != session for one in listing(core, profile)):
         raise NotFound(f"{bot} has no session {session!r}. `hermes -p {bot} sessions list` shows them.")
     session = session or f"{time.strftime('%Y%m%d_%H%M%S')}_{secrets.token_hex(3)}"
-    core.chats.ensure(chat := f"{bot}:{session}", bot, session=session)
+    core.chats.ensure(chat := ChatId.of_session(bot, session), bot, session=session)
     return chat

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from ..errors import RetinueError
+from ..hermes.home import HermesInfo
 from ..hermes.profiles import SOUL, Profile
 from ..paths import write_private
 
@@ -18,34 +18,34 @@ def _default(profile: Profile) -> str:
     return f"{role}\n\n{profile.description}"
 
 
-def _as_saved(text: str, hermes: dict[str, Any]) -> str:
-    return (text.translate(_JOINERS) if hermes["soul_screen"] else text).strip() + "\n"
+def _as_saved(text: str, hermes: HermesInfo) -> str:
+    return (text.translate(_JOINERS) if hermes.soul_screen else text).strip() + "\n"
 
 
-def is_ours(profile: Profile, hermes: dict[str, Any]) -> bool:
+def is_ours(profile: Profile, hermes: HermesInfo) -> bool:
     """Whether it is the one made from the title and description, which then follows them."""
     return profile.soul == _as_saved(_default(profile), hermes)
 
 
-def write(profile: Profile, text: str, hermes: dict[str, Any]) -> None:
+def write(profile: Profile, text: str, hermes: HermesInfo) -> None:
     """With no text, the one made from the title and description."""
     if (saved := _as_saved(text or _default(profile), hermes)) != profile.soul:
         write_private(profile.home / SOUL, saved)
 
 
-def _objection(text: str, hermes: dict[str, Any]) -> str:
-    for pattern in hermes["soul_screen"]:
+def _objection(text: str, hermes: HermesInfo) -> str:
+    for pattern in hermes.soul_screen:
         if found := re.search(pattern, text, re.IGNORECASE):
             line = text.count("\n", 0, found.start()) + 1
             return f"because of {found[0][:60]!r} on line {line}. Remove or reword that, or update Hermes."
     return ""
 
 
-def check(text: str, hermes: dict[str, Any]) -> None:
+def check(text: str, hermes: HermesInfo) -> None:
     if why := _objection(_as_saved(text, hermes), hermes):
         raise RetinueError(f"This Hermes would ignore all of the bot's {SOUL}, {why}")
 
 
-def problem(profile: Profile, hermes: dict[str, Any]) -> str:
+def problem(profile: Profile, hermes: HermesInfo) -> str:
     why = _objection(profile.soul, hermes)
     return why and f"This Hermes ignores all of {profile.home / SOUL}, {why}"

@@ -3,19 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 from ..checks import comparable
 from ..errors import RetinueError
 from ..hermes import admin
 from ..hermes.documents import Document, dig, edit_yaml, mapping, section
+from ..hermes.home import HermesInfo
 from ..hermes.profiles import CONFIG, Profile
 from .keys import without_secrets
 
-Abilities = dict[str, list[dict[str, Any]]]
 Switches = dict[str, dict[str, bool]]
 _fresh: Document = {}  # What a fresh bot has depends on the installed Hermes alone.
 KINDS = {"skills": "skill", "toolsets": "toolset", "mcp_servers": "MCP server"}
+
+
+@dataclass(frozen=True)
+class Ability:
+    name: str
+    description: str
+    enabled: bool
+
+
+@dataclass(frozen=True)
+class Abilities:
+    skills: list[Ability]
+    toolsets: list[Ability]
+    mcp_servers: list[Ability]
 
 
 def _servers(profile: Profile) -> Document:
@@ -39,34 +54,30 @@ async def abilities(profile: Profile | None, main: Profile) -> Abilities:
     found = await _found(profile, main)
     off = _names(profile and dig(profile.config, "skills", "disabled"))
     own = _servers(profile) if profile else {}
-    return {
-        "skills": [skill | {"enabled": skill["name"] not in off} for skill in found["skills"]],
-        "toolsets": found["toolsets"],
-        "mcp_servers": [
-            {
-                "name": name,
-                "description": "",
-                "enabled": name in own and dig(own, name, "enabled") is not False,
-            }
+    return Abilities(
+        [Ability(**skill, enabled=skill["name"] not in off) for skill in found["skills"]],
+        [Ability(**toolset) for toolset in found["toolsets"]],
+        [
+            Ability(name, "", name in own and dig(own, name, "enabled") is not False)
             for name in _servers(main) | own
         ],
-    }
+    )
 
 
 async def _known(
-    kind: str, wanted: Collection[str], profile: Profile, main: Profile, hermes: Document
+    kind: str, wanted: Collection[str], profile: Profile, main: Profile, hermes: HermesInfo
 ) -> list[str]:
     """Asks Hermes for no more than it takes: only a plugin's toolset needs the plugins loaded."""
     if kind == "mcp_servers":
         return list(_servers(main) | _servers(profile))
     if kind == "skills":
         return [skill["name"] for skill in await admin.call(profile.home, "management.skills")]
-    if set(wanted) <= set(hermes["toolsets"]):
-        return list(hermes["toolsets"])
+    if set(wanted) <= set(hermes.toolsets):
+        return list(hermes.toolsets)
     return [toolset["name"] for toolset in (await _found(profile, main))["toolsets"]]
 
 
-async def checked(switches: Switches, profile: Profile, main: Profile, hermes: Document) -> Switches:
+async def checked(switches: Switches, profile: Profile, main: Profile, hermes: HermesInfo) -> Switches:
     """The switches under the names that Hermes has for them."""
     exact: Switches = {}
     for kind, wanted in switches.items():

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from ..errors import RetinueError
-from ..paths import data_dir, hermes_root
+from ..paths import database_file, hermes_root
 from .client import Client, ask_secret, route
 from .common import Arguments, brief, command, print_table, say, when
 
@@ -34,14 +34,14 @@ def password(arguments: Arguments) -> None:
 
 
 def _reset() -> None:
-    from ..api.access import Access
+    from ..access.service import Access
     from ..server import sole_server
     from ..store.database import Database
 
     if not sys.stdin.isatty():
         raise RetinueError("Nothing was changed. Run this in a terminal.")
     with sole_server(root := hermes_root()):
-        Access(Database(data_dir(root) / "retinue.db")).forget_owner()
+        Access(Database(database_file(root))).forget_owner()
     say("The password is forgotten and every device signed out. The link from `retinue up` sets a new one.")
 
 

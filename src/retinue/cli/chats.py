@@ -28,12 +28,12 @@ _PAGE = 1000
 
 
 def upload(client: Client, name: str) -> str:
-    from ..messaging.uploads import MAX_BYTES
+    from ..paths import MAX_UPLOAD_BYTES
 
     with opened(name) as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise TooLarge(f"{name} is over {MAX_BYTES >> 20} MB. Tell the bot its path instead.")
+        content = file.read(MAX_UPLOAD_BYTES + 1)
+    if len(content) > MAX_UPLOAD_BYTES:
+        raise TooLarge(f"{name} is over {MAX_UPLOAD_BYTES >> 20} MB. Tell the bot its path instead.")
     return str(client.call("POST", route("uploads", name=Path(name).name), content)["id"])
 
 

@@ -14,12 +14,12 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from ..errors import PasswordRequired, RetinueError
-from ..paths import address_file, hermes_root
+from ..paths import address_file, hermes_root, is_locked, server_lock_file
 from .common import Json
 
 
 class NotRunning(RetinueError):
-    pass
+    """No server runs for this Hermes home, or it has just ended."""
 
 
 def ask_secret(prompt: str, variable: str) -> str | None:
@@ -45,9 +45,11 @@ class Client:
         self.root = root or hermes_root()
         try:
             address = json.loads(address_file(self.root).read_bytes())
-            os.kill(address["pid"], 0)  # After a crash, the port may be someone else's.
         except OSError:
-            raise NotRunning(f"Retinue is not running for {self.root}. Start it with `retinue up`.") from None
+            address = None
+        # The file outlives a crash and goes along into a copy of the home, and then leads to someone else.
+        if not address or not is_locked(server_lock_file(self.root)):
+            raise NotRunning(f"Retinue is not running for {self.root}. Start it with `retinue up`.")
         self.url: str = address["url"]
         self.pid: int = address["pid"]
         self._headers = {"Authorization": f"Bearer {address['token']}", "Content-Type": "application/json"}

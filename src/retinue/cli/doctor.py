@@ -5,15 +5,15 @@ from __future__ import annotations
 import asyncio
 import importlib
 from collections.abc import Iterator
-from typing import Any
 
 from ..bots import souls
-from ..bots.trial import try_model
+from ..bots.connect import try_model
 from ..errors import RetinueError
-from ..hermes import admin
 from ..hermes.documents import skipped_env_lines
+from ..hermes.home import Home
 from ..hermes.profiles import CONFIG, ENV, MAIN, META, SOUL, Profile, profile_names
-from ..paths import hermes_root, log_file
+from ..paths import database_file, hermes_root, log_file
+from ..store.database import diagnose
 from .client import Client
 from .common import say
 
@@ -28,39 +28,44 @@ def _misnamed(profile: Profile) -> Iterator[str]:
                 yield f"Hermes does not read {path}. Rename it to {name}."
 
 
-def _problems(profile: Profile, hermes: dict[str, Any]) -> Iterator[str]:
+def _problems(profile: Profile, home: Home) -> Iterator[str]:
     yield from _misnamed(profile)
     try:
         profile.read_all()
-        admin.refuse_newer(profile, hermes)
+        home.refuse_newer(profile)
     except RetinueError as error:
         yield str(error)
         return
     for line in skipped_env_lines(profile.home / ENV):
         yield f"Hermes skips line {line} of {profile.home / ENV}. Write it as NAME=value."
-    yield from filter(None, [souls.problem(profile, hermes)])
+    yield from filter(None, [souls.problem(profile, home.hermes)])
     if not profile.model:
         fix = "retinue model" if profile.name == MAIN else f"retinue bot edit {profile.name} --model NAME"
         yield f"{profile.name} has no model. Set one with `{fix}`."
 
 
-def _look_around(hermes: dict[str, Any]) -> list[str]:
+def _look_around(home: Home) -> list[str]:
     importlib.import_module("..server", __package__)  # So that a missing dependency shows here.
     root = hermes_root()
-    found = [list(_problems(Profile(root, name), hermes)) for name in profile_names(root)]
+    found = [list(_problems(Profile(root, name), home)) for name in profile_names(root)]
     say(f"ok       Profiles in order: {found.count([])} of {len(found)}")
     problems = [problem for some in found for problem in some]
+    if cause := diagnose(database_file(root)):
+        problems.append(cause)
+    else:
+        say("ok       Retinue's data is sound, and can be written")
     try:
-        client = Client()
-        say(f"ok       The server runs at {client.url}, with {client.get('status')['places']} places")
+        status = (client := Client()).get("status")
+        say(f"ok       The server runs at {client.url}, with {status['places']} places")
+        problems += filter(None, [status.get("problem")])
     except RetinueError as error:
         problems.append(str(error))
     return problems
 
 
-async def _ask_model(main: Profile, hermes: dict[str, Any]) -> list[str]:
+async def _ask_model(main: Profile, home: Home) -> list[str]:
     try:
-        admin.refuse_newer(main, hermes)
+        home.refuse_newer(main)
         if main.model:
             await try_model(main)
             say(f"ok       The model {main.model} answers")
@@ -70,11 +75,11 @@ async def _ask_model(main: Profile, hermes: dict[str, Any]) -> list[str]:
 
 
 async def _examine() -> list[str]:
-    hermes = await admin.about(root := hermes_root())
-    say(f"ok       Hermes {hermes['version']}, home {root}")
+    home = await Home.open(root := hermes_root())
+    say(f"ok       Hermes {home.hermes.version}, home {root}")
     # Hermes takes seconds to load before it asks the model, in which the rest is done.
     model, rest = await asyncio.gather(
-        _ask_model(Profile(root, MAIN), hermes), asyncio.to_thread(_look_around, hermes)
+        _ask_model(Profile(root, MAIN), home), asyncio.to_thread(_look_around, home)
     )
     return list(dict.fromkeys(model + rest))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from ..errors import RetinueError
 from ..turns.states import OPEN, RETRYABLE
@@ -60,6 +61,11 @@ def _attend(client: Client, view: View, ask: Json) -> None:
             view.alert(str(error))
 
 
+def _catch_up(client: Client, view: View, turn: str) -> None:
+    for one in client.get("traces", turn)["turns"]:
+        view.turn(one)
+
+
 def follow(client: Client, view: View, sent: Json, settled: Callable[[], bool]) -> None:
     """Show what comes of a turn just sent. Ctrl+C stops all of it."""
     view.turn(sent["turn"])
@@ -68,6 +74,8 @@ def follow(client: Client, view: View, sent: Json, settled: Callable[[], bool]) 
     try:
         for event in client.events(sent["seq"]):
             view.event(event)
+            if event["type"] == "reset":  # The events since the message may no longer be in the log.
+                _catch_up(client, view, sent["turn"]["id"])
             if event["type"] == "ask" and event["data"]["id"] in view.asks:
                 _attend(client, view, event["data"])
             # Only after a transaction's last event is it known whether a turn has caused another.
@@ -91,7 +99,9 @@ def print_reply(client: Client, sent: Json, *, wait: bool) -> None:
         return view.is_settled(request) if wait else view.turns[id]["state"] not in OPEN
 
     follow(client, view, sent, settled)
-    client.post("chats", chat, "read")
+    chat = view.turns[id]["chat"]  # Its bot may have been renamed or deleted.
+    with suppress(RetinueError):
+        client.post("chats", chat, "read")
     ours = [turn for turn in view.turns.values() if turn["request"] == request and turn["chat"] == chat]
     if not watching:
         for turn in ours:

@@ -21,6 +21,8 @@ def status(arguments: Arguments) -> None:
     awake = ", ".join(worker["bot"] for worker in state["workers"]) or "none"
     say(f"Bots: {state['bots']}. Places: {state['places']}. Awake: {awake}.")
     say(f"Workers: {state['worker_kind']}.")
+    if state["problem"]:
+        say(f"Problem: {state['problem']}")
     rows = [
         [
             turn["id"],

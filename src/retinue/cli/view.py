@@ -91,6 +91,10 @@ class View:
             self._live(data)
         elif event["type"] == "delta" and here:
             self._stream(data, data["text"])
+        elif event["type"] == "storage" and data["problem"]:
+            self.alert(f"  ! {data['problem']}")
+        elif event["type"] == "bot.renamed" and self._chat == data["old"]:
+            self._chat = data["new"]
 
     def turn(self, turn: Json) -> None:
         before = self.turns.get(turn["id"])

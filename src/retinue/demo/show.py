@@ -7,7 +7,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from ..bots.forms import NewBot
+from ..bots.service import NewBot
 from ..server import serve
 from ..team import Team
 from .home import ENVIRONMENT, offline_config, write_offline_home
@@ -20,9 +20,9 @@ _BOTS = {
 }
 
 
-async def _hire(team: Team) -> None:
+async def _add_bots(team: Team) -> None:
     await asyncio.gather(
-        *(team.workshop.create(NewBot(name=name, description=role)) for name, role in _BOTS.items())
+        *(team.bots.create(NewBot(name=name, description=role)) for name, role in _BOTS.items())
     )
 
 
@@ -33,4 +33,4 @@ def run_demo(host: str, port: int) -> None:
         os.environ.update(ENVIRONMENT)
         print("This demo's model is scripted, and its home is deleted when you press Ctrl+C.")
         print(f"To use the CLI with it: export HERMES_HOME={home}\n", flush=True)
-        serve(home, host, port, demo=_hire)
+        serve(home, host, port, demo=_add_bots)

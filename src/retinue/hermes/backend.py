@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import asyncio
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
-from .rpc import Connection, Gone, Params, Refused
+from ..waiting import Tasks
+from .rpc import Connection, ConnectionClosed, Params, RpcError
 from .sessions import NO_ANSWER
 
 _BUSY, _OWNED_ELSEWHERE = 4009, 4090
 
 
-class Busy(Exception):
+class ChatBusy(Exception):
     """Hermes did not take the prompt, because the chat is in use."""
 
     def __init__(self, elsewhere: bool) -> None:
@@ -25,16 +27,28 @@ class Busy(Exception):
 @dataclass
 class Prompt:
     text: str
-    trusted: bool = False  # Only then may `@file:` and its kin expand.
     images: list[Path] = field(default_factory=list)
     briefing: str = ""  # Follows the system prompt.
     tools: list[Params] = field(default_factory=list)
-    supervised: bool = False  # Ask before a dangerous command even if the profile has approvals off.
+    quotes_others: bool = False  # The text holds words that the turn's author did not write.
+    trusted: bool = False  # Only then may `@file:` and its kin expand.
+    supervised: bool = True  # Ask before a dangerous command even if the profile has approvals off.
+
+
+class Status(StrEnum):
+    COMPLETE = "complete"
+    INTERRUPTED = "interrupted"
+    ERROR = "error"
+    GONE = "gone"  # The process has ended.
+
+    @classmethod
+    def _missing_(cls, value: object) -> Status:
+        return cls.ERROR
 
 
 @dataclass
 class Outcome:
-    status: str  # complete, interrupted, error or gone
+    status: Status
     text: str = ""
     cause: str = ""  # Hermes' name for the last model error.
 
@@ -74,7 +88,7 @@ class Backend:
         self._adopt = adopt
         self._sessions: dict[str, Session] = {}
         self._by_id: dict[str, Session] = {}
-        self._settling: set[asyncio.Task[None]] = set()
+        self._settling = Tasks()
         self.connection = Connection(reader, writer, self._on_event, self._on_request)
         self.connection.closed.add_done_callback(self._on_closed)
         self.call = self.connection.call
@@ -89,24 +103,35 @@ class Backend:
         self, chat: str, title: str | None, stored: str | None, *, refresh: bool, unanswered: bool
     ) -> None:
         """Load the Hermes session with that title (made if missing) or id, as it is on disk now."""
+        options = {"title": title, "id": stored, "refresh": refresh, "closing": unanswered and NO_ANSWER}
+        if self.is_open(chat) and await self.has_background_work():
+            # Closing the session would end its background jobs.
+            found = await self.call("retinue.prepare", **options)
+            await self.call("retinue.reload", session_id=self._sessions[chat].id, stored_id=found["id"])
+            return
         await self.close(chat)
-        found = await self.call(
-            "retinue.prepare", title=title, id=stored, refresh=refresh, closing=unanswered and NO_ANSWER
-        )
+        found = await self.call("retinue.prepare", **options)
         resumed = await self.call("session.resume", session_id=found["id"], omit_messages=True)
         session = Session(resumed["session_id"], chat)
         self._sessions[chat] = self._by_id[session.id] = session
         try:
             await self.call("retinue.ready", session_id=session.id)
-        except Refused:
+        except RpcError:
             await self.close(chat)
             raise
 
     async def close(self, chat: str) -> None:
         if session := self._sessions.pop(chat, None):
             del self._by_id[session.id]
-            await self.call("session.close", session_id=session.id)
-            self._end(session, Outcome("interrupted"))
+            await self.call("retinue.close", session_id=session.id)
+            self._end(session, Outcome(Status.INTERRUPTED))
+
+    async def ping(self) -> None:
+        await self.call("retinue.ping")
+
+    async def reload_keys(self, removed: Collection[str]) -> None:
+        """Read the profile's dotenv file again, and forget the variables that have left it."""
+        await self.call("retinue.reload_keys", removed=list(removed))
 
     async def ends_unanswered(self, chat: str) -> bool:
         return bool((await self.call("retinue.unanswered", session_id=self._sessions[chat].id))["unanswered"])
@@ -115,7 +140,7 @@ class Backend:
         """Returns once Hermes has taken the prompt; `exchange.outcome` follows."""
         session = self._sessions[chat]
         if session.exchange:
-            raise Busy(elsewhere=False)
+            raise ChatBusy(elsewhere=False)
         extras = {
             "trusted": prompt.trusted,
             "briefing": prompt.briefing,
@@ -129,9 +154,9 @@ class Backend:
         try:
             await self.call("retinue.submit", session_id=session.id, text=prompt.text, **extras)
             session.exchange, session.payer = exchange, exchange.listener
-        except Refused as refusal:
+        except RpcError as refusal:
             if refusal.code in (_BUSY, _OWNED_ELSEWHERE):
-                raise Busy(elsewhere=refusal.code == _OWNED_ELSEWHERE) from None
+                raise ChatBusy(elsewhere=refusal.code == _OWNED_ELSEWHERE) from None
             raise
         finally:
             session.undecided = None
@@ -139,7 +164,7 @@ class Backend:
             for event in early:
                 self._on_event(event)
         if self.connection.closed.done():
-            self._end(session, Outcome("gone"))
+            self._end(session, Outcome(Status.GONE))
 
     async def compact(self, chat: str, focus: str, payer: Listener) -> Params:
         session = self._sessions[chat]
@@ -167,20 +192,20 @@ class Backend:
             while session.exchange is exchange:
                 idle = (await self.call("retinue.settle", session_id=session.id))["idle"]
                 if idle and session.exchange is exchange:
-                    self._end(session, Outcome("error", exchange.error, exchange.cause))
-        except (Gone, Refused):
+                    self._end(session, Outcome(Status.ERROR, exchange.error, exchange.cause))
+        except (ConnectionClosed, RpcError):
             pass  # Whatever closed the session has ended the turn.
 
     def _end(self, session: Session, outcome: Outcome) -> None:
         exchange, session.exchange = session.exchange, None
         if exchange and not exchange.outcome.done():
-            if exchange.interrupted and outcome.status != "complete":
-                outcome = Outcome("interrupted")
+            if exchange.interrupted and outcome.status is not Status.COMPLETE:
+                outcome = Outcome(Status.INTERRUPTED)
             exchange.outcome.set_result(outcome)
 
     def _on_closed(self, _: object) -> None:
         for session in self._sessions.values():
-            self._end(session, Outcome("gone"))
+            self._end(session, Outcome(Status.GONE))
 
     def _on_event(self, event: Params) -> None:
         session = self._by_id.get(event.get("session_id", ""))
@@ -201,11 +226,10 @@ class Backend:
     def _on_turn_event(self, session: Session, exchange: Exchange, type: str, payload: Params) -> None:
         if type == "message.complete":
             text = payload.get("error") or payload.get("text") or ""
-            self._end(session, Outcome(payload.get("status", "complete"), str(text), exchange.cause))
+            self._end(session, Outcome(Status(payload.get("status", "complete")), str(text), exchange.cause))
         elif type == "error":
             exchange.error = payload.get("message", "")
-            self._settling.add(task := asyncio.create_task(self._settle(session, exchange)))
-            task.add_done_callback(self._settling.remove)
+            self._settling.start(self._settle(session, exchange))
         elif type == "retinue.model_error":
             exchange.cause = payload["cause"]
         else:
@@ -218,5 +242,5 @@ class Backend:
         if session and session.payer and method == "retinue.admit":
             return await session.payer.request(method, params)
         if not session or not session.exchange:
-            raise Refused(4404, "No turn is running in this chat, so nobody can answer.")
+            raise RpcError(4404, "No turn is running in this chat, so nobody can answer.")
         return await session.exchange.listener.request(method, params)

@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from ..errors import Conflict
 from . import admin, launch
 from .documents import Document, edit_yaml, mapping, read_text
-from .profiles import CONFIG, Profile, file_stamp
+from .profiles import CONFIG, FileStamp, Profile, file_stamp
 
 _TAG = re.compile(r"\[bot:([^\]]+)\]\s*")
 _JOBS = "cron/jobs.json"
@@ -26,8 +27,8 @@ def jobs_file(home: Path) -> Path:
     return home / _JOBS
 
 
-def jobs_stamp(home: Path) -> tuple[Any, ...]:
-    """Changes with the jobs and, if there are any, with the settings that give their time zone."""
+def jobs_stamp(home: Path) -> FileStamp:
+    """A value that changes with the jobs and, if there are any, with the settings that give their zone."""
     stamp = file_stamp(f"{home}/{_JOBS}")
     return stamp + file_stamp(f"{home}/{CONFIG}") if stamp[0] else stamp
 
@@ -54,9 +55,15 @@ def iso(at: float | None, zone: ZoneInfo | None) -> str | None:
     return None if at is None else datetime.fromtimestamp(at).astimezone(zone).isoformat()
 
 
+class JobState(StrEnum):
+    SCHEDULED = "scheduled"
+    PAUSED = "paused"
+    COMPLETED = "completed"
+
+
 @dataclass(frozen=True)
 class Job:
-    """Retinue keeps its own fields under the key `retinue`, which Hermes carries along."""
+    """A cron job. Retinue keeps its own fields under the key `retinue`, which Hermes carries along."""
 
     record: Document
 
@@ -90,32 +97,36 @@ class Job:
         return self.notes.get("script") if self.notes else self.record.get("script")
 
     @property
-    def state(self) -> str:
-        if self.record.get("state") in ("completed", "paused"):
-            return str(self.record["state"])
-        return "scheduled" if self.record.get("enabled", True) else "paused"
+    def state(self) -> JobState:
+        if self.record.get("state") in (JobState.COMPLETED, JobState.PAUSED):
+            return JobState(self.record["state"])
+        return JobState.SCHEDULED if self.record.get("enabled", True) else JobState.PAUSED
 
     @property
     def due(self) -> float | None:
         with suppress(TypeError, ValueError):
-            if self.state == "scheduled":
+            if self.state is JobState.SCHEDULED:
                 return datetime.fromisoformat(self.record.get("next_run_at", "")).timestamp()
         return None
 
     def is_off_zone(self, zone: ZoneInfo | None) -> bool:
-        """Its next time of day was worked out in another zone than the profile has now."""
+        """Whether its next time of day was worked out in another zone than the profile has now."""
         if self.schedule.get("kind") != "cron" or self.due is None:
             return False
         stored = datetime.fromisoformat(self.record["next_run_at"])
         return stored.utcoffset() != stored.astimezone(zone).utcoffset()
 
-    def is_routine_of(self, bot: str) -> bool:
-        tag = _TAG.match(str(self.record.get("name")))
-        return bool(self.notes or (tag and tag[1] == bot))
+    def is_tagged_for(self, bot: str) -> bool:
+        return str(self.record.get("name")).startswith(tagged(bot, "").strip())
 
-    def is_hooked(self, home: Path) -> bool:
+    def is_routine_of(self, bot: str) -> bool:
+        return bool(self.notes) or self.is_tagged_for(bot)
+
+    def is_hooked(self, profile: Profile) -> bool:
         script = f"retinue-{self.id}.py"
-        return self.record.get("script") == script and read_text(home / "scripts" / script) == _hook()
+        return self.record.get("script") == script and read_text(profile.home / "scripts" / script) == hook(
+            profile.root
+        )
 
 
 def read_jobs(home: Path) -> list[Job]:
@@ -128,20 +139,23 @@ def read_jobs(home: Path) -> list[Job]:
 
 
 @cache
-def _hook() -> str:
+def hook(root: Path) -> str:
     """The script through which any Hermes that fires a routine hands it to Retinue."""
     # A plugin that is installed as a folder is on no import path.
     command = launch.python_command(
         "import importlib.util as util, sys;"
-        f"spec = util.spec_from_file_location('retinue', {str(_PACKAGE / '__init__.py')!r});"
+        "spec = util.spec_from_file_location('retinue', sys.argv[-3]);"
         "sys.modules['retinue'] = util.module_from_spec(spec);"
         "from retinue.routines.handover import main; main()"
     )
-    return f"{read_text(launch.BOOT.with_name('routine_hook.py'))}\n\nmain({command!r})\n"
+    # What lies inside the home is named from there, so that a copy of the home uses its own.
+    package = _PACKAGE / "__init__.py"
+    package = package.relative_to(root) if package.is_relative_to(root) else package
+    return f"{read_text(launch.BOOT.with_name('routine_hook.py'))}\n\nmain({command!r}, {str(package)!r})\n"
 
 
 async def change(profile: Profile, function: str, **arguments: Any) -> Any:
     """Call a function of `child/cron_jobs.py`."""
     if function in ("save", "adopt"):
-        arguments["hook"] = _hook()
+        arguments["hook"] = hook(profile.root)
     return await admin.call(profile.home, f"cron_jobs.{function}", **arguments)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from dotenv import dotenv_values, set_key, unset_key
 from dotenv.parser import parse_stream
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.emitter import RoundTripEmitter, ScalarAnalysis
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 
@@ -42,10 +44,33 @@ class _Resolver(VersionedResolver):
     processing_version = _VERSION
 
 
-def _load(path: Path, yaml: YAML) -> Document:
+class _Emitter(RoundTripEmitter):
+    """Quotes text inside braces or brackets if it holds a character at which Hermes' parsers differ."""
+
+    def analyze_scalar(self, scalar: str) -> ScalarAnalysis:
+        analysis: ScalarAnalysis = super().analyze_scalar(scalar)
+        analysis.allow_flow_plain &= ":" not in scalar and "?" not in scalar
+        return analysis
+
+
+def _parse(text: str, *, pure: bool) -> object:
+    yaml = YAML(typ="safe", pure=pure)
+    yaml.version = _VERSION
+    return yaml.load(text)
+
+
+def _parse_as_hermes(text: str) -> object:
+    """The fast parser refuses some valid YAML, such as a URL in `{url: http://host}`, which Hermes reads."""
+    try:
+        return _parse(text, pure=False)
+    except YAMLError:
+        return _parse(text, pure=True)
+
+
+def _load(path: Path, parse: Callable[[str], object]) -> Document:
     text = read_text(path)
     try:
-        document = yaml.load(text) if text else None
+        document = parse(text) if text else None
     except DuplicateKeyError as error:
         # Hermes 0.19.0 takes the last of them, and later releases none of the file.
         line = error.problem_mark.line + 1
@@ -65,22 +90,35 @@ def _load(path: Path, yaml: YAML) -> Document:
 
 
 def read_yaml(path: Path) -> Document:
-    yaml = YAML(typ="safe")
-    yaml.version = _VERSION
-    return _load(path, yaml)
+    return _load(path, _parse_as_hermes)
 
 
 @contextmanager
 def edit_yaml(path: Path) -> Iterator[Document]:
+    """Give the file's content to change. It is replaced only by text that reads back as that content."""
     yaml = YAML()
-    yaml.Resolver = _Resolver
+    yaml.Resolver, yaml.Emitter = _Resolver, _Emitter
     yaml.preserve_quotes = True
     yaml.width = 1 << 30
-    document = _load(path, yaml)
+    document = _load(path, yaml.load)
     yield document
-    text = io.StringIO()
-    yaml.dump(document, text)
+    yaml.dump(document, text := io.StringIO())
+    try:
+        is_faithful = _same(_parse_as_hermes(text.getvalue()), document)
+    except (YAMLError, ValueError):
+        is_faithful = False
+    if not is_faithful:
+        raise Conflict(f"{path} cannot be rewritten without changing its meaning. Make this change by hand.")
     write_private(path, text.getvalue())
+
+
+def _same(read: object, meant: object) -> bool:
+    if isinstance(read, dict) and isinstance(meant, dict):
+        return set(read) == set(meant) and all(_same(read[key], meant[key]) for key in read)
+    if isinstance(read, list) and isinstance(meant, list | tuple):
+        return len(read) == len(meant) and all(map(_same, read, meant))
+    # The two loaders give dates and sets in different forms, and NaN equals nothing.
+    return read == meant or read != read or (isinstance(read, date | set) and not isinstance(meant, str))
 
 
 def as_text(value: object) -> str:

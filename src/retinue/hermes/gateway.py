@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from ..paths import is_locked
 from .documents import Document, dig, edit_yaml, read_text, section, write_env
 from .profiles import CONFIG, ENV, MAIN, Profile, digest
 
@@ -125,8 +126,8 @@ class Gateway:
             return None
         try:
             process = psutil.Process(pid)
-            # The file outlives a killed gateway, and its number is then given out again.
-            if "gateway" not in " ".join(process.cmdline()):
+            # The file outlives a killed gateway, and goes along into a copy of the home. The lock does not.
+            if not is_locked(host.home / "gateway.lock"):
                 return None
             started = process.create_time()
         except psutil.Error:

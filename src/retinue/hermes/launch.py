@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import importlib.util
 import os
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 from ..errors import HermesError
 from .documents import read_env
 from .profiles import ENV
+from .rpc import LINE_LIMIT
 
 BOOT = Path(__file__).with_name("child") / "boot.py"
 # What describes the machine, not a profile.
@@ -38,6 +40,20 @@ def python_command(code: str) -> list[str]:
 
 def command(script: str) -> list[str]:
     return [*python_command(f"import runpy; runpy.run_path({str(BOOT)!r}, run_name='__main__')"), script]
+
+
+async def start(script: str, environment: dict[str, str], cwd: Path) -> asyncio.subprocess.Process:
+    pipe = asyncio.subprocess.PIPE
+    return await asyncio.create_subprocess_exec(
+        *command(script),
+        env=environment,
+        cwd=cwd,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        limit=LINE_LIMIT,
+        start_new_session=True,  # Ctrl+C is for the server, which ends its children in order.
+    )
 
 
 def environment(home: Path) -> dict[str, str]:

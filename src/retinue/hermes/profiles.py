@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import RetinueError
+from ..paths import write_private
 from .documents import Document, as_text, dig, edit_yaml, mapping, read_env, read_text, read_yaml, section
 from .secrets import Secrets
 
@@ -22,10 +23,12 @@ RESERVED = frozenset({MAIN, "hermes", "root", "sudo", "test", "tmp"})
 CONFIG, ENV, META, SOUL = "config.yaml", ".env", "profile.yaml", "SOUL.md"
 # Hermes writes these in the middle of a turn. They are no reason to restart a bot.
 _BOOKKEEPING = frozenset({"_config_version", "command_allowlist", "onboarding"})
+_ID_FILE = ".retinue-id"
+FileStamp = tuple[tuple[int, int, int] | None, ...]
 
 
-def file_stamp(*paths: Path | str) -> tuple[Any, ...]:
-    """Changes whenever one of the files does."""
+def file_stamp(*paths: Path | str) -> FileStamp:
+    """A value that changes whenever one of the files does."""
 
     def one(path: Path | str) -> tuple[int, int, int] | None:
         try:
@@ -37,7 +40,7 @@ def file_stamp(*paths: Path | str) -> tuple[Any, ...]:
     return tuple(map(one, paths))
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, default=str, skipkeys=True).encode()).hexdigest()[:16]
 
 
@@ -101,9 +104,9 @@ class Profile:
 
     @cached_property
     def stamp(self) -> str:
-        """Differs when a running Hermes would have to start again to see the profile as it is."""
+        """A value that differs when a running Hermes would have to start again to see the profile."""
         config = {key: value for key, value in self.config.items() if key not in _BOOKKEEPING}
-        return digest([config, self.env, self.soul])
+        return digest([self.home, config, self.env, self.soul])
 
     @property
     def title(self) -> str:
@@ -129,10 +132,37 @@ class Profile:
         return str(dig(self.config, "model", "provider") or "")
 
     @property
+    def _chosen_folder(self) -> Path:
+        return Path(str(dig(self.config, "terminal", "cwd") or "")).expanduser()
+
+    @property
+    def _names_a_former_workspace(self) -> bool:
+        """Whether its settings name the folder that Retinue gave it, from before a move or a rename."""
+        chosen = self._chosen_folder
+        if not (chosen.is_absolute() and chosen.match("profiles/*/workspace")):
+            return False
+        in_this_home = chosen.is_dir() and chosen.parents[2].resolve() == self.root.resolve()
+        return "copy_keys" in self.notes and not in_this_home
+
+    @property
     def workspace(self) -> Path:
         """The folder that the bot's commands start in."""
-        chosen = Path(str(dig(self.config, "terminal", "cwd") or "")).expanduser()
-        return chosen if chosen.is_absolute() and chosen.is_dir() else self.home / "workspace"
+        chosen = self._chosen_folder
+        usable = chosen.is_absolute() and chosen.is_dir() and not self._names_a_former_workspace
+        return chosen if usable else self.home / "workspace"
+
+    def follow_move(self) -> None:
+        """Point `terminal.cwd` at the bot's own folder again. Hermes' gateway takes only an absolute path."""
+        if self._names_a_former_workspace and self._chosen_folder != self.workspace:
+            with edit_yaml(self.home / CONFIG) as config:
+                config["terminal"]["cwd"] = str(self.workspace)
+
+    def read_id(self) -> str | None:
+        """What tells this profile from any other, under whatever name, once Retinue has marked it."""
+        return read_text(self.home / _ID_FILE).strip() or None
+
+    def write_id(self, id: str) -> None:
+        write_private(self.home / _ID_FILE, f"{id}\n")
 
     def describe(self, *, title: str | None = None, description: str | None = None, **notes: Any) -> None:
         """Write the title and description where Hermes Desktop reads them, and Retinue's notes beside."""

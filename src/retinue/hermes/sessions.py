@@ -9,13 +9,14 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..errors import Conflict
 from .documents import as_text
-from .profiles import file_stamp
+from .profiles import FileStamp, file_stamp
 
 BOT_CHAT = "Bot Chat"
 SILENT = "[SILENT]"  # What a Hermes agent says to say nothing.
@@ -37,6 +38,22 @@ WITH RECURSIVE link(parent, child) AS NOT MATERIALIZED (
 )
 SELECT id FROM chain JOIN sessions USING (id) ORDER BY started_at
 """
+
+
+@dataclass(frozen=True)
+class SessionSummary:
+    id: str
+    title: str | None
+    source: str | None
+    started: float
+    messages: int
+    preview: str | None
+
+
+class RowStatus(StrEnum):
+    KEPT = "kept"  # One that compaction has archived is kept too.
+    WITHDRAWN = "withdrawn"
+    DELETED = "deleted"
 
 
 @dataclass
@@ -109,7 +126,10 @@ class Sessions:
         """The session with that title or id, with those that compaction chained to it, oldest first."""
         return [row[0] for row in self.connection.execute(_LINEAGE, {"title": title, "id": id})]
 
-    def recent(self, limit: int) -> list[dict[str, Any]]:
+    def exists(self, id: str) -> bool:
+        return self.connection.execute("SELECT 1 FROM sessions WHERE id = ?", (id,)).fetchone() is not None
+
+    def recent(self, limit: int) -> list[SessionSummary]:
         """The sessions that a person had, newest first."""
         rows = self.connection.execute(
             "SELECT id, title, source, started_at AS started, message_count AS messages,"
@@ -119,7 +139,7 @@ class Sessions:
             " ORDER BY started_at DESC LIMIT ?",
             (limit,),
         )
-        return [dict(row) for row in rows]
+        return [SessionSummary(**row) for row in rows]
 
     def newest(self) -> int:
         return int(self.connection.execute("SELECT coalesce(max(id), 0) FROM messages").fetchone()[0])
@@ -133,11 +153,10 @@ class Sessions:
         )
         return [_message(dict(row)) for row in rows]
 
-    def fate(self, id: int) -> str:
-        """Whether a row is kept, withdrawn or deleted. One that compaction has archived is kept."""
+    def status(self, id: int) -> RowStatus:
         kept = "SELECT active IS NOT 0 OR compacted FROM messages WHERE id = ?"
         row = self.connection.execute(kept, (id,)).fetchone()
-        return "deleted" if row is None else "kept" if row[0] else "withdrawn"
+        return RowStatus.DELETED if row is None else RowStatus.KEPT if row[0] else RowStatus.WITHDRAWN
 
     def written_by_compaction(self, message: Message) -> bool:
         """0.19.0 gives the copies that it inserts the time of their summary, give or take microseconds."""
@@ -149,7 +168,7 @@ class Sessions:
         return found.fetchone() is not None
 
 
-def sessions_stamp(home: Path) -> tuple[Any, ...]:
+def sessions_stamp(home: Path) -> FileStamp:
     return file_stamp(f"{home}/state.db", f"{home}/state.db-wal")
 
 

@@ -8,7 +8,7 @@ import socket
 from urllib.parse import urlsplit
 
 from ..errors import RetinueError
-from .errors import Stranger
+from .errors import WrongService
 
 _PRIVATE = [
     ipaddress.ip_network(network)
@@ -45,7 +45,7 @@ def private_addresses(host: str) -> list[str]:
     found = dict.fromkeys(str(info[4][0]) for info in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
     if allowed := [address for address in found if is_private(address)]:
         return allowed
-    raise Stranger(
+    raise WrongService(
         f"{host} is not a loopback, private or tailnet address, so no key goes there over plain HTTP. "
         "Use https:// or SSH."
     )

@@ -3,28 +3,28 @@
 from ..errors import Forbidden, RetinueError
 
 
-class Away(RetinueError):
-    """Try again later. The machine may or may not have got the request."""
+class Unreachable(RetinueError):
+    """The machine cannot be reached for now. It may or may not have got the request."""
 
     status = 503
 
 
-class NotTaken(Away):
+class NotDelivered(Unreachable):
     """The machine has certainly not acted on the request."""
 
 
-class Stranger(NotTaken):
+class WrongService(NotDelivered):
     """Something else has the machine's address for now, such as a proxy's error page or a café's portal."""
 
 
-class Slow(Away):
+class SlowToAnswer(Unreachable):
     """The machine took the connection, and has not answered in time."""
 
     status = 504
 
 
-class Refused(Forbidden):
-    """Nothing will get through until the person changes the key or the address."""
+class AccessDenied(Forbidden):
+    """The machine refuses us, and will until the owner changes its key or its address."""
 
 
 class Unsupported(RetinueError):

@@ -8,99 +8,114 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from ..errors import NotFound, RetinueError
+from ..errors import NotFound, RetinueError, StorageUnavailable
+from ..identifiers import RETINUE, USER, Author, BotName
+from ..turns.chats import Chat, Entry, EntryData, Role
 from ..turns.core import Core
-from ..turns.turn import RETINUE, USER, Turn
+from ..turns.turn import Turn
+from ..waiting import Tasks
 from .machine import Machine
-from .protocol import Entry, Last, Page
-from .registry import Registry
-from .roster import author_here
-from .tasks import Tasks
+from .protocol import EntryReport, Last, Page
+from .registry import MACHINE_CHANGED, Registry
 from .transports.retinue import RetinueTransport
 
 _SECONDS_A_READER_WAITS = 1
 _ANNOUNCED = 200
-_SHOWN = {"tool": ("call", "name", "arguments"), "user": ("kind",)}
+
+
+def _data(entry: EntryReport) -> EntryData:
+    def text(name: str) -> str:
+        return str(entry.data.get(name, ""))
+
+    if entry.role is Role.TOOL:
+        return EntryData(call=text("call"), name=text("name"), arguments=text("arguments"))
+    return EntryData(kind=text("kind")) if entry.role is Role.USER else EntryData()
 
 
 class History:
-    """A chat's `imported` is the newest entry copied, and its `session` is set once it has been looked at."""
+    """A chat's `imported` is the newest entry copied, and its `session` is set once it has been read."""
 
-    def __init__(self, core: Core, registry: Registry, tasks: Tasks) -> None:
-        self._core, self._registry, self._tasks = core, registry, tasks
-        self._turnstiles: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+    def __init__(self, core: Core, registry: Registry) -> None:
+        self._core, self._registry, self._tasks = core, registry, Tasks()
+        self._copying: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._last: dict[str, Last] = {}
-        registry.on_change.append(self._on_machine)
+        core.events.on(MACHINE_CHANGED, self._on_machine)
 
-    async def refresh(self, chat: str) -> None:
-        """For a reader. What comes too late for them comes as events."""
-        await asyncio.wait([self._tasks.start(self._try(chat))], timeout=_SECONDS_A_READER_WAITS)
+    async def close(self) -> None:
+        await self._tasks.cancel()
+
+    async def refresh(self, bot: BotName) -> None:
+        """Bring a chat up to date for a reader. What comes too late for them comes as events."""
+        await asyncio.wait([self._tasks.start(self._try(bot))], timeout=_SECONDS_A_READER_WAITS)
 
     async def keep_up(self, turn: Turn) -> None:
         """Bring over a turn's entries. A chat that only bots use is not copied."""
-        if (chat := self._core.chats.find(turn.chat)) and (chat["session"] or turn.author == USER):
-            await self._catch_up(turn.chat)
+        if (chat := self._core.chats.find(turn.chat)) and (chat.session or turn.author == USER):
+            await self._catch_up(turn.bot)
 
     def write(self, turn: Turn, reply: str) -> None:
-        """For a machine that has no entries to give: the exchange as seen from here."""
+        """Add an exchange as it was seen from here, for a machine that has no entries to give."""
         if self._core.chats.find(turn.chat):
-            self._core.show_prompt(turn)
+            self._core.chats.show_prompt(turn)
             if reply:
-                self._core.chats.add(turn.chat, "assistant", f"@{turn.bot}", reply, turn=turn.id)
+                self._core.chats.add(
+                    Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), reply, turn.id)
+                )
 
     def _on_machine(self, machine: Machine) -> None:
         for bot in machine.bots.values():
-            if bot.last and bot.last != self._last.get(id := f"{bot.name}@{machine.name}"):
-                self._last[id] = bot.last
-                if (chat := self._core.chats.find(id)) and chat["session"]:
-                    self._tasks.start(self._try(id))
+            if bot.last and bot.last != self._last.get(name := BotName.on(machine.name, bot.name)):
+                self._last[name] = bot.last
+                if (chat := self._core.chats.find(name)) and chat.session:
+                    self._tasks.start(self._try(name))
 
-    async def _try(self, chat: str) -> None:
-        with suppress(RetinueError, ValidationError):  # The roster shows the machine's trouble.
-            await self._catch_up(chat)
+    async def _try(self, bot: BotName) -> None:
+        with suppress(RetinueError, ValidationError, StorageUnavailable):  # The next reader tries again.
+            await self._catch_up(bot)
 
-    async def _catch_up(self, id: str) -> None:
-        machine, bot = self._registry.split(id)
+    async def _catch_up(self, bot: BotName) -> None:
+        machine, chats = self._registry.get(bot.machine or ""), self._core.chats
         if isinstance(transport := machine.reach(), RetinueTransport):
-            async with self._turnstiles[id]:
+            async with self._copying[bot]:
                 with suppress(NotFound):  # The bot is gone.
-                    page = await transport.entries(bot, self._core.chats.get(id)["imported"])
-                    self._copy(id, machine.name, page)
+                    page = await transport.entries(bot.profile, chats.get(bot).imported)
+                    self._copy(chats.get(bot), machine.name, page)
 
-    def _copy(self, id: str, machine: str, page: Page) -> None:
-        core, chat = self._core, self._core.chats.get(id)
-        # What a chat held before the first look is neither news nor unread.
-        old = [entry for entry in page.entries if not entry.letter]
-        announce = len(old) <= (_ANNOUNCED if chat["session"] else 0)
-        with core.db.transaction():
-            if page.kept < chat["imported"]:
-                core.chats.cut(id, page.kept + 1)
+    def _copy(self, chat: Chat, machine: str, page: Page) -> None:
+        chats, newest = self._core.chats, page.entries[-1].id if page.entries else page.kept
+        if newest == page.kept == chat.imported and chat.session:
+            return
+        # What a chat held before it was first read is neither news nor unread.
+        announce = sum(not entry.letter for entry in page.entries) <= (_ANNOUNCED if chat.session else 0)
+        add = chats.add if announce else lambda entry, source: chats.add_history([(entry, source)])
+        with self._core.db.transaction():
+            if page.kept < chat.imported:
+                chats.cut(chat.id, page.kept + 1)
             if page.more:
                 text = f"Earlier messages are only on {machine}."
-                core.chats.add(id, "notice", RETINUE, text, at=page.entries[0].at, announce=announce)
-            for entry in page.entries:
-                self._add(id, machine, entry, announce)
-            newest = page.entries[-1].id if page.entries else page.kept
-            if newest != chat["imported"] or not chat["session"]:
-                core.db.update("chats", id, {"imported": newest, "session": machine})
+                add(Entry(chat.id, Role.NOTICE, RETINUE, text, at=page.entries[0].at), None)
+            for theirs in page.entries:
+                if entry := self._entry(chat, machine, theirs):
+                    add(entry, theirs.id)
+            chats.note_import(chat.id, machine, newest)
             if not announce:
-                core.chats.reset(id)
+                chats.reset(chat.id)
 
-    def _add(self, chat: str, machine: str, entry: Entry, announce: bool) -> None:
-        core = self._core
-        ours = next(iter(core.queue.where("id = ? AND chat = ?", entry.letter, chat)), None)
-        if ours and entry.role == "user":
-            core.show_prompt(ours)
-            core.chats.trace_prompt(ours.id, entry.id)
-        elif not (ours and entry.role == "notice"):  # Our own turn's ending says the same.
-            core.chats.add(
-                chat,
-                entry.role,
-                RETINUE if entry.role == "notice" else author_here(entry.author, machine),
-                entry.text,
-                turn=ours.id if ours else None,
-                data={name: str(entry.data.get(name, "")) for name in _SHOWN.get(entry.role, ())},
-                at=entry.at,
-                source=entry.id,
-                announce=announce,
-            )
+    def _entry(self, chat: Chat, machine: str, theirs: EntryReport) -> Entry | None:
+        """The entry to add, or None if one of our own turns shows the same."""
+        ours = turn if (turn := self._core.turns.find(theirs.letter)) and turn.chat == chat.id else None
+        if ours and theirs.role is Role.USER:
+            self._core.chats.show_prompt(ours)
+            self._core.chats.link_prompt(ours.id, theirs.id)
+        if ours and theirs.role in (Role.USER, Role.NOTICE):
+            return None
+        author = RETINUE if theirs.role is Role.NOTICE else Author(theirs.author).seen_from(machine)
+        return Entry(
+            chat.id,
+            theirs.role,
+            author,
+            theirs.text,
+            ours.id if ours else None,
+            _data(theirs),
+            theirs.at,
+        )

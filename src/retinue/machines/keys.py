@@ -5,16 +5,27 @@ from __future__ import annotations
 import hashlib
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 
 from ..errors import Conflict, Forbidden, NotFound
-from ..store.database import Row
-from ..turns.core import Core
+from ..store.database import Database
+from ..store.events import Events, EventType
+from .protocol import APPROVE_HEADER, MANAGE_HEADER
+
+
+class Scope(StrEnum):
+    MESSAGE = "message"
+    MANAGE = "manage"
+    APPROVE = "approve"
+
 
 _NEEDS = {
-    "message": "This key is not for messages. `retinue key grant NAME` there gives one that is.",
-    "manage": "This key is for messages only. `retinue key grant NAME --manage` there gives one for more.",
+    Scope.MESSAGE: "This key is not for messages. `retinue key grant NAME` there gives one that is.",
+    Scope.MANAGE: (
+        "This key is for messages only. `retinue key grant NAME --manage` there gives one for more."
+    ),
 }
 
 
@@ -22,38 +33,61 @@ def _digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
+def _offered(headers: Mapping[str, str]) -> Iterable[str]:
+    bearer, *others = (headers.get(name, "") for name in ("authorization", MANAGE_HEADER, APPROVE_HEADER))
+    return filter(None, [bearer.removeprefix("Bearer "), *others])
+
+
 @dataclass(frozen=True)
-class Guest:
-    """Another machine, by the name that the owner here gave its keys."""
+class PeerIdentity:
+    """Another machine that is calling, by the name that the owner here gave its keys."""
 
     name: str
-    scopes: frozenset[str]
+    scopes: frozenset[Scope]
 
-    def require(self, scope: str) -> None:
+    @property
+    def manages(self) -> bool:
+        return Scope.MANAGE in self.scopes
+
+    def require(self, scope: Scope) -> None:
         if scope not in self.scopes:
             raise Forbidden(_NEEDS[scope])
 
 
+@dataclass(frozen=True)
+class GrantedKey:
+    name: str
+    scope: Scope
+    created: float
+
+
+@dataclass(frozen=True)
+class GrantedKeys:
+    keys: list[GrantedKey]
+
+
+KEYS_CHANGED = EventType[GrantedKeys]("keys")
+
+
 class Keys:
-    """A machine holds at most one key for each scope. Event: `keys`, with all of them."""
+    """A machine holds at most one key for each scope."""
 
-    def __init__(self, core: Core) -> None:
-        self._core, self._db = core, core.db
+    def __init__(self, db: Database, events: Events) -> None:
+        self._db, self._events = db, events
 
-    def all(self) -> list[Row]:
-        return self._db.rows(
-            "SELECT name, scope, created FROM machine_keys WHERE scope != 'approve' ORDER BY 1, 3"
-        )
+    def all(self) -> list[GrantedKey]:
+        sql = "SELECT name, scope, created FROM machine_keys WHERE scope != 'approve' ORDER BY 1, 3"
+        return [GrantedKey(name, Scope(scope), created) for name, scope, created in self._db.rows(sql)]
 
-    def identify(self, offered: Iterable[str]) -> Guest | None:
-        """Keys of another name than the first valid one count for nothing."""
+    def identify(self, headers: Mapping[str, str]) -> PeerIdentity | None:
+        """The machine whose keys a request has. Keys of another name than the first count for nothing."""
         sql = "SELECT name, scope FROM machine_keys WHERE digest = ?"
-        found = [row for key in offered if key and (row := self._db.row(sql, _digest(key)))]
-        scopes = frozenset(row["scope"] for row in found if row["name"] == found[0]["name"])
-        return Guest(found[0]["name"], scopes) if scopes - {"approve"} else None
+        found = [row for key in _offered(headers) for row in self._db.rows(sql, _digest(key))]
+        scopes = frozenset(Scope(scope) for name, scope in found if name == found[0]["name"])
+        return PeerIdentity(found[0]["name"], scopes) if scopes - {Scope.APPROVE} else None
 
-    def grant(self, name: str, scope: str, *, replace: bool = False) -> str:
-        if not replace and self._db.row(
+    def grant(self, name: str, scope: Scope, *, replace: bool = False) -> str:
+        if not replace and self._db.value(
             "SELECT 1 FROM machine_keys WHERE name = ? AND scope = ?", name, scope
         ):
             raise Conflict(
@@ -63,14 +97,14 @@ class Keys:
         with self._db.transaction():
             row = {"name": name, "scope": scope, "digest": _digest(key), "created": time.time()}
             self._db.insert("machine_keys", row, replace=True)
-            self._core.events.emit("keys", {"keys": self.all()})
+            self._events.emit(KEYS_CHANGED, GrantedKeys(self.all()))
         return key
 
-    def revoke(self, name: str, scope: str) -> None:
+    def revoke(self, name: str, scope: Scope) -> None:
         with self._db.transaction():
             sql = "DELETE FROM machine_keys WHERE name = ? AND scope = ?"
             if not self._db.run(sql, name, scope):
                 raise NotFound(f"{name[:80]} has no {scope} key. `retinue keys` lists them.")
-            if scope == "manage":
-                self._db.run(sql, name, "approve")
-            self._core.events.emit("keys", {"keys": self.all()})
+            if scope is Scope.MANAGE:
+                self._db.run(sql, name, Scope.APPROVE)
+            self._events.emit(KEYS_CHANGED, GrantedKeys(self.all()))

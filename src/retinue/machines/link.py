@@ -13,7 +13,7 @@ import httpx
 from ..errors import Conflict, NotFound, RetinueError
 from ..hermes.documents import dig
 from .addresses import checked_ssh_host, checked_url, is_private, private_addresses
-from .errors import Away, Locked, NotTaken, Refused, Slow, Stranger
+from .errors import AccessDenied, Locked, NotDelivered, SlowToAnswer, Unreachable, WrongService
 from .ssh import Tunnel
 
 SECONDS_TO_ANSWER = 10
@@ -22,7 +22,7 @@ _MAX_BYTES = 64 << 20
 # Below the time after which a server closes an idle connection.
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=4)
 _REFUSALS: dict[int, type[RetinueError]] = {404: NotFound, 409: Conflict, 423: Locked} | dict.fromkeys(
-    (401, 403, 428), Refused
+    (401, 403, 428), AccessDenied
 )
 
 
@@ -54,7 +54,7 @@ class Link:
         transport: httpx.AsyncHTTPTransport | None = None
         if ssh:
             if plain and not (address.host == "localhost" or is_private(address.host)):
-                raise Refused("Behind SSH, plain HTTP goes only to localhost or a private IP address.")
+                raise AccessDenied("Behind SSH, plain HTTP goes only to localhost or a private IP address.")
             target = f"[{address.host}]:{address.port or (80 if plain else 443)}"
             self._tunnel = Tunnel(checked_ssh_host(ssh), target)
             # `verify` loads the certificates, which takes long, and plain HTTP has no use for them.
@@ -92,7 +92,7 @@ class Link:
         self, method: str, path: str, seconds: float, **options: Any
     ) -> AsyncIterator[httpx.Response]:
         if self._http.is_closed:
-            raise NotTaken(f"The address of {self.name} has just changed. Try again.")
+            raise NotDelivered(f"The address of {self.name} has just changed. Try again.")
         if self._tunnel:
             await self._tunnel.open()
         timeout = httpx.Timeout(seconds, connect=_SECONDS_TO_CONNECT)
@@ -102,11 +102,11 @@ class Link:
                     raise self._refusal(response.status_code, await self._read(response))
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise NotTaken(f"{self.name} cannot be reached ({str(error) or 'no answer'}).") from None
+            raise NotDelivered(f"{self.name} cannot be reached ({str(error) or 'no answer'}).") from None
         except httpx.TimeoutException:
-            raise Slow(f"{self.name} is slow to answer.") from None
+            raise SlowToAnswer(f"{self.name} is slow to answer.") from None
         except httpx.HTTPError:
-            raise Away(f"{self.name} cannot be reached (the connection broke).") from None
+            raise Unreachable(f"{self.name} cannot be reached (the connection broke).") from None
 
     async def _read(self, response: httpx.Response) -> bytearray:
         body = bytearray()
@@ -117,13 +117,15 @@ class Link:
 
     def _bound(self, data: bytearray) -> None:
         if len(data) > _MAX_BYTES:
-            raise Refused(f"{self.name} answers with over {_MAX_BYTES >> 20} MB. Check its address.")
+            raise AccessDenied(f"{self.name} answers with over {_MAX_BYTES >> 20} MB. Check its address.")
 
     def _parse(self, data: bytearray) -> Any:
         try:
             return json.loads(data)
         except ValueError:
-            raise Away(f"{self.name} answers like neither Retinue nor Hermes. Check its address.") from None
+            raise Unreachable(
+                f"{self.name} answers like neither Retinue nor Hermes. Check its address."
+            ) from None
 
     def _refusal(self, status: int, body: bytearray) -> RetinueError:
         error = None
@@ -131,17 +133,19 @@ class Link:
             error = dig(json.loads(body), "error")
         said = " ".join(str(dig(error, "message") or error or f"HTTP {status}").split())[:400]
         if status == 404 and not error:
-            return Stranger(
+            return WrongService(
                 f"Neither Retinue nor Hermes' API server answers as {self.name}. Check its address."
             )
         if status in (429, 503):
-            return NotTaken(f"{self.name} is busy or starting ({said}).")
+            return NotDelivered(f"{self.name} is busy or starting ({said}).")
         if status >= 500:
-            return Away(f"{self.name} cannot be reached ({said}).")
+            return Unreachable(f"{self.name} cannot be reached ({said}).")
         if status < 400:
-            return Stranger(f"{self.name} redirects, and a key follows no redirect. Give its final address.")
+            return WrongService(
+                f"{self.name} redirects, and a key follows no redirect. Give its final address."
+            )
         if status == 401:
-            return Refused(
+            return AccessDenied(
                 f"{self.name} refuses the key. Give it another with `retinue machine add {self.name}`."
             )
         return _REFUSALS.get(status, RetinueError)(f"{self.name}: {said}")

@@ -2,51 +2,61 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
-from ..store.database import Row
+from ..identifiers import BotName
+from ..store.events import EventType
 from ..turns.core import Core
 from .machine import Machine
-from .protocol import Bot
-from .registry import Registry
+from .protocol import ROUTINE_EVENTS, Bot, Json
+from .registry import MACHINE_CHANGED, Registry
 from .roster import RemoteRoster
 
 _SECONDS = 180  # Making a bot starts Hermes several times.
+# These go to clients under the names of this machine's own events, and to no listener here.
+_REPEATED: Mapping[str, EventType[Json]] = {name: EventType[Json](name) for name in ROUTINE_EVENTS}
 
 
 class Management:
-    """Also repeats the machines' routine events here."""
+    """It also repeats the machines' routine events here. Their answers pass through as JSON."""
 
     def __init__(self, core: Core, registry: Registry, roster: RemoteRoster) -> None:
-        self._core, self._roster = core, roster
-        registry.on_change.append(self._repeat_events)
+        self._core, self._registry, self._roster = core, registry, roster
+        core.events.on(MACHINE_CHANGED, self._repeat_events)
 
-    async def call(self, machine: Machine, method: str, path: str, **options: Any) -> Row:
+    async def call(self, machine: Machine, method: str, path: str, **options: Any) -> Json:
         """The answer as if from here: with our names for its bots, and our place in the event log."""
         seq = self._core.events.seq
-        answer: Row = self._here(machine, await machine.manage().call(method, path, _SECONDS, **options))
+        answer: Json = self._translated(
+            machine, await machine.manage().call(method, path, _SECONDS, **options)
+        )
         answer.pop("introduction", None)  # A turn that has no id here.
         return answer | {"seq": seq} if "seq" in answer else answer
 
-    async def stop_chat(self, machine: Machine, bot: str) -> set[str]:
-        """End also what the bot does for others, if our key may. Returns those requests."""
-        if not machine.is_managed:
+    async def stop_chat(self, bot: BotName) -> set[str]:
+        """End also what the bot does for others, if our key may, and return those requests."""
+        if not (machine := self._registry.get(bot.machine or "")).is_managed:
             return set()
-        return set((await machine.manage().call("POST", f"/peer/bots/{bot}/stop"))["stopped"])
+        return set((await machine.manage().call("POST", f"/peer/bots/{bot.profile}/stop"))["stopped"])
 
     def _repeat_events(self, machine: Machine) -> None:
-        while machine.events:
-            event = machine.events.pop(0)
-            data = self._here(machine, event.data) | {"bot": f"{event.data.get('bot')}@{machine.name}"}
-            self._core.events.emit(event.type, data)
+        events, machine.events = machine.events, []
+        self._core.db.on_rollback(lambda: machine.events.extend(events))
+        for event in events:
+            bot = BotName.on(machine.name, event.data.get("bot", ""))
+            self._core.events.emit(
+                _REPEATED[event.type], self._translated(machine, event.data) | {"bot": bot}
+            )
 
-    def _here(self, machine: Machine, value: Any) -> Any:
+    def _translated(self, machine: Machine, value: Any) -> Any:
         if isinstance(value, list):
-            return [self._here(machine, item) for item in value]
+            return [self._translated(machine, item) for item in value]
         if not isinstance(value, dict):
             return value
         if {"name", "title", "awake"} <= value.keys():
             machine.learn(bot := Bot.model_validate(value))
-            return value | self._roster.rows[f"{bot.name}@{machine.name}"]
-        renamed = {"bot": f"{value['bot']}@{machine.name}"} if isinstance(value.get("bot"), str) else {}
-        return {name: self._here(machine, item) for name, item in value.items()} | renamed
+            here = self._roster.bots.get(BotName.on(machine.name, bot.name))
+            return value | vars(here) if here else value
+        renamed = {"bot": BotName.on(machine.name, value["bot"])} if isinstance(value.get("bot"), str) else {}
+        return {name: self._translated(machine, item) for name, item in value.items()} | renamed

@@ -13,18 +13,18 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ..errors import RetinueError
 from ..hermes.peers import Peer, checked_key, checked_name
-from ..store.database import Row
 from .addresses import checked_url
-from .errors import Stranger
+from .errors import WrongService
 from .link import Link
-from .machine import Address, Machine
+from .machine import Address, LastKnown, Machine
+from .protocol import Json
 from .registry import Registry
 
 _BEHIND_SSH = "http://localhost:8747"  # Where `retinue up` listens.
 
 
 class NewMachine(BaseModel):
-    """What is left out stays as it is, except that a new address gets none of the old keys."""
+    """A machine to add. What is left out stays as it is, but a new address gets none of the old keys."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -57,13 +57,13 @@ def _own_name() -> str:
     )
 
 
-async def _trade(machine: Machine, password: str, body: Row) -> Row:
+async def _trade(machine: Machine, password: str, body: Json) -> dict[str, str]:
     """The keys that the password buys. Those that we hold go along, so that we keep our name there."""
     headers = machine.headers() | {"X-Retinue-Password": quote(password)}
     async with aclosing(Link(machine.name, machine.address.peer.url, machine.address.ssh)) as link:
         try:
             return dict(await link.call("POST", "/api/peer/pair", headers=headers, json=body))
-        except Stranger as error:
+        except WrongService as error:
             raise RetinueError(
                 f"{error} For Hermes without Retinue, give its API_SERVER_KEY as the key."
             ) from None
@@ -74,7 +74,7 @@ async def add(registry: Registry, form: NewMachine) -> Machine:
     name = checked_name(form.name)
     registry.sync()
     known = registry.machines.get(name)
-    trial = Machine(name, _address(form, known.address if known else None), {}, lambda _: None)
+    trial = Machine(name, _address(form, known.address if known else None), LastKnown(), lambda _: None)
     if not (form.password or trial.headers()):
         raise RetinueError(f"Give a key for {name}, or the password of its owner.")
     if form.password:
@@ -90,7 +90,7 @@ async def add(registry: Registry, form: NewMachine) -> Machine:
         trial.approve_key = checked_key(keys.get("approve", ""))
     watch = asyncio.create_task(trial.run())
     try:
-        await trial.looked.wait()
+        await trial.checked.wait()
     finally:
         watch.cancel()
     if trial.trouble:
@@ -101,7 +101,7 @@ async def add(registry: Registry, form: NewMachine) -> Machine:
         )
     machine = registry.save(name, trial.address)
     machine.unlock(trial.approve_key or machine.approve_key)
-    await machine.looked.wait()
+    await machine.checked.wait()
     return machine
 
 

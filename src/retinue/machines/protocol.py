@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from ..hermes.documents import as_text
 from ..hermes.profiles import NAME
-from ..turns.turn import MAX_TEXT, USER
+from ..identifiers import USER, Author, BotName
+from ..turns.asks import Question
+from ..turns.chats import Role
+from ..turns.states import Activity, State
+from ..turns.turn import MAX_TEXT
 
 MANAGE_HEADER, APPROVE_HEADER = "x-retinue-manage-key", "x-retinue-approve-key"
+PROTOCOLS_HEADER = "x-retinue-protocols"
 SECONDS_BETWEEN_PINGS = 15
 HISTORY = 1000  # The most entries that one look at a chat brings over.
 
@@ -23,10 +29,40 @@ Text = Annotated[str, AfterValidator(as_text)]
 Line = Annotated[Text, AfterValidator(lambda text: " ".join(text.split())[:2000])]
 Count = Annotated[int, Field(ge=0, le=1 << 50)]
 Number = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-State = Literal["queued", "held", "running", "waiting", "done", "failed", "interrupted", "stopped"]
+MachineKind = Literal["retinue", "hermes"]
+RoutineEvent = Literal["routine", "routine.removed", "routine.run"]
+ROUTINE_EVENTS = get_args(RoutineEvent)
+Json = dict[str, Any]  # What only passes through this machine on its way to a client.
 
 
-class Letter(BaseModel):
+@dataclass(frozen=True)
+class Protocols:
+    """The versions of this protocol that a Retinue speaks. One that names none speaks the first."""
+
+    oldest: int = 1
+    newest: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.oldest}-{self.newest}"
+
+    @classmethod
+    def parse(cls, header: str | None) -> Protocols:
+        found = re.fullmatch(r"(\d{1,9})-(\d{1,9})", header or "")
+        return cls(int(found[1]), int(found[2])) if found else cls()
+
+    def mismatch(self, theirs: Protocols, here: str, there: str) -> str | None:
+        """If the two have no version in common, a sentence that says which machine to upgrade."""
+        if theirs.newest < self.oldest or self.newest < theirs.oldest:
+            older, newer = (there, here) if theirs.newest < self.oldest else (here, there)
+            return f"The Retinue on {older} is too old to talk to the one on {newer}. Upgrade it on {older}."
+        return None
+
+
+# Raise `newest` for a change that the other side must know of, and `oldest` when that cannot be done without.
+PROTOCOLS = Protocols(oldest=1, newest=1)
+
+
+class PeerMessage(BaseModel):
     """A message to a bot on another machine. Sending one `id` again changes nothing."""
 
     id: str = Field(pattern=r"^[!-~]{1,255}$")
@@ -37,22 +73,22 @@ class Letter(BaseModel):
     room: str | None = Field(None, pattern=r"^room:[A-Za-z0-9_]{1,40}$")
     attachments: list[str] = Field([], max_length=100)
     hops_left: Count | None = None
-    turns_left: Count | None = None  # Lent for what it causes.
+    turns_left: Count | None = None  # Reserved for what it causes.
     stopped: bool = False  # It may have arrived before. If not, it must not run now.
 
     @model_validator(mode="after")
-    def _whole(self) -> Letter:
+    def _whole(self) -> PeerMessage:
         if (self.kind == "dm" and not self.sender) or (self.kind == "room") != bool(self.room):
-            raise ValueError("a dm names its sender, and a room's letter its room")
+            raise ValueError("a dm names its sender, and a room's message its room")
         return self
 
-    def author(self, machine: str) -> str:
+    def author(self, machine: str) -> Author:
         if self.sender:
-            return f"@{self.sender}@{machine}"
-        return f"{self.kind if self.kind in ('room', 'peer') else USER}@{machine}"
+            return Author.of_bot(BotName.on(machine, self.sender))
+        return Author(self.kind if self.kind in ("room", "peer") else USER).seen_from(machine)
 
 
-class Step(BaseModel):
+class TurnReport(BaseModel):
     """A turn on the other machine."""
 
     id: Id
@@ -60,7 +96,7 @@ class Step(BaseModel):
     parent: Id | None = None
     bot: Label = ""
     author: Label = ""
-    outgoing: bool = False  # A message for the bot that sent the letter.
+    outgoing: bool = False  # A message for the bot that sent the message.
     text: Text = ""
     reason: Label = ""
     detail: Line = ""
@@ -74,17 +110,11 @@ class Approval(BaseModel):
     choices: list[Literal["once", "session", "always", "deny"]]
 
 
-class Question(BaseModel):
-    id: str
-    question: str
-    choices: list[str]
-
-
 class Questions(BaseModel):
     questions: list[Question]
 
 
-class Ask(BaseModel):
+class AskReport(BaseModel):
     id: Id
     turn: Id
     data: Approval | Questions
@@ -100,13 +130,13 @@ class Spent(BaseModel):
 class Report(BaseModel):
     """All that a request has caused on the other machine so far, its root first."""
 
-    turns: list[Step] = Field(min_length=1, max_length=10_000)
-    asks: list[Ask] = []
+    turns: list[TurnReport] = Field(min_length=1, max_length=10_000)
+    asks: list[AskReport] = []
     spent: list[Spent] = []
     share: Count | None = None  # The turns that it may have, its root included.
 
 
-class Progress(BaseModel):
+class LiveEvent(BaseModel):
     """What the root says and does while it runs, in the words of Hermes' backend."""
 
     type: Literal["message.delta", "tool.start", "tool.complete"]
@@ -127,42 +157,43 @@ class Bot(BaseModel):
     provider: Line = ""
     pinned_model: bool = False
     problem: Line = ""
-    activity: Literal["idle", "queued", "held", "running", "waiting"] = "idle"
+    activity: Activity = Activity.IDLE
     awake: bool = False
     last: Last | None = None
 
 
-class Call(BaseModel):
-    """A request there that waits for the person. `letter` is ours, if one of ours began it."""
+class WaitingRequest(BaseModel):
+    """A request there that waits for the owner. `letter` is the id of our message, if one began it."""
 
     request: Id
     letter: str | None = None
 
 
 class Event(BaseModel):
-    type: Literal["routine", "routine.removed", "routine.run"]
-    data: dict[str, Any]
+    type: RoutineEvent
+    data: Json
 
 
 class Presence(BaseModel):
     bots: list[Bot] = Field(max_length=10_000)
+    names: list[str] = []  # Of all its bots, when `bots` has only those that changed.
     scopes: list[str]
-    calls: list[Call] = []
+    calls: list[WaitingRequest] = []
     events: list[Event] = []
     seq: Count | None = None  # Where its events end in that machine's log.
 
 
-class Entry(BaseModel):
+class EntryReport(BaseModel):
     id: Count
-    letter: str | None = None
-    role: Literal["user", "assistant", "tool", "notice"]
+    letter: str | None = None  # The id of our message, if its turn was one.
+    role: Role
     author: Label
     text: Text
-    data: dict[str, Any] = {}
+    data: Json = {}
     at: Number
 
 
 class Page(BaseModel):
-    entries: list[Entry]
+    entries: list[EntryReport]
     more: bool  # Some between the last look and these are left out.
     kept: Count  # The newest entry up to the last look that is still there. Any after it were undone.

@@ -3,150 +3,194 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
-from ..errors import NotFound, RetinueError
+from ..errors import NotFound, RetinueError, StorageUnavailable
+from ..hermes.home import Home
 from ..hermes.peers import Peer, read_peers, remove_peer, save_peer
-from ..hermes.profiles import MAIN, Profile
-from ..store.database import Row
+from ..hermes.profiles import Profile
+from ..store.events import EventType, Signal
+from ..store.tables import Cache, Table
 from ..turns.core import Core
-from .machine import Address, Machine
+from ..waiting import Poller
+from .machine import Address, LastKnown, Machine, MachineView
+from .protocol import Bot, MachineKind
 
-_SECONDS_BETWEEN_LOOKS = 2
-_SECONDS_BETWEEN_SAVES = 300
+_SECONDS_BETWEEN_CHECKS = 2
+
+
+@dataclass(frozen=True)
+class _Saved:
+    """What is known of a machine, and what Hermes' own list of peers has no place for."""
+
+    url: str = ""
+    manage_key: str = field(default="", repr=False)
+    ssh: str | None = None
+    peer: Peer | None = None  # For a machine behind SSH, which is not on Hermes' list.
+    kind: MachineKind | None = None
+    seen: float | None = None
+    scopes: list[str] = field(default_factory=list)
+    bots: list[Bot] = field(default_factory=list)
+
+    @property
+    def last_known(self) -> LastKnown:
+        return LastKnown(self.kind, self.seen, self.scopes, self.bots)
+
+
+@dataclass(frozen=True)
+class _Row:
+    id: str
+    data: _Saved
+
+
+@dataclass(frozen=True)
+class MachineRemoved:
+    name: str
+
+
+MACHINE_CHANGED, MACHINE_DROPPED = Signal[Machine](), Signal[Machine]()
+MACHINE_SHOWN = EventType[MachineView]("machine")
+MACHINE_REMOVED = EventType[MachineRemoved]("machine.removed")
 
 
 class Registry:
-    """Events: `machine` with the whole row, and `machine.removed`."""
-
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self.machines: dict[str, Machine] = {}
-        # Both are called inside the transaction of the change.
-        self.on_change: list[Callable[[Machine], None]] = []
-        self.on_removal: list[Callable[[Machine], None]] = []
-        self._stored = {row["id"]: row["data"] for row in core.db.rows("SELECT * FROM machines")}
-        self._shown: dict[str, Row] = {}
+    def __init__(self, core: Core, home: Home) -> None:
+        self._db, self._events, self._home = core.db, core.events, home
+        self._table = Table(core.db, "machines", _Row, as_json=["data"])
+        self.machines: Cache[str, Machine] = Cache(core.db)
+        self._saved: Cache[str, _Saved] = Cache(core.db)
+        self._saved.update({row.id: row.data for row in self._table.where()})
+        self._shown: Cache[str, MachineView] = Cache(core.db)
         self._watches: dict[Machine, asyncio.Task[None]] = {}
+        self._unsaved: set[Machine] = set()
         self._main: Profile | None = None
         self._peers: dict[str, Peer] = {}
 
     def get(self, name: str) -> Machine:
-        self.sync()
+        self.refresh()
         if machine := self.machines.get(name.strip().lower()):
             return machine
         raise NotFound(f"There is no machine {name[:80]!r}. `retinue machines` lists them.")
 
-    def split(self, bot: str) -> tuple[Machine, str]:
-        """The machine of a remote bot, and the bot's name there."""
-        name, _, machine = bot.rpartition("@")
-        return self.get(machine), name
+    def views(self) -> list[MachineView]:
+        self.refresh()
+        return [machine.view for _, machine in sorted(self.machines.items())]
 
     def save(self, name: str, address: Address) -> Machine:
-        core, peer = self._core, address.peer
+        peer = address.peer
         if not address.ssh:
-            save_peer(core.root, name, peer)
+            save_peer(self._home.root, name, peer)
         elif name in self._peers:  # `hermes peer` would send the key to that port of this machine.
-            remove_peer(core.root, name)
-        own = {"url": peer.url, "manage_key": address.manage_key, "ssh": address.ssh}
-        self._store(name, own | {"peer": vars(peer) if address.ssh else None})
+            remove_peer(self._home.root, name)
+        saved = replace(self._saved.get(name, _Saved()), url=peer.url, manage_key=address.manage_key)
+        self._store(name, replace(saved, ssh=address.ssh, peer=peer if address.ssh else None))
         self._main = None
+        self.sync()
         return self.get(name)
 
     def remove(self, name: str) -> None:
         machine = self.get(name)
         if machine.name in self._peers:
             with suppress(NotFound):
-                remove_peer(self._core.root, machine.name)
+                remove_peer(self._home.root, machine.name)
             del self._peers[machine.name]
         self._forget(machine)
 
+    def refresh(self) -> None:
+        """Like `sync`, for a reader, which can do with the machines as they were."""
+        if not self._db.in_transaction:
+            with suppress(StorageUnavailable):
+                self.sync()
+
     def sync(self) -> None:
         """Notice peers that were added, changed or removed, by anyone."""
-        if (main := self._core.profile(MAIN)) is self._main:
+        if (main := self._home.main) is self._main:
             return
         self._peers = self._read(main)
-        self._main = main
         addresses = self._addresses()
-        for name in self._stored.keys() | addresses.keys():
+        for name in self._saved.keys() | addresses.keys():
             machine = self.machines.get(name)
             if name not in addresses:
-                self._forget(machine or Machine(name, Address(Peer("")), self._stored[name], self._changed))
+                self._forget(
+                    machine or Machine(name, Address(Peer("")), self._saved[name].last_known, self._changed)
+                )
             elif not machine or machine.address != addresses[name]:
                 self._connect(name, addresses[name])
+        self._main = main
 
     def _read(self, main: Profile) -> dict[str, Peer]:
         """Settings that cannot be read, or that an editor has emptied to save them, remove no peer."""
         with suppress(RetinueError):  # The roster shows it.
             if main.config:
                 return read_peers(main)
-        return self._peers or {
-            name: Peer(data["url"]) for name, data in self._stored.items() if not data.get("ssh")
-        }
+        return self._peers or {name: Peer(saved.url) for name, saved in self._saved.items() if not saved.ssh}
 
     def _addresses(self) -> dict[str, Address]:
         addresses = {name: Address(peer) for name, peer in self._peers.items()}
-        for name, data in self._stored.items():
-            if data.get("ssh"):
-                addresses[name] = Address(Peer(**data["peer"]), data["ssh"], data["manage_key"])
-            elif name in addresses and data["url"] == addresses[name].peer.url:
-                addresses[name] = replace(addresses[name], manage_key=data.get("manage_key", ""))
+        for name, saved in self._saved.items():
+            if saved.ssh and saved.peer:
+                addresses[name] = Address(saved.peer, saved.ssh, saved.manage_key)
+            elif name in addresses and saved.url == addresses[name].peer.url:
+                addresses[name] = replace(addresses[name], manage_key=saved.manage_key)
         return addresses
 
     def _connect(self, name: str, address: Address) -> None:
-        self._store(name, {"url": address.peer.url, "manage_key": address.manage_key})
-        if old := self.machines.get(name):
+        old, saved = self.machines.get(name), self._saved.get(name, _Saved())
+        with self._db.transaction():
+            self._store(name, replace(saved, url=address.peer.url, manage_key=address.manage_key))
+            self.machines[name] = machine = Machine(name, address, saved.last_known, self._changed)
+            self._announce(machine)
+        if old:
             self._watches[old].cancel()
-        self.machines[name] = machine = Machine(name, address, self._stored[name], self._changed)
         self._watches[machine] = task = asyncio.create_task(machine.run())
         task.add_done_callback(lambda _: self._watches.pop(machine))
-        self._changed(machine)
 
-    def _store(self, name: str, changes: Row) -> None:
-        if (data := self._stored.get(name, {}) | changes) != self._stored.get(name):
-            self._core.db.insert("machines", {"id": name, "data": data}, replace=True)
-            self._stored[name] = data
+    def _store(self, name: str, saved: _Saved) -> None:
+        if saved != self._saved.get(name):
+            with self._db.transaction():
+                self._table.insert(_Row(name, saved), replace=True)
+                self._saved[name] = saved
 
     def _changed(self, machine: Machine) -> None:
-        if self.machines.get(machine.name) is not machine:
+        if machine not in self._unsaved:
+            self._unsaved.add(machine)
+            self._db.eventually(partial(self._announce, machine))
+
+    def _announce(self, machine: Machine) -> None:
+        self._db.after_commit(partial(self._unsaved.discard, machine))
+        if self.machines.get(name := machine.name) is not machine:
             return
-        with self._core.db.transaction():
-            row = machine.row
-            is_news = row != self._shown.get(machine.name)
-            self._store(machine.name, machine.known | ({"seen": machine.seen} if is_news else {}))
-            if is_news:
-                self._shown[machine.name] = row
-                self._core.events.emit("machine", row)
-            for listener in self.on_change:
-                listener(machine)
+        view, known, saved = machine.view, machine.last_known, self._saved[name]
+        seen = known.seen if view != self._shown.get(name) else saved.seen
+        self._store(name, replace(saved, kind=known.kind, seen=seen, scopes=known.scopes, bots=known.bots))
+        if view != self._shown.get(name):
+            self._shown[name] = view
+            self._events.emit(MACHINE_SHOWN, view)
+        self._events.emit(MACHINE_CHANGED, machine)
 
     def _forget(self, machine: Machine) -> None:
+        with self._db.transaction():
+            for by_name in (self.machines, self._saved, self._shown):
+                by_name.pop(machine.name, None)
+            self._table.delete("id = ?", machine.name)
+            self._events.emit(MACHINE_DROPPED, machine)
+            self._events.emit(MACHINE_REMOVED, MachineRemoved(machine.name))
         if watch := self._watches.get(machine):
             watch.cancel()
-        for by_name in (self.machines, self._stored, self._shown):
-            by_name.pop(machine.name, None)
-        with self._core.db.transaction():
-            self._core.db.run("DELETE FROM machines WHERE id = ?", machine.name)
-            for listener in self.on_removal:
-                listener(machine)
-            self._core.events.emit("machine.removed", {"name": machine.name})
 
-    def _save_seen(self) -> None:
-        with self._core.db.transaction():
-            for machine in self.machines.values():
-                self._store(machine.name, {"seen": machine.seen})
+    def _check(self) -> float:
+        self.sync()
+        return _SECONDS_BETWEEN_CHECKS
 
     async def run(self) -> None:
         try:
-            while True:
-                for _ in range(_SECONDS_BETWEEN_SAVES // _SECONDS_BETWEEN_LOOKS):
-                    await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-                    self.sync()
-                self._save_seen()
+            await Poller(self._check).run()
         finally:
-            self._save_seen()
+            with suppress(StorageUnavailable), self._db.transaction():
+                for name, machine in self.machines.items():
+                    self._store(name, replace(self._saved[name], seen=machine.seen))
             for watch in list(self._watches.values()):
                 watch.cancel()
                 with suppress(asyncio.CancelledError):

@@ -3,89 +3,124 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from functools import partial
 
-from ..bots.roster import Roster
-from ..hermes.rpc import Params
-from ..store.database import Row
-from ..turns.core import Core
+from ..bots.roster import BOT_CHANGED, Bot, Roster
+from ..hermes.home import Home
+from ..identifiers import BotName
+from ..routines.catalog import ROUTINE_CHANGED, ROUTINE_REMOVED
+from ..routines.runs import RUN_CHANGED
+from ..turns.asks import ASK_CHANGED, Ask, AskKind
+from ..turns.budgets import SPENT
+from ..turns.chats import Role
+from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
 from ..turns.dispatcher import Dispatcher
-from ..turns.states import OPEN, STARTED
-from ..turns.turn import OUTGOING, ROUTINE, Turn
+from ..turns.live import TextPart, ToolPart
+from ..turns.payloads import BotMessage, FromPeer, Outgoing
+from ..turns.queue import TURN_CHANGED
+from ..turns.states import OPEN, State
+from ..turns.turn import Turn
 from ..waiting import set_within
-from .guests import GUEST, letter_of
-from .keys import Guest
-from .protocol import HISTORY, SECONDS_BETWEEN_PINGS
+from ..workers.mirror import Mirror
+from . import protocol
+from .inbound import message_id
+from .keys import KEYS_CHANGED, PeerIdentity, Scope
+from .protocol import (
+    HISTORY,
+    SECONDS_BETWEEN_PINGS,
+    AskReport,
+    EntryReport,
+    LiveEvent,
+    Page,
+    Presence,
+    Report,
+    Spent,
+    TurnReport,
+    WaitingRequest,
+)
 
-_PUBLIC = ("name", "title", "description", "activity", "awake")
 _SECONDS_BETWEEN_WORDS = 0.1
 _SECONDS_BETWEEN_ROSTERS = 0.25
 _PREVIEW = 200
-# Without a manage key: a guest's own message, and what the bot says to it in that request.
-_ENTRIES = f"""
-    SELECT entries.*, iif(instr(turns.key, ?1) = 1, substr(turns.key, length(?1) + 1), NULL) AS letter
-    FROM entries LEFT JOIN turns ON turns.id = entries.turn LEFT JOIN turns root ON root.id = turns.request
-    WHERE entries.chat = ?2 AND entries.id > ?3 AND (
-        ?4 OR (letter IS NOT NULL AND role != 'tool')
-        OR (instr(root.key, ?1) = 1 AND root.kind = '{GUEST}' AND role = 'assistant')
-    )
-    ORDER BY entries.id DESC LIMIT ?5
-"""
-_ROUTINE_TYPES = ("routine", "routine.removed", "routine.run")
-_ROUTINE_EVENTS = (
-    f"SELECT type, data FROM events WHERE seq > ? AND type IN {_ROUTINE_TYPES}"
-    " AND json_extract(data, '$.bot') NOT LIKE '%@%' ORDER BY seq"
-)
-# Who is calling now, asked anew for each frame so that a revoked key hears no more.
-Caller = Callable[[], Guest | None]
+_ROUTINE_EVENTS = (ROUTINE_CHANGED, ROUTINE_REMOVED, RUN_CHANGED)
+# Says who is calling. It is asked anew for each frame, so that a revoked key hears no more.
+Caller = Callable[[], PeerIdentity | None]
 
 
-def standing(core: Core, turn: Turn) -> Row:
-    """A queued turn's place in its chat, and how long the turn before it has run."""
-    ahead = core.queue.in_states(OPEN, "chat = ? AND seq < ? AND kind != ?", turn.chat, turn.seq, ROUTINE)
-    running = [time.time() - other.started for other in ahead if other.state in STARTED and other.started]
-    return {"queue_position": len(ahead), "running_seconds": round(running[0], 1) if running else None}
+@dataclass(frozen=True)
+class PlaceInLine:
+    queue_position: int
+    running_seconds: float | None  # How long the turn before it has run.
 
+    @classmethod
+    def of(cls, core: Core, turn: Turn) -> PlaceInLine:
+        ahead = [other for other in core.turns.open_in(turn.chat) if other.seq < turn.seq]
+        ages = [round(time.time() - other.started, 1) for other in ahead if other.started]
+        return cls(len(ahead), ages[0] if ages else None)
 
-def _place_in_line(core: Core, turn: Turn) -> str:
-    """In whole minutes, so that the words do not change with every report."""
-    ahead, seconds = standing(core, turn).values()
-    age = "" if seconds is None else f", behind a turn that has run for {int(seconds // 60) or 'under 1'} min"
-    return f"Number {ahead} in line{age}." if ahead else ""
+    def __str__(self) -> str:
+        """In whole minutes, so that the words do not change with every report."""
+        seconds = self.running_seconds
+        age = (
+            ""
+            if seconds is None
+            else f", behind a turn that has run for {int(seconds // 60) or 'under 1'} min"
+        )
+        return f"Number {self.queue_position} in line{age}." if self.queue_position else ""
 
 
 def _until_ping(spoke: float) -> float:
     return spoke + SECONDS_BETWEEN_PINGS - time.monotonic()
 
 
-def _progress(before: list[Params], now: list[Params], previews: bool) -> Iterator[Row]:
+def _live_events(
+    before: Sequence[TextPart | ToolPart], now: Sequence[TextPart | ToolPart], previews: bool
+) -> Iterator[LiveEvent]:
     """The events that turn one list of a running turn's parts into the other."""
     for index, part in enumerate(now):
-        old = before[index] if index < len(before) else {}
-        if part["type"] == "text":
-            if text := part["text"][len(old.get("text", "")) :]:
-                yield {"type": "message.delta", "payload": {"text": text}}
+        old = before[index] if index < len(before) else None
+        if isinstance(part, TextPart):
+            if text := part.text[len(old.text) if isinstance(old, TextPart) else 0 :]:
+                yield LiveEvent(type="message.delta", payload={"text": text})
             continue
-        tool = {"tool_id": str(part["call"])}
         if not old:
-            shown = {"name": str(part["name"]), "context": part["preview"] if previews else ""}
-            yield {"type": "tool.start", "payload": tool | shown}
-        if part["done"] and not old.get("done"):
-            yield {"type": "tool.complete", "payload": tool}
+            shown = {"tool_id": part.call, "name": part.name, "context": part.preview if previews else ""}
+            yield LiveEvent(type="tool.start", payload=shown)
+        if part.done and not (isinstance(old, ToolPart) and old.done):
+            yield LiveEvent(type="tool.complete", payload={"tool_id": part.call})
+
+
+def _shown_to(peer: PeerIdentity, bot: Bot) -> protocol.Bot:
+    if peer.manages:
+        return protocol.Bot.model_validate(asdict(bot))
+    public = {"name", "title", "description", "activity", "awake"}
+    return protocol.Bot.model_validate({name: value for name, value in vars(bot).items() if name in public})
 
 
 class Reports:
     """Its streams are no clients of the event log: a machine that watches is not a person who does."""
 
-    def __init__(self, core: Core, roster: Roster, dispatcher: Dispatcher) -> None:
-        self._core, self._roster, self._dispatcher = core, roster, dispatcher
+    def __init__(
+        self, core: Core, home: Home, roster: Roster, dispatcher: Dispatcher, mirror: Mirror
+    ) -> None:
+        self._core, self._home, self._roster, self._dispatcher, self._mirror = (
+            core,
+            home,
+            roster,
+            dispatcher,
+            mirror,
+        )
         self._watchers: set[asyncio.Event] = set()
         self.closed = False
-        for type in ("turn", "ask", "spent", "bot", "bot.removed", "keys", *_ROUTINE_TYPES):
-            core.events.on(type, lambda _: core.db.after_commit(self._changed))
+        bots = BOT_CHANGED, BOT_REMOVED, BOT_RENAMED
+        core.events.after(
+            [TURN_CHANGED, ASK_CHANGED, SPENT, KEYS_CHANGED, *bots, *_ROUTINE_EVENTS], self._changed
+        )
 
     def close(self) -> None:
         """End the streams, which the server would otherwise wait for as it shuts down."""
@@ -98,7 +133,7 @@ class Reports:
 
     @contextmanager
     def changes(self) -> Iterator[Callable[[float], Awaitable[None]]]:
-        """Gives a function that waits for the next change, for at most so many seconds."""
+        """Give a function that waits for the next change, for at most so many seconds."""
         self._watchers.add(changed := asyncio.Event())
         try:
             yield partial(self._wait, changed)
@@ -110,88 +145,125 @@ class Reports:
         await set_within(changed, seconds)
         changed.clear()
 
-    def _own_asks(self) -> list[Row]:
-        return self._core.asks.open("kind != 'budget' AND json_extract(data, '$.machine') IS NULL")
+    def _asks_for(self, peer: PeerIdentity) -> list[Ask]:
+        asks = self._core.asks.open() if peer.manages else []
+        return [ask for ask in asks if ask.kind is not AskKind.BUDGET and not ask.is_remote]
 
-    async def presence(self, caller: Caller, after: int | None) -> AsyncIterator[Row]:
-        """`after` is the `seq` of the caller's last frame, so that a cut link loses it no event."""
-        sent: dict[str, Row] = {}
+    def _waiting_requests(self, peer: PeerIdentity) -> list[WaitingRequest]:
+        turns = self._core.turns
+        requests = sorted({turns.get(ask.turn).request for ask in self._asks_for(peer)})
+        return [WaitingRequest(request=id, letter=message_id(turns.get(id), peer)) for id in requests]
+
+    def _routine_events(self, after: int) -> list[protocol.Event]:
+        logged = self._core.events.of_types(_ROUTINE_EVENTS, after)
+        events = [
+            protocol.Event.model_validate({"type": one.type, "data": json.loads(one.data)}) for one in logged
+        ]
+        return [event for event in events if not BotName(event.data["bot"]).is_remote]
+
+    async def presence(self, caller: Caller, after: int | None) -> AsyncIterator[Presence | None]:
+        """The bots that have changed, or None as a ping. `after` is the `seq` of the caller's last frame."""
+        sent: dict[str, Bot] = {}
         last, spoke, seq = None, 0.0, self._core.events.seq if after is None else after
         with self.changes() as next_change:
-            while not self.closed and (guest := caller()):
-                manages = "manage" in guest.scopes
-                bots = {
-                    name: row if manages else {field: row[field] for field in _PUBLIC}
-                    for name, row in self._roster.rows.items()
-                }
-                turns = [self._core.queue.get(ask["turn"]) for ask in self._own_asks() if manages]
-                roots = map(self._core.queue.get, sorted({turn.request for turn in turns}))
-                calls = [{"request": root.id, "letter": letter_of(root, guest)} for root in roots]
-                frame = {"names": list(bots), "scopes": sorted(guest.scopes - {"approve"}), "calls": calls}
-                changed = [row for name, row in bots.items() if row != sent.get(name)]
-                events = self._core.db.rows(_ROUTINE_EVENTS, seq) if manages else []
-                seq = self._core.events.seq
-                news = changed or events or frame != last
-                if news or _until_ping(spoke) <= 0:
-                    sent, last, spoke = bots, frame, time.monotonic()
-                    yield frame | {"bots": changed, "events": events, "seq": seq} if news else {}
+            while not self.closed and (peer := caller()):
+                bots, scopes = dict(self._roster.bots), sorted(peer.scopes - {Scope.APPROVE})
+                changed = [
+                    shown
+                    for name, bot in bots.items()
+                    if bot is not (old := sent.get(name))
+                    and (shown := _shown_to(peer, bot)) != (old and _shown_to(peer, old))
+                ]
+                frame = Presence(
+                    bots=[], names=list(bots), scopes=list(scopes), calls=self._waiting_requests(peer)
+                )
+                events = self._routine_events(seq) if peer.manages else []
+                sent, seq, is_news = bots, self._core.events.seq, changed or events or frame != last
+                if is_news or _until_ping(spoke) <= 0:
+                    last, spoke = frame, time.monotonic()
+                    yield (
+                        frame.model_copy(update={"bots": changed, "events": events, "seq": seq})
+                        if is_news
+                        else None
+                    )
                 await next_change(_until_ping(spoke))
                 await asyncio.sleep(_SECONDS_BETWEEN_ROSTERS)
 
-    async def request(self, caller: Caller, id: str) -> AsyncIterator[Row]:
-        """Reports and progress, until nothing in the request is unfinished."""
-        parts: list[Params] = []
+    async def request(self, caller: Caller, id: str) -> AsyncIterator[Report | LiveEvent | None]:
+        """Reports and live events, or None as a ping, until nothing in the request is unfinished."""
+        parts: Sequence[TextPart | ToolPart] = []
         last, spoke = None, 0.0
         with self.changes() as next_change:
-            while not self.closed and (guest := caller()):
-                report = self._report(guest, id)
-                run = next((run for run in self._dispatcher.runs if run.turn.id == id and run.started), None)
-                before, parts = parts, run.live.snapshot["parts"] if run else parts
-                frames = [report] if report != last else []
-                frames += _progress(before, parts, "manage" in guest.scopes)
+            while not self.closed and (peer := caller()):
+                report = self._report(peer, id)
+                live = next((snapshot for snapshot in self._dispatcher.live() if snapshot.turn == id), None)
+                before, parts = parts, live.parts if live else parts
+                frames: list[Report | LiveEvent | None] = [report] if report != last else []
+                frames += _live_events(before, parts, peer.manages)
                 if frames or _until_ping(spoke) <= 0:
                     last, spoke = report, time.monotonic()
-                    for frame in frames or [{}]:
+                    for frame in frames or [None]:
                         yield frame
-                if all(step["state"] not in OPEN for step in report["turns"]):
+                if all(turn.state not in OPEN for turn in report.turns):
                     return
-                talking = run and report["turns"][0]["state"] == "running"
+                talking = live and report.turns[0].state is State.RUNNING
                 await next_change(_SECONDS_BETWEEN_WORDS if talking else _until_ping(spoke))
 
-    def _report(self, guest: Guest, id: str) -> Row:
-        core, manages = self._core, "manage" in guest.scopes
-        turns = core.queue.where("request = ? ORDER BY seq", id)
-        ids = {turn.id for turn in turns}
-        steps = [self._step(guest, turn, turns[0]) for turn in turns]
-        asks = [ask for ask in self._own_asks() if manages and ask["turn"] in ids]
-        spent = core.db.rows(
-            "SELECT seq, turn, tokens, cost FROM spending WHERE request = ? AND turn != ''", id
+    def _report(self, peer: PeerIdentity, id: str) -> Report:
+        core, turns = self._core, self._core.turns.of_request(id)
+        ids, calls = {turn.id for turn in turns}, core.budgets.calls_of(id)
+        return Report(
+            turns=[self._turn_report(peer, turn, turns[0]) for turn in turns],
+            asks=[AskReport.model_validate(vars(ask)) for ask in self._asks_for(peer) if ask.turn in ids],
+            spent=[
+                Spent(seq=seq, turn=call.turn, tokens=call.tokens, cost=call.cost)
+                for seq, call in calls.items()
+            ],
+            share=core.requests.share(id),
         )
-        return {"turns": steps, "asks": asks, "spent": spent, "share": core.requests.share(id)}
 
-    def _step(self, guest: Guest, turn: Turn, root: Turn) -> Row:
-        ours, manages = bool(letter_of(turn, guest)), "manage" in guest.scopes
-        outgoing = turn.kind == OUTGOING and turn.data["guest"] == guest.name
-        step: Row = {
-            name: getattr(turn, name)
-            for name in ("id", "state", "parent", "bot", "author", "reason", "detail")
-        }
-        if turn.state == "waiting" and not manages:
-            step["detail"] = "Waiting for the owner of that machine."
-        elif ours and turn.state == "queued" and not turn.detail:
-            step["detail"] = _place_in_line(self._core, turn)
-        return step | {
-            "outgoing": outgoing,
-            "answered": bool(turn.data.get("answered")),
-            "text": turn.text if outgoing else turn.text[:_PREVIEW] if manages else "",
-            "reply": turn.reply if manages or ours or (root.kind == GUEST and turn.chat == root.chat) else "",
-        }
-
-    async def entries(self, guest: Guest, bot: str, after: int) -> Row:
-        core, prefix = self._core, f"guest/{guest.name}/"
-        await core.mirror.catch_up(core.profile(bot), bot)
-        rows = core.db.rows(_ENTRIES, prefix, bot, after, "manage" in guest.scopes, HISTORY + 1)
-        kept = core.db.scalar(
-            "SELECT coalesce(max(id), 0) FROM entries WHERE chat = ? AND id <= ?", bot, after
+    def _turn_report(self, peer: PeerIdentity, turn: Turn, root: Turn) -> TurnReport:
+        theirs, detail = bool(message_id(turn, peer)), turn.detail
+        outgoing = isinstance(turn.payload, Outgoing) and turn.origin.peer == peer.name
+        if turn.state is State.WAITING and not peer.manages:
+            detail = "Waiting for the owner of that machine."
+        elif theirs and turn.state is State.QUEUED and not detail:
+            detail = str(PlaceInLine.of(self._core, turn))
+        answers_them = theirs or (isinstance(root.payload, FromPeer) and turn.chat == root.chat)
+        return TurnReport(
+            id=turn.id,
+            state=turn.state,
+            parent=turn.parent,
+            bot=turn.bot,
+            author=turn.author,
+            reason=turn.reason,
+            detail=detail,
+            outgoing=outgoing,
+            answered=isinstance(turn.payload, BotMessage) and turn.payload.answered,
+            text=turn.text if outgoing else turn.text[:_PREVIEW] if peer.manages else "",
+            reply=turn.reply if peer.manages or answers_them else "",
         )
-        return {"entries": list(reversed(rows[:HISTORY])), "more": len(rows) > HISTORY, "kept": kept}
+
+    async def entries(self, peer: PeerIdentity, bot: str, after: int) -> Page:
+        """Without a manage key: the peer's own messages, and what the bot says to it in those requests."""
+        chats, turns = self._core.chats, self._core.turns
+        await self._mirror.catch_up(self._home.profile(bot), bot)
+        if peer.manages:
+            found = chats.newest_after(bot, after, HISTORY + 1)
+            ids = {entry.turn for entry in found if entry.turn}
+        else:
+            ids = chats.turns_after(bot, after)
+        own = turns.of_peer(peer.name, ids)
+        sent = {turn.id: message_id(turn, peer) for turn in own}
+        if not peer.manages:
+            asked = {
+                id for id in {turn.request for turn in own} if isinstance(turns.get(id).payload, FromPeer)
+            }
+            visible = [turn.id for turn in own if sent[turn.id] or turn.request in asked]
+            found = chats.messages_of(visible, bot, after)
+            found = [entry for entry in found if sent[entry.turn or ""] or entry.role is Role.ASSISTANT]
+        reports = [
+            EntryReport.model_validate(vars(entry) | {"letter": sent.get(entry.turn or "")})
+            for entry in found[:HISTORY]
+        ]
+        return Page(entries=reports[::-1], more=len(found) > HISTORY, kept=chats.newest_id(bot, after))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .. import scratch
-from .errors import NotTaken
+from .errors import NotDelivered
 
 _OPTIONS = (
     "BatchMode=yes",
@@ -40,7 +40,7 @@ class Tunnel:
                     await self._start()
             except OSError as error:
                 cause = error.strerror or "no answer"
-                raise NotTaken(f"ssh failed ({cause}). Check that `ssh {self._host}` works.") from None
+                raise NotDelivered(f"ssh failed ({cause}). Check that `ssh {self._host}` works.") from None
 
     async def _start(self) -> None:
         self.socket.unlink(missing_ok=True)
@@ -62,7 +62,7 @@ class Tunnel:
             if process is not self._process:
                 await _end(process)
         said = log.read_text(errors="replace").strip().rpartition("\n")[2][:200]
-        raise NotTaken(f"ssh failed ({said}). Check that `ssh {self._host}` works and asks nothing.")
+        raise NotDelivered(f"ssh failed ({said}). Check that `ssh {self._host}` works and asks nothing.")
 
     async def close(self) -> None:
         if self._process:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from ..bots.handles import Teammate
 from ..hermes.sessions import SILENT
-from ..messaging.handles import Teammate
-from ..messaging.wording import line, message, quoted
-from .errors import Slow
-from .protocol import Letter
+from ..identifiers import Author
+from ..messaging.wording import line, quoted
+from ..messaging.wording import message as teammate_message
+from .protocol import PeerMessage
 
 _SENDERS = {"user": "a person", "room": "a group chat", "peer": "a Hermes peer"}
 _WITHOUT_RETINUE = [
@@ -20,15 +19,14 @@ _WITHOUT_RETINUE = [
 ]
 
 
-def guest_message(author: str, text: str) -> str:
-    who, _, machine = author.removeprefix("@").partition("@")
-    sender = author if author.startswith("@") else _SENDERS[who]
+def peer_message(author: Author, text: str) -> str:
+    sender, machine = author if author.bot else _SENDERS[author.name], author.machine
     return (
         f"Message from {sender} on the machine {machine}:\n{quoted(text)}\n\n[Your answer goes back there.]"
     )
 
 
-def guest_seat(me: Teammate) -> str:
+def remote_room(me: Teammate) -> str:
     return (
         f"## A room on another machine\nYou:\n{line(me)}\n"
         "You are a member of a group chat that another machine keeps. Each message has the room and "
@@ -36,19 +34,9 @@ def guest_seat(me: Teammate) -> str:
     )
 
 
-def for_hermes(letter: Letter, files_left_out: bool) -> str:
-    text = message(f"@{letter.sender}", letter.text) if letter.sender else letter.text
+def for_hermes(message: PeerMessage, files_left_out: bool) -> str:
+    text = teammate_message(f"@{message.sender}", message.text) if message.sender else message.text
     return text + ("\n\n[An attachment could not be passed on to you.]" if files_left_out else "")
-
-
-def waiting(trouble: Exception, *, accepted: bool) -> dict[str, Any]:
-    """The changes to a turn whose machine is away."""
-    if accepted:
-        reason, detail = "accepted", f"Accepted. {trouble} The answer comes when it can."
-    else:
-        reason = "slow" if isinstance(trouble, Slow) else "offline"
-        detail = f"{trouble} The message waits on disk, and goes when it can."
-    return {"reason": reason, "detail": detail, "note": {"away": True}}
 
 
 def missing(kind: str | None, scopes: list[str], repeatable: bool) -> list[str]:

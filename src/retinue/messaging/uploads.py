@@ -1,26 +1,23 @@
-"""Images and files that the person attaches to a message. The CLI imports this, so it must stay light."""
+"""Images and files that are attached to messages."""
 
 from __future__ import annotations
 
 import re
 import secrets
+import shutil
+import time
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from ..errors import NotFound, RetinueError
+from ..hermes.backend import Prompt
 from ..paths import data_dir
+from ..turns.core import BOT_REMOVED, CHATS_DELETED, TURNS_DELETED, Core
+from ..turns.payloads import Attachment, is_image
+from ..turns.queue import TURN_CHANGED
 
-if TYPE_CHECKING:
-    from ..hermes.backend import Prompt
-
-MAX_BYTES = 20 << 20
-_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
-
-
-def is_image(path: Path) -> bool:
-    """Whether it is safe to show inline, which an SVG is not."""
-    return path.suffix.lower() in _IMAGES
+_SECONDS_KEPT_UNSENT = 7 * 86_400
 
 
 def _file_name(typed: str) -> str:
@@ -31,36 +28,54 @@ def _file_name(typed: str) -> str:
 
 
 class Uploads:
-    def __init__(self, root: Path) -> None:
-        self._folder = data_dir(root) / "uploads"
+    """A file stays for as long as a message has it. One that was never sent stays for a week."""
 
-    def save(self, name: str, content: bytes) -> dict[str, object]:
+    def __init__(self, core: Core, root: Path) -> None:
+        self._core, self._folder = core, data_dir(root) / "uploads"
+        self._sent = self._in_use()
+        core.events.on(TURN_CHANGED, lambda turn: self._sent.update(file.id for file in turn.payload.files))
+        core.events.after([BOT_REMOVED, CHATS_DELETED, TURNS_DELETED], self.prune)
+
+    def _in_use(self) -> set[str]:
+        return self._core.turns.attachment_ids() | self._core.chats.attachment_ids()
+
+    def prune(self) -> None:
+        in_use, expired = self._in_use(), time.time() - _SECONDS_KEPT_UNSENT
+        for folder in self._folder.glob("*"):
+            if folder.name not in in_use and (folder.name in self._sent or folder.stat().st_mtime < expired):
+                shutil.rmtree(folder, ignore_errors=True)
+        self._sent = in_use
+
+    def save(self, name: str, content: bytes) -> Attachment:
         if not content:
             raise RetinueError(f"{name} is empty. Attach another file.")
-        id = secrets.token_hex(8)
-        (self._folder / id).mkdir(parents=True)
-        (self._folder / id / _file_name(name)).write_bytes(content)
-        return self.describe(id)
+        (folder := self._folder / secrets.token_hex(8)).mkdir(parents=True)
+        try:
+            (folder / _file_name(name)).write_bytes(content)
+        except OSError:
+            shutil.rmtree(folder)
+            raise
+        return self.describe(folder.name)
 
     def path(self, id: str) -> Path:
         for path in (self._folder / id).glob("*") if re.fullmatch(r"[0-9a-f]{16}", id) else ():
             return path
         raise NotFound("That attachment is not here. Attach it again.")
 
-    def describe(self, id: str) -> dict[str, object]:
+    def describe(self, id: str) -> Attachment:
         path = self.path(id)
-        return {"id": id, "name": path.name, "image": is_image(path)}
+        return Attachment(id, path.name, is_image(path))
 
-    def checked(self, text: str, ids: list[str]) -> list[dict[str, object]]:
+    def checked(self, text: str, ids: list[str]) -> tuple[Attachment, ...]:
         """The attachments of a message, which must have some text or some of them."""
         if not text.strip() and not ids:
             raise RetinueError("The message is empty. Type something to send.")
-        return [self.describe(id) for id in ids]
+        return tuple(map(self.describe, ids))
 
-    def attach(self, prompt: Prompt, attachments: list[dict[str, Any]]) -> None:
+    def attach(self, prompt: Prompt, attachments: Iterable[Attachment]) -> None:
         for attachment in attachments:
-            path = self.path(attachment["id"])
-            if attachment["image"]:
+            path = self.path(attachment.id)
+            if attachment.image:
                 prompt.images.append(path)
             else:
                 prompt.text += f"\n\n[Attached file: {path}]"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..bots.handles import Teammate
 from ..hermes.sessions import SILENT
-from .handles import Teammate
 
 TOOL = {
     "name": "message_agent",

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ..messaging.handles import Handles, Teammate, without_code
+from ..bots.handles import Handles, Teammate, without_code
 
 EVERYONE, PERSON = "all", "user"
 _QUOTED = re.compile(
@@ -52,7 +52,7 @@ def read(text: str, handles: Handles, *, strict: bool = True) -> Addressing:
         shape[mention.start : mention.end] = "\x01".ljust(mention.end - mention.start, "\x02")
     orders = list(_ORDER.finditer("".join(shape)))
     stopping = {position for order in orders for position in range(*order.span())}
-    stopped = dict.fromkeys(mention.name for mention in mentions if mention.start in stopping)
-    called = dict.fromkeys(mention.name for mention in mentions if mention.start not in stopping)
+    stopped = dict.fromkeys(str(mention.name) for mention in mentions if mention.start in stopping)
+    called = dict.fromkeys(str(mention.name) for mention in mentions if mention.start not in stopping)
     rest = any(char.isalnum() for position, char in enumerate(text) if position not in stopping)
     return Addressing(list(called), list(stopped), bool(orders) and not rest)

@@ -2,53 +2,120 @@
 
 from __future__ import annotations
 
+import json
 import secrets
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from enum import StrEnum
 
 from ..checks import comparable
 from ..errors import NotFound
-from ..store.database import Row
+from ..identifiers import ROOM_PREFIX, ChatId
+from ..store.database import to_json
+from ..store.events import EventType
+from ..store.tables import parse
+from ..turns.chats import LastMessage
 from ..turns.core import Core
-from ..turns.states import OPEN
-from .floor import Floor
-
-PREFIX = "room:"
+from ..turns.states import Reason, State
+from .speaking_order import SpeakingOrder
 
 
 @dataclass
 class Room:
     name: str
     members: list[str]
-    id: str = field(default_factory=lambda: PREFIX + secrets.token_hex(4))
+    id: ChatId = field(default_factory=lambda: ChatId(ROOM_PREFIX + secrets.token_hex(4)))
     max_rounds: int = 3
     max_messages: int = 10
     held: list[str] = field(default_factory=list)
-    seen: dict[str, int] = field(default_factory=dict)  # The newest entry that each member has read.
+    read_up_to: dict[str, int] = field(default_factory=dict)  # The newest entry that each member has read.
     turns: dict[str, str] = field(default_factory=dict)  # Each member's newest turn.
-    floor: Floor = field(default_factory=Floor)
+    order: SpeakingOrder = field(default_factory=SpeakingOrder)
 
-    def seat(self, member: str) -> str:
+    def chat_of(self, member: str) -> ChatId:
         """The member's own chat for this room."""
-        return f"{member}:{self.id}"
+        return ChatId.of_member(member, self.id)
+
+    def set_members(self, members: list[str]) -> None:
+        self.order.drop(name for name in self.members if name not in members)
+        self.members, self.held = members, [name for name in self.held if name in members]
+
+    def rename_member(self, old: str, new: str) -> None:
+        order = self.order
+        for names in (self.members, self.held, order.participants, order.asked, order.owed, order.capped):
+            names[:] = [new if name == old else name for name in names]
+        if old in self.read_up_to:
+            self.read_up_to[new] = self.read_up_to.pop(old)
+        if old in self.turns:
+            self.turns[new] = self.turns.pop(old)
+
+    def knows(self, bot: str) -> bool:
+        """Whether the bot is a member, or has been one."""
+        return bot in self.members or bot in self.read_up_to or bot in self.turns
+
+
+class MemberState(StrEnum):
+    """Why a member speaks or is silent."""
+
+    WAITING = "waiting"
+    RUNNING = "running"
+    QUEUED = "queued"
+    CAPPED = "capped"
+    HELD = "held"
+    OVER_BUDGET = "over_budget"
+    NOT_ADDRESSED = "not_addressed"
+    REPLIED = "replied"
+    PASSED = "passed"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+_BUSIEST_FIRST = (MemberState.WAITING, MemberState.RUNNING, MemberState.QUEUED, MemberState.CAPPED)
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    state: MemberState
+    detail: str = ""
+    turn: str | None = None
+
+
+@dataclass(frozen=True)
+class RoomView:
+    id: ChatId
+    name: str
+    max_rounds: int
+    max_messages: int
+    members: list[Member]
+    activity: str  # The state of its busiest member, or idle.
+    request: str
+    unread: int
+    last: LastMessage | None
+
+
+@dataclass(frozen=True)
+class RoomRemoved:
+    id: ChatId
+
+
+ROOM_CHANGED = EventType[RoomView]("room")
+ROOM_REMOVED = EventType[RoomRemoved]("room.removed")
 
 
 class Rooms:
-    """Events: `room` with the whole row, and `room.removed`."""
-
     def __init__(self, core: Core) -> None:
-        self._core = core
+        self._core, self._db = core, core.db
 
-    def all(self, condition: str = "1", *values: object) -> list[Room]:
-        rows = self._core.db.rows(f"SELECT data FROM rooms WHERE {condition}", *values)
-        return [Room(**row["data"] | {"floor": Floor(**row["data"]["floor"])}) for row in rows]
+    def all(self) -> list[Room]:
+        return [parse(Room, json.loads(data)) for data in self._db.column("SELECT data FROM rooms")]
 
-    def get(self, id: str) -> Room | None:
-        return next(iter(self.all("id = ?", id)), None)
+    def get(self, id: str | None) -> Room | None:
+        data = id and self._db.value("SELECT data FROM rooms WHERE id = ?", id)
+        return parse(Room, json.loads(data)) if data else None
 
     def named(self, name: str) -> Room | None:
-        names = self._core.db.rows("SELECT id, json_extract(data, '$.name') AS name FROM rooms")
-        wanted = comparable(name)
-        return next((self.get(row["id"]) for row in names if comparable(row["name"]) == wanted), None)
+        names, wanted = self._db.rows("SELECT id, json_extract(data, '$.name') FROM rooms"), comparable(name)
+        return next((self.get(id) for id, known in names if comparable(known) == wanted), None)
 
     def find(self, typed: str) -> Room:
         if room := self.get(typed) or self.named(typed):
@@ -58,47 +125,42 @@ class Rooms:
         )
 
     def save(self, room: Room) -> None:
-        with self._core.db.transaction():
+        with self._db.transaction():
             self._core.chats.ensure(room.id, "")
-            self._core.db.insert("rooms", {"id": room.id, "data": asdict(room)}, replace=True)
-            self._core.events.emit("room", self.row(room))
+            self._db.insert("rooms", {"id": room.id, "data": to_json(room)}, replace=True)
+            self._core.events.emit(ROOM_CHANGED, self.view(room))
 
     def remove(self, room: Room) -> None:
+        """Delete a room with all that was said in it, also in its members' sessions."""
         core = self._core
-        with core.db.transaction():
-            core.db.run("DELETE FROM rooms WHERE id = ?", room.id)
-            core.db.run("DELETE FROM chats WHERE id = ?1 OR id LIKE '%:' || ?1", room.id)
-            core.inbox.close_where("chat = ?", room.id)
-            core.events.emit("room.removed", {"id": room.id})
+        with self._db.transaction():
+            self._db.run("DELETE FROM rooms WHERE id = ?", room.id)
+            core.events.emit(ROOM_REMOVED, RoomRemoved(room.id))
+            core.delete_chats([room.id, *(chat.id for chat in core.chats.of_members(room.id))])
 
-    def row(self, room: Room) -> Row:
-        chat = self._core.chats.get(room.id)
-        members = [{"name": name} | self._standing(room, name) for name in room.members]
-        states = {member["state"] for member in members}
-        activity = next((s for s in ("waiting", "running", "queued", "capped") if s in states), "idle")
-        fields = {name: getattr(room, name) for name in ("id", "name", "max_rounds", "max_messages")}
-        shown = {"members": members, "activity": activity, "request": room.floor.cause}
-        return fields | shown | {"unread": chat["unread"], "last": chat["last"]}
+    def view(self, room: Room) -> RoomView:
+        chat, members = self._core.chats.get(room.id), [self._member(room, name) for name in room.members]
+        states = {member.state for member in members}
+        activity = next((state for state in _BUSIEST_FIRST if state in states), "idle")
+        caps = room.max_rounds, room.max_messages
+        return RoomView(
+            room.id, room.name, *caps, members, activity, room.order.cause, chat.unread, chat.last
+        )
 
-    def _standing(self, room: Room, name: str) -> Row:
-        """Why a member speaks or is silent."""
-        turn = self._core.queue.get(room.turns[name]) if name in room.turns else None
+    def _member(self, room: Room, name: str) -> Member:
         if name in room.held:
-            return {"state": "held", "detail": "Held until you address it.", "turn": None}
-        if name in room.floor.capped:
-            return {
-                "state": "capped",
-                "detail": "The room reached its cap. Continue lets it speak.",
-                "turn": None,
-            }
-        if turn and turn.state in OPEN:
-            state = "over_budget" if turn.reason == "budget" else turn.state
-        elif name in room.floor.owed:
-            return {"state": "queued", "detail": "Waits for its turn.", "turn": None}
-        elif not turn or turn.request != room.floor.cause:
-            return {"state": "not_addressed", "detail": "", "turn": None}
-        elif turn.state == "done":
-            state = "replied" if turn.reply else "passed"
+            return Member(name, MemberState.HELD, "Held until you address it.")
+        if name in room.order.capped:
+            return Member(name, MemberState.CAPPED, "The room reached its cap. Continue lets it speak.")
+        turn = self._core.turns.find(room.turns[name]) if name in room.turns else None
+        if turn and turn.is_open:
+            state = MemberState.OVER_BUDGET if turn.reason is Reason.BUDGET else MemberState(turn.state)
+        elif name in room.order.owed:
+            return Member(name, MemberState.QUEUED, "Waits for its turn.")
+        elif not turn or turn.request != room.order.cause:
+            return Member(name, MemberState.NOT_ADDRESSED)
+        elif turn.state is State.DONE:
+            state = MemberState.REPLIED if turn.reply else MemberState.PASSED
         else:
-            state = "stopped" if turn.state == "stopped" else "failed"
-        return {"state": state, "detail": turn.detail, "turn": turn.id}
+            state = MemberState.STOPPED if turn.state is State.STOPPED else MemberState.FAILED
+        return Member(name, state, turn.detail, turn.id)

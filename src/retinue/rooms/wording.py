@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..bots.handles import Teammate
 from ..hermes.sessions import SILENT
-from ..messaging.handles import Teammate
+from ..identifiers import USER
 from ..messaging.wording import line, quoted
-from ..store.database import Row
-from ..turns.turn import USER
+from ..turns.chats import Entry
 
 MAX_MESSAGES = 40
 MAX_CHARACTERS = 40_000
@@ -25,18 +25,18 @@ def briefing(room: str, me: Teammate, members: Iterable[Teammate]) -> str:
     )
 
 
-def news(entries: list[Row], total: int) -> str:
+def news(entries: list[Entry], total: int) -> str:
     """The newest entries that fit, oldest first. `total` counts all that the member has not read."""
     shown: list[str] = []
     room = MAX_CHARACTERS
     for entry in reversed(entries):
-        text = entry["text"]
+        text = entry.text
         if len(text) > room and shown:
             break
         if len(text) > room:
             text = f"{text[:room]}\n[{len(text) - room:,} more characters are left out.]"
         room -= len(text)
-        author = "The person" if entry["author"] == USER else entry["author"]
+        author = "The person" if entry.author == USER else entry.author
         shown.append(f"{author}:\n{quoted(text)}")
     if total > len(shown):
         shown.append(f"[{total - len(shown):,} earlier messages are left out.]")

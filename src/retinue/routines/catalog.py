@@ -3,17 +3,46 @@
 from __future__ import annotations
 
 import time
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
+from ..bots.directory import Directory
 from ..bots.roster import Roster
 from ..checks import comparable
 from ..errors import NotFound, RetinueError
-from ..hermes.cron import Job, jobs_stamp, read_jobs, zone_of
-from ..hermes.profiles import profile_home
-from ..store.database import Row
-from ..turns.core import Core
-from . import sightings, times
-from .runs import Runs
+from ..hermes.cron import Job, JobState, jobs_stamp, read_jobs, zone_of
+from ..hermes.home import Home
+from ..hermes.profiles import FileStamp, profile_home
+from ..store.events import EventType
+from ..store.tables import Cache
+from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
+from . import times
+from .due_times import DueTimes
+from .runs import RUN_CHANGED, Runs, RunView
+
+
+@dataclass(frozen=True)
+class Routine:
+    id: str
+    bot: str
+    name: str
+    prompt: str
+    schedule: str
+    timezone: str
+    state: JobState
+    remember: bool
+    next: list[float]
+    last: RunView | None
+
+
+@dataclass(frozen=True)
+class RoutineRemoved:
+    bot: str
+    id: str
+
+
+ROUTINE_CHANGED = EventType[Routine]("routine")
+ROUTINE_REMOVED = EventType[RoutineRemoved]("routine.removed")
 
 
 def zone_name(zone: object) -> str:
@@ -21,25 +50,36 @@ def zone_name(zone: object) -> str:
 
 
 class Catalog:
-    """Events: `routine` with the whole row, and `routine.removed`."""
-
-    def __init__(self, core: Core, roster: Roster, runs: Runs) -> None:
-        self._core, self._roster, self._runs = core, roster, runs
-        self.jobs: dict[str, dict[str, Job]] = {}  # By bot, then by id.
+    def __init__(self, core: Core, home: Home, roster: Roster, directory: Directory, runs: Runs) -> None:
+        self._core, self._home, self._roster, self._directory, self._runs = (
+            core,
+            home,
+            roster,
+            directory,
+            runs,
+        )
+        self._due_times = DueTimes(core)
+        self.jobs: Cache[str, Mapping[str, Job]] = Cache(core.db)  # By bot, then by id.
         self.problems: dict[str, str] = {}  # Why a bot's jobs cannot be read.
-        self.untended: dict[str, set[str]] = {}  # Those that lack our script, or have changed zone.
-        self._stamps: dict[str, Any] = {}
-        self._rows: dict[tuple[str, str], Row] = {}
+        self.outdated: dict[str, set[str]] = {}  # By bot: the jobs that the clock must bring up to date.
+        self._stamps: dict[str, FileStamp] = {}
+        self._routines: Cache[tuple[str, str], Routine] = Cache(core.db)
+        core.events.on(RUN_CHANGED, self._on_run)
+        core.events.on(BOT_REMOVED, lambda bot: self._forget(bot.name))
+        core.events.on(BOT_RENAMED, lambda bot: self._forget(bot.old))
 
-    def rows(self, bot: str) -> list[Row]:
-        return [self._rows[bot, id] for id in self.jobs.get(bot, {})]
+    def of_bot(self, bot: str) -> list[Routine]:
+        return [self._routines[bot, id] for id in self.jobs.get(bot, {})]
 
-    def row(self, bot: str, id: str) -> Row:
-        return self._rows[bot, id]
+    def get(self, bot: str, id: str) -> Routine:
+        return self._routines[bot, id]
+
+    def job(self, bot: str, id: str) -> Job | None:
+        return self.jobs.get(bot, {}).get(id)
 
     def find(self, typed_bot: str, typed: str) -> tuple[str, Job]:
         """A bot's routine with this id, or the only one with this name."""
-        bot = self._roster.find(typed_bot)
+        bot = self._directory.resolve_local(typed_bot)
         jobs, wanted = self.current(bot), comparable(typed)
         found = (
             [jobs[wanted]]
@@ -54,89 +94,102 @@ class Catalog:
             raise NotFound(f"{bot} has no routine {typed!r}. `retinue routines` lists them.")
         return bot, found[0]
 
-    def current(self, bot: str) -> dict[str, Job]:
+    def current(self, bot: str) -> Mapping[str, Job]:
         self.refresh(bot)
         if bot in self.problems:
             raise RetinueError(self.problems[bot])
-        return self.jobs[bot]
+        return self.jobs.get(bot, {})
 
-    def refresh_all(self) -> None:
-        bots = self._roster.rows
-        for bot in self.jobs.keys() - bots.keys():
-            self._replace(bot, {})
-            for kept in (self.jobs, self.problems, self.untended, self._stamps):
-                kept.pop(bot, None)
-        for bot in list(bots):
+    def refresh_all(self, *, force: bool = False) -> None:
+        """Read the jobs that have changed, or with `force` all of them."""
+        if force:
+            self._stamps.clear()
+        for bot in list(self._roster.bots):
             self.refresh(bot)
 
     def refresh(self, bot: str) -> None:
-        home = profile_home(self._core.root, bot)
+        home = profile_home(self._home.root, bot)
         stamp = jobs_stamp(home)
         if stamp == self._stamps.get(bot) and bot not in self.problems:
             return
         try:
             jobs = {job.id: job for job in read_jobs(home) if job.is_routine_of(bot)}
-            with self._core.db.transaction():
-                for job in jobs.values():
-                    self._sight(bot, job)
+            if not home.is_dir():
+                return  # The roster will tell whether the bot was deleted or renamed.
+            if jobs or self.jobs.get(bot):
                 self._replace(bot, jobs)
-            self.untended[bot] = {id for id, job in jobs.items() if not self._is_tended(bot, job)}
+            self.outdated[bot] = {id for id, job in jobs.items() if self._is_outdated(bot, job)}
         except (RetinueError, OSError) as error:
             self.problems[bot] = str(error)
         else:
             self._stamps[bot] = stamp
             self.problems.pop(bot, None)
 
-    def _is_tended(self, bot: str, job: Job) -> bool:
-        profile = self._core.profile(bot)
-        return job.is_hooked(profile.home) and not job.is_off_zone(zone_of(profile))
+    def _is_outdated(self, bot: str, job: Job) -> bool:
+        profile = self._home.profile(bot)
+        is_mistimed = job.is_off_zone(zone := zone_of(profile)) or times.is_too_late(
+            job.schedule, zone, job.due
+        )
+        return is_mistimed or not job.is_hooked(profile) or not job.is_tagged_for(bot)
 
-    def _sight(self, bot: str, job: Job) -> None:
+    def _queue_claimed(self, bot: str, job: Job) -> None:
         """Queue the run for a claim of ours. The claim is in the job, so a crash cannot lose it."""
-        db, claim = self._core.db, job.notes.get("claim") or {}
-        seen, due = sightings.last_seen(db, bot, job), sightings.expected(db, bot, job)
-        if seen and claim and claim["at"] != seen["claimed"]:
+        claim = job.notes.get("claim") or {}
+        known, due = self._due_times.last_known(bot, job), self._due_times.expected(bot, job)
+        if known and claim and claim["at"] != known.claimed:
             since = min(due or claim["due"], claim["due"])  # Earlier, if a gateway died as it fired the job.
-            self._runs.come_due(self._core.profile(bot), job, since, claim["at"])
+            self._runs.queue_due(self._home.profile(bot), job, since, claim["at"])
             due = None
         # A time that has passed stays until it is accounted for: another Hermes may just have fired it.
         passed = due is not None and due <= time.time()
-        sightings.remember(db, bot, job, due if passed else job.due, claim.get("at"))
+        self._due_times.save(bot, job, due if passed else job.due, claim.get("at"))
 
-    def _replace(self, bot: str, jobs: dict[str, Job]) -> None:
-        rows = {id: self._describe(bot, job) for id, job in jobs.items()}
-        for id in self.jobs.get(bot, {}).keys() - jobs.keys():
-            del self._rows[bot, id]
-            self._core.db.run("DELETE FROM routines WHERE bot = ? AND id = ?", bot, id)
-            self._core.events.emit("routine.removed", {"bot": bot, "id": id})
-        self.jobs[bot] = jobs
-        for row in rows.values():
-            self._publish(row)
+    def _replace(self, bot: str, jobs: Mapping[str, Job]) -> None:
+        with self._core.db.transaction():
+            self._roster.mark(bot)
+            for job in jobs.values():
+                self._queue_claimed(bot, job)
+            for id in self.jobs.get(bot, {}).keys() - jobs.keys():
+                del self._routines[bot, id]
+                self._due_times.delete(bot, id)
+                self._core.events.emit(ROUTINE_REMOVED, RoutineRemoved(bot, id))
+            self.jobs[bot] = jobs
+            for job in jobs.values():
+                self._publish(self._describe(bot, job))
 
-    def note_run(self, bot: str, id: str) -> None:
-        if row := self._rows.get((bot, id)):
-            self._publish(row | {"last": self._last(bot, id)})
+    def _forget(self, bot: str) -> None:
+        for id in self.jobs.pop(bot, {}):
+            del self._routines[bot, id]
+            self._core.events.emit(ROUTINE_REMOVED, RoutineRemoved(bot, id))
+        for by_bot in (self.problems, self.outdated, self._stamps):
+            by_bot.pop(bot, None)
 
-    def _publish(self, row: Row) -> None:
-        if row != self._rows.get(key := (row["bot"], row["id"])):
-            self._rows[key] = row
-            self._core.events.emit("routine", row)
+    def _on_run(self, run: RunView) -> None:
+        if routine := self._routines.get((run.bot, run.routine)):
+            self._publish(replace(routine, last=self._last_run(run.bot, run.routine)))
 
-    def _last(self, bot: str, id: str) -> Row | None:
-        newest = self._runs.unfinished(bot, id) or self._runs.newest(bot, id, 1)
-        return self._runs.shown(newest[0]) | {"result": newest[0]["result"][:200]} if newest else None
+    def _publish(self, routine: Routine) -> None:
+        if routine != self._routines.get(key := (routine.bot, routine.id)):
+            self._routines[key] = routine
+            self._core.events.emit(ROUTINE_CHANGED, routine)
 
-    def _describe(self, bot: str, job: Job) -> Row:
-        zone = zone_of(self._core.profile(bot))
-        return {
-            "id": job.id,
-            "bot": bot,
-            "name": job.name,
-            "prompt": job.prompt,
-            "schedule": str(job.schedule.get("display") or ""),
-            "timezone": zone_name(zone),
-            "state": job.state,
-            "remember": job.remembers,
-            "next": times.upcoming(job.schedule, zone, job.due),
-            "last": self._last(bot, job.id),
-        }
+    def _last_run(self, bot: str, id: str) -> RunView | None:
+        unfinished = [self._runs.get(turn.id) for turn in self._runs.open_turns(bot, id)[:1]]
+        for run in map(self._runs.view, unfinished or self._runs.newest(bot, id, 1)):
+            return replace(run, result=run.result[:200])
+        return None
+
+    def _describe(self, bot: str, job: Job) -> Routine:
+        zone = zone_of(self._home.profile(bot))
+        return Routine(
+            id=job.id,
+            bot=bot,
+            name=job.name,
+            prompt=job.prompt,
+            schedule=str(job.schedule.get("display") or ""),
+            timezone=zone_name(zone),
+            state=job.state,
+            remember=job.remembers,
+            next=times.upcoming(job.schedule, zone, job.due),
+            last=self._last_run(bot, job.id),
+        )

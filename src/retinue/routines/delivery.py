@@ -3,89 +3,104 @@
 from __future__ import annotations
 
 import asyncio
-import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
-from ..errors import RetinueError
+from ..errors import RetinueError, StorageUnavailable
 from ..hermes.cron import zone_of
+from ..hermes.home import Home
 from ..hermes.profiles import Profile
-from ..hermes.rpc import Gone, Params
+from ..hermes.rpc import ConnectionClosed, Params, RpcError
 from ..hermes.sessions import BOT_CHAT, NO_ANSWER
-from ..store.database import Row
 from ..turns.core import Core
-from ..turns.states import STARTED
-from ..turns.turn import ROUTINE
-from ..workers.errands import converse
-from .runs import Runs
+from ..turns.queue import TURN_FINISHED
+from ..waiting import Backoff, Poller, Tasks
+from ..workers.mirror import Mirror
+from ..workers.orphans import mark_for, new_token
+from ..workers.pool import Pool
+from ..workers.starter import Starter, call_for
+from .runs import RUN_CHANGED, Delivery, Run, Runs
 
-_SECONDS_BEFORE_RETRY = 30
-
-
-class _Busy(Exception):
-    """A turn has begun in the chat."""
-
-
-def _exchange(profile: Profile, run: Row) -> tuple[str, str]:
-    """The chat hides a message that starts as this note does. It holds no bot's words."""
-    at = datetime.fromtimestamp(run["started"], zone_of(profile))
-    note = f"[System: Report on your routine's run {run['id']} of {at:%Y-%m-%d %H:%M}.]"
-    return note, f"Routine: {run['name']}\n\n{run['result']}"
+_SECONDS_BETWEEN_CHECKS = 2
+_SECONDS_TO_DELIVER = 120
 
 
-class Delivery:
-    def __init__(self, core: Core, runs: Runs, poke: Callable[[], None]) -> None:
-        self._core, self._runs, self._poke = core, runs, poke
-        self.tasks: dict[str, asyncio.Task[None]] = {}
-        self._waiting: set[str] = set()
-        self._retry_at: dict[str, float] = {}
-        core.hooks.finished.append(lambda turn: poke() if turn.chat in self._waiting else None)
+class ResultDelivery:
+    def __init__(
+        self, core: Core, home: Home, runs: Runs, pool: Pool, starter: Starter, mirror: Mirror
+    ) -> None:
+        self._core, self._home, self._runs = core, home, runs
+        self._pool, self._starter, self._mirror = pool, starter, mirror
+        self._poller, self._tasks = Poller(self._check), Tasks()
+        self._busy: set[str] = set()
+        core.events.after([TURN_FINISHED, RUN_CHANGED], self._poller.poke)
 
-    def _is_busy(self, bot: str) -> bool:
-        return bool(self._core.queue.in_states(STARTED, "chat = ? AND kind != ?", bot, ROUTINE))
+    async def run(self) -> None:
+        try:
+            await self._poller.run()
+        finally:
+            await self._tasks.cancel()
 
-    def look(self) -> None:
-        pending = self._core.db.rows("SELECT bot FROM routine_runs WHERE delivery = 'pending'")
-        self._waiting = {run["bot"] for run in pending}
-        for bot in self._waiting - self.tasks.keys():
-            if not self._is_busy(bot) and time.monotonic() >= self._retry_at.get(bot, 0):
-                self.tasks[bot] = asyncio.create_task(self._deliver(bot))
+    def _check(self) -> float:
+        self._runs.announce_others_changes()
+        for bot in {run.bot for run in self._runs.to_deliver()} - self._busy:
+            if not self._core.turns.is_busy(bot):
+                self._busy.add(bot)
+                self._tasks.start(self._deliver(bot))
+        return _SECONDS_BETWEEN_CHECKS
 
     async def _deliver(self, bot: str) -> None:
-        core, profile = self._core, self._core.profile(bot)
-        runs = self._runs.where("delivery = 'pending' AND +bot = ? ORDER BY +seq", bot)
+        db, backoff = self._core.db, Backoff(2, 30)
         try:
-            await self._append(profile, runs)
-            await core.mirror.catch_up(profile, bot)
-            outcome = {"delivery": "delivered", "delivery_detail": ""}
-        except _Busy:
-            return
-        except (RetinueError, Gone, OSError) as error:
-            self._retry_at[bot] = time.monotonic() + _SECONDS_BEFORE_RETRY
-            outcome = {
-                "delivery_detail": f"It could not be put in the chat, and will be tried again. {error}"
-            }
+            while runs := [run for run in self._runs.to_deliver() if run.bot == bot]:
+                try:
+                    db.check_writable()
+                    if not await self._append(self._home.profile(bot), runs):
+                        return
+                    await db.retry(partial(self._note, runs, Delivery.DELIVERED, ""))
+                except (RetinueError, ConnectionClosed, OSError, StorageUnavailable) as error:
+                    detail = f"It could not be put in the chat, and will be tried again. {error}"
+                    await db.retry(partial(self._note, runs, Delivery.PENDING, detail))
+                    await asyncio.sleep(backoff.next())
         finally:
-            del self.tasks[bot]
-            self._poke()
-        for run in runs:
-            self._runs.update(run["id"], None, **outcome)
+            self._busy.remove(bot)
+            self._poller.poke()
 
-    async def _append(self, profile: Profile, runs: list[Row]) -> None:
-        core, bot = self._core, profile.name
-        async with AsyncExitStack() as held:
+    def _note(self, runs: Sequence[Run], delivery: Delivery, detail: str) -> None:
+        for run in filter(None, (self._runs.find(run.id) for run in runs)):
+            if (run.delivery, run.delivery_detail) != (delivery, detail):
+                self._runs.save(replace(run, delivery=delivery, delivery_detail=detail))
 
-            async def ready(_: str, __: Params) -> None:
+    def _exchange(self, profile: Profile, run: Run) -> tuple[str, str]:
+        """A note and the result. The chat hides a message that starts as the note does."""
+        turn = self._core.turns.get(run.id)
+        at = datetime.fromtimestamp(turn.started or run.due, zone_of(profile))
+        note = f"[System: Report on your routine's run {run.id} of {at:%Y-%m-%d %H:%M}.]"
+        return note, f"Routine: {run.name}\n\n{turn.reply}"
+
+    async def _append(self, profile: Profile, runs: Sequence[Run]) -> bool:
+        """Add the results to the session, and return False if a turn has begun in the chat meanwhile."""
+        bot = profile.name
+        async with AsyncExitStack() as held, asyncio.timeout(_SECONDS_TO_DELIVER):
+
+            async def ready(method: str, params: Params) -> Params:
                 # No turn gets past opening its chat meanwhile. A sleeping bot takes longer than this to wake.
-                if worker := core.pool.workers.get(bot):
+                if worker := self._pool.workers.get(bot):
                     await held.enter_async_context(worker.opening)
-                if self._is_busy(bot):
-                    raise _Busy
-                await core.mirror.catch_up(profile, bot)
-                core.mirror.changed_elsewhere.add(bot)
+                if self._core.turns.is_busy(bot):
+                    raise RpcError(4009, "The chat is busy.")
+                await self._mirror.catch_up(profile, bot)
+                self._mirror.changed_elsewhere.add(bot)
+                return {}
 
-            exchanges = [_exchange(profile, run) for run in runs]
+            exchanges = [self._exchange(profile, run) for run in runs]
             arguments = {"title": BOT_CHAT, "exchanges": exchanges, "closing": NO_ANSWER}
-            mark = f"to-{runs[0]['id']}"
-            await converse(core.pool.starter, profile, "routine_delivery.deliver", arguments, ready, mark)
+            mark = mark_for(profile.root, new_token())
+            delivered = await call_for(
+                self._starter, profile, mark, "routine_delivery.deliver", arguments, ready
+            )
+        await self._mirror.catch_up(profile, bot)
+        return bool(delivered)

@@ -7,20 +7,59 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
-from ..checks import comparable
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from ..checks import Lines, comparable
 from ..errors import Conflict, RetinueError
-from ..hermes import admin, cron
-from ..hermes.cron import Job
+from ..hermes import cron
+from ..hermes.cron import Job, JobState
+from ..hermes.documents import Document
+from ..hermes.home import Home
 from ..hermes.profiles import Profile
-from ..store.database import Row
-from ..turns.core import Core
 from . import phrases, times
-from .catalog import Catalog, zone_name
-from .forms import Edit
+from .catalog import Catalog, Routine, zone_name
 
 _MOST_ROUTINES = 200
+Name = Annotated[
+    str, Field(min_length=1, max_length=100), AfterValidator(lambda name: " ".join(name.split()))
+]
+Task = Annotated[Lines, Field(min_length=1, max_length=100_000)]
+Phrase = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class RoutineEdit(BaseModel):
+    """Changes to a routine. What is left out stays as it is."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    name: Name | None = None
+    prompt: Task | None = None
+    schedule: Phrase | None = None
+    timezone: Phrase | None = Field(None, description="The owner's, such as Europe/Berlin")
+    paused: bool | None = None
+    remember: bool | None = Field(None, description="Each run is shown the previous result")
+
+
+class NewRoutine(RoutineEdit):
+    name: Name
+    prompt: Task
+    schedule: Phrase
+
+
+@dataclass(frozen=True)
+class SchedulePreview:
+    schedule: str
+    timezone: str
+    next: list[float]
+    note: str
+
+
+@dataclass(frozen=True)
+class SavedRoutine(Routine):
+    note: str  # What to know about its time zone.
 
 
 def _zone(name: str) -> ZoneInfo:
@@ -49,15 +88,6 @@ class Plan:
     first: float
     note: str = ""
 
-    def shown(self) -> Row:
-        upcoming = times.upcoming(self.schedule, self.zone, self.first)
-        return {
-            "schedule": self.schedule["display"],
-            "timezone": zone_name(self.zone),
-            "next": upcoming,
-            "note": self.note,
-        }
-
 
 def plan(profile: Profile, typed: str, timezone: str | None, routine: str | None = None) -> Plan:
     """Hermes has one zone for a profile. It becomes the person's, unless that would move other jobs."""
@@ -79,13 +109,13 @@ def plan(profile: Profile, typed: str, timezone: str | None, routine: str | None
     return Plan(schedule, zone, first, note)
 
 
-def _timing(job: Job | None, new: Plan | None, paused: bool | None, zone: ZoneInfo | None) -> Row:
+def _timing(job: Job | None, new: Plan | None, paused: bool | None, zone: ZoneInfo | None) -> Document:
     """The fields of a job that say when it runs."""
-    was = job.state if job else "scheduled"
-    if not new and (paused is None or (paused == (was == "paused") and was != "completed")):
+    was = job.state if job else JobState.SCHEDULED
+    if not new and (paused is None or (paused == (was is JobState.PAUSED) and was is not JobState.COMPLETED)):
         return {}
     schedule = new.schedule if new else job.schedule if job else {}
-    changes: Row = {}
+    changes: Document = {}
     if new:
         repeat = {"times": 1 if schedule["kind"] == "once" else None, "completed": 0}
         changes = {
@@ -96,8 +126,8 @@ def _timing(job: Job | None, new: Plan | None, paused: bool | None, zone: ZoneIn
         }
     # The times that pass during a pause are not owed.
     first = new.first if new else next(times.after(schedule, zone, time.time()), None)
-    pausing = was == "paused" if paused is None else paused
-    if not new and (was == "completed" or (first is None and not pausing)):
+    pausing = was is JobState.PAUSED if paused is None else paused
+    if not new and (was is JobState.COMPLETED or (first is None and not pausing)):
         raise Conflict("That routine's time has passed. Give it a new schedule, or run it now.")
     return changes | {
         "enabled": not pausing,
@@ -109,15 +139,20 @@ def _timing(job: Job | None, new: Plan | None, paused: bool | None, zone: ZoneIn
 
 
 class Editor:
-    def __init__(self, core: Core, catalog: Catalog) -> None:
-        self._core, self._catalog = core, catalog
+    def __init__(self, home: Home, catalog: Catalog) -> None:
+        self._home, self._catalog = home, catalog
         self._editing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def save(self, bot: str, job: Job | None, form: Edit) -> Row:
-        """Change a routine, or with None make one. Returns its row, with the `note` of its schedule."""
+    def preview(self, bot: str, typed: str, timezone: str | None, routine: str | None) -> SchedulePreview:
+        new = plan(self._home.profile(bot), typed, timezone, routine)
+        upcoming = times.upcoming(new.schedule, new.zone, new.first)
+        return SchedulePreview(new.schedule["display"], zone_name(new.zone), upcoming, new.note)
+
+    async def save(self, bot: str, job: Job | None, form: RoutineEdit) -> SavedRoutine:
+        """Change a routine, or with None make one."""
         async with self._editing[bot]:
-            profile, id = self._core.profile(bot), job.id if job else None
-            admin.refuse_newer(profile, self._core.hermes)
+            profile, id = self._home.profile(bot), job.id if job else None
+            self._home.refuse_newer(profile)
             self._check_room(bot, id, form.name)
             # A form sends back the schedule that it was shown, which must not restart an interval.
             unchanged = job and form.schedule == job.schedule.get("display")
@@ -131,7 +166,7 @@ class Editor:
             if zone and zone != cron.zone_of(profile):
                 cron.set_zone(profile, zone)
         _, saved = self._catalog.find(bot, str(id))
-        return self._catalog.row(bot, saved.id) | {"note": new.note if new else ""}
+        return SavedRoutine(**vars(self._catalog.get(bot, saved.id)), note=new.note if new else "")
 
     def _check_room(self, bot: str, id: str | None, name: str | None) -> None:
         others = [job for job in self._catalog.current(bot).values() if job.id != id]

@@ -1,85 +1,65 @@
 """What a routine's script does when a gateway or `hermes cron` fires it.
 
 It queues the run. If the server is not there to take it, this process runs it, under the same budgets, and
-the server delivers the result when it is back.
+the server delivers the result when it is back. The scripts in users' profiles import `main` from here.
 """
 
 from __future__ import annotations
 
 import asyncio
-import fcntl
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from ..errors import RetinueError
 from ..hermes.cron import Job, read_jobs, zone_of
 from ..hermes.profiles import MAIN, Profile
-from ..paths import data_dir
-from ..store.database import Database, Row
-from ..store.events import Events
-from ..store.settings import Settings
-from ..turns.budgets import Budgets
-from ..turns.states import STARTED
-from . import sightings, times
-from .execution import Execution, OutOfBudget, cut_off, owner_of, start
-from .runs import Runs
-
-_LOCK = "routines.lock"
+from ..paths import database_file, is_locked, server_lock_file
+from ..store.database import Database
+from ..turns.core import Core
+from . import executor, times
+from .due_times import DueTimes
+from .runs import Cause, Run, Runs
 
 
-@contextmanager
-def taking_runs(root: Path) -> Iterator[None]:
-    """Held by the server."""
-    with (data_dir(root) / _LOCK).open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
-def _server_takes_runs(root: Path) -> bool:
-    with (data_dir(root) / _LOCK).open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
-
-
-def _queue(db: Database, runs: Runs, profile: Profile, job: Job) -> Row:
-    now, due = time.time(), sightings.expected(db, profile.name, job)
+def _queue(core: Core, runs: Runs, profile: Profile, job: Job) -> Run:
+    due_times, now = DueTimes(core), time.time()
+    due = due_times.expected(profile.name, job)
     if due is None or due > now:
-        return runs.queue(profile.name, job, "manual", now)
+        return runs.queue(profile.name, job, Cause.MANUAL, now)
     following = (
         job.due if job.due and job.due > now else next(times.after(job.schedule, zone_of(profile), now), None)
     )
-    db.run("UPDATE routines SET due = ? WHERE bot = ? AND id = ?", following, profile.name, job.id)
-    return runs.come_due(profile, job, due, now)
+    due_times.move(profile.name, job, following)
+    return runs.queue_due(profile, job, due, now)
 
 
-async def _give_up() -> None:
-    raise OutOfBudget
+async def _execute(core: Core, runs: Runs, profile: Profile, job: Job, id: str) -> None:
+    with core.db.transaction():
+        for earlier in runs.open_turns(profile.name, job.id):
+            if earlier.is_started and not executor.is_executed(profile.root, earlier):
+                executor.recover(core, runs, profile.root, earlier)
+    if (execution := executor.RunExecution(core, runs, profile, id, None)).claim():
+        ending, delivery = await execution.run(job)
+        await core.db.flush()
+        await core.db.retry(partial(runs.finish, id, ending, delivery))
+        execution.release()
 
 
 def main() -> None:
     home, id = Path(sys.argv[-2]), sys.argv[-1]
     profile = Profile(home.parents[1], home.name) if home.parent.name == "profiles" else Profile(home, MAIN)
-    if not (path := data_dir(profile.root) / "retinue.db").exists():
+    if not database_file(profile.root).exists():
         return
-    db = Database(path)
-    runs, job = Runs(db), next(job for job in read_jobs(home) if job.id == id)
-    with db.transaction():
-        run = _queue(db, runs, profile, job)
+    # From here on Hermes must not run the job by itself, past the budgets, whatever goes wrong.
     print("taken", flush=True)
-    if _server_takes_runs(profile.root):
-        return
-    events = Events(db)
-    budgets = Budgets(db, events, Settings(db, events))
-    with db.transaction():
-        for earlier in runs.unfinished(profile.name, id, STARTED):
-            if not owner_of(earlier):
-                cut_off(runs, earlier)
-        run = runs.get(run["id"])
-        started = run["state"] in ("queued", "held") and start(runs, budgets, run)
-    if started:
-        asyncio.run(Execution(runs, budgets, profile, run, _give_up, lambda: None).execute(job))
+    core = Core(Database(database_file(profile.root), seconds_for_lock=60), announces=False)
+    runs, job = Runs(core, announces=False), next(job for job in read_jobs(home) if job.id == id)
+    with core.db.transaction():
+        run = _queue(core, runs, profile, job)
+    if not is_locked(server_lock_file(profile.root)):
+        with suppress(RetinueError):  # The run meets the same, and reports it.
+            profile.follow_move()
+        asyncio.run(_execute(core, runs, profile.fresh(), job, run.id))

@@ -1,123 +1,265 @@
-"""The history of routines. A Hermes that fires one writes here too, from a process of its own.
-
-A run is queued, held or waiting (for a budget, before or after its start), running, done, failed,
-interrupted, stopped or missed. Its delivery is none, pending, delivered or silent.
-"""
+"""The history of routines. A run is a turn, with the details that are kept here beside it."""
 
 from __future__ import annotations
 
-import json
 import secrets
 import time
 from collections.abc import Collection
-from typing import Any
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Literal
 
 from ..errors import NotFound
 from ..hermes.cron import Job, zone_of
+from ..hermes.documents import Document
 from ..hermes.profiles import Profile
-from ..store.database import Database, Row
-from ..turns.budgets import TOTALS, Spender
-from ..turns.states import OPEN
+from ..identifiers import RETINUE
+from ..store.database import IN_LIST, to_json
+from ..store.events import EventType
+from ..store.tables import Table
+from ..turns.budgets import Totals
+from ..turns.core import BOT_REMOVED, BOT_RENAMED, TURNS_DELETED, Core
+from ..turns.payloads import RoutineRun
+from ..turns.queue import TURN_CHANGED
+from ..turns.states import UNSTARTED, State
+from ..turns.turn import Ending, Origin, Source, Trust, Turn
 from . import times
 
 _KEPT = 500
+_SECONDS_KEPT_WITHOUT_ROUTINE = 30 * 86_400
 _PREVIOUS_CHARACTERS = 8000
+
+
+class Cause(StrEnum):
+    SCHEDULE = "schedule"
+    CATCH_UP = "catch_up"
+    MANUAL = "manual"
+
+
+class Delivery(StrEnum):
+    """Where a run's result is on its way into the Bot Chat."""
+
+    NONE = "none"
+    PENDING = "pending"
+    DELIVERED = "delivered"
+    SILENT = "silent"
+
+
+class MissedReason(StrEnum):
+    DOWN = "down"
+    BUSY = "busy"
+
+
 _WHY_MISSED = {
-    "down": "Nothing was running to start it. It runs once to catch up.",
-    "busy": "The run before it was still waiting.",
+    MissedReason.DOWN: "Nothing was running to start it. It runs once to catch up.",
+    MissedReason.BUSY: "The run before it was still waiting.",
 }
 
 
-def spender(run: Row) -> Spender:
-    return Spender(run["bot"], request=run["id"], turn=run["id"])
+@dataclass(frozen=True)
+class Denial:
+    """A command that Hermes denied because nobody was there to approve it."""
+
+    command: str
+    earlier: list[str]  # The commands that the run had made before it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """The details of a run. One with `missed` times stands for those, and has no turn."""
+
+    seq: int | None = None
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    bot: str
+    routine: str
+    name: str
+    cause: Cause
+    due: float
+    created: float = field(default_factory=time.time)
+    missed: int = 0
+    missed_reason: MissedReason | None = None
+    delivery: Delivery = Delivery.NONE
+    delivery_detail: str = ""
+    job: Document = field(default_factory=dict)  # 0.19.0 removes a job after its last run.
+    denied: list[Denial] = field(default_factory=list)
+    begun: bool = False  # It has run its script or called the model.
+    unannounced: bool = False  # Another process has changed it, and the server has yet to say so.
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunView(Totals):
+    """A run as clients get it. Times are seconds since 1970."""
+
+    id: str
+    seq: int
+    bot: str
+    routine: str
+    name: str
+    cause: Cause
+    due: float
+    started: float | None
+    finished: float | None
+    state: State | Literal["missed"]
+    reason: str
+    detail: str
+    result: str
+    delivery: Delivery
+    delivery_detail: str
+    missed: int
+    denied: list[str]
+
+
+RUN_CHANGED = EventType[RunView]("routine.run")
 
 
 class Runs:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    """A process other than the server passes `announces=False`, as it does to the queue."""
 
-    def where(self, condition: str, *values: Any) -> list[Row]:
-        return self._db.rows(f"SELECT * FROM routine_runs WHERE {condition}", *values)
+    def __init__(self, core: Core, *, announces: bool = True) -> None:
+        self._core, self._db, self._announces = core, core.db, announces
+        self._table = Table(core.db, "routine_runs", Run, as_json=["job", "denied"])
+        events = core.events
+        events.on(TURN_CHANGED, self._on_turn)
+        events.on(TURNS_DELETED, lambda ids: self._table.delete(f"id {IN_LIST}", to_json(list(ids))))
+        events.on(BOT_REMOVED, lambda bot: self._delete("bot = ?", bot.name))
+        events.on(
+            BOT_RENAMED,
+            lambda bot: core.db.run("UPDATE routine_runs SET bot = ? WHERE bot = ?", bot.new, bot.old),
+        )
 
-    def get(self, id: str) -> Row:
-        for run in self.where("id = ?", id):
+    def find(self, id: str) -> Run | None:
+        return self._table.first("id = ?", id)
+
+    def get(self, id: str) -> Run:
+        if run := self.find(id):
             return run
         raise NotFound(f"There is no run {id!r}. `retinue routine history` lists a routine's runs.")
 
-    def in_states(self, states: Collection[str], condition: str = "1", *values: Any) -> list[Row]:
-        among = "state IN (SELECT value FROM json_each(?))"
-        return self.where(f"{among} AND {condition} ORDER BY +seq", json.dumps(list(states)), *values)
-
-    def unfinished(self, bot: str, routine: str, states: Collection[str] = OPEN) -> list[Row]:
-        return self.in_states(states, "+bot = ? AND +routine = ?", bot, routine)
-
-    def newest(self, bot: str, routine: str, limit: int, before: int | None = None) -> list[Row]:
+    def newest(self, bot: str, routine: str, limit: int, before: int | None = None) -> list[Run]:
         condition = "bot = ? AND routine = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
-        return self.where(condition, bot, routine, before or 1 << 62, limit)
+        return self._table.where(condition, bot, routine, before or 1 << 62, limit)
 
-    def shown(self, run: Row) -> Row:
-        spent = self._db.rows(f"SELECT {TOTALS} FROM spending WHERE request = ?", run["id"])[0]
-        denied = [denial["command"] for denial in run["data"].get("denied", [])]
-        return {name: run[name] for name in run if name not in ("data", "news")} | spent | {"denied": denied}
+    def open_turns(self, bot: str, routine: str) -> list[Turn]:
+        return self._core.turns.open_in(bot, routine)
 
-    def previous_result(self, run: Row) -> str:
-        found = self.where(
-            "bot = ? AND routine = ? AND result != '' ORDER BY seq DESC LIMIT 1", run["bot"], run["routine"]
+    def to_deliver(self) -> list[Run]:
+        return self._table.where("delivery = 'pending' ORDER BY +seq")
+
+    def view(self, run: Run) -> RunView:
+        turn = None if run.missed else self._core.turns.get(run.id)
+        return RunView(
+            id=run.id,
+            seq=run.seq or 0,
+            bot=run.bot,
+            routine=run.routine,
+            name=run.name,
+            cause=run.cause,
+            due=run.due,
+            started=turn.started if turn else None,
+            finished=turn.finished if turn else run.created,
+            state=turn.state if turn else "missed",
+            reason=turn.reason if turn else run.missed_reason or "",
+            detail=turn.detail if turn else _WHY_MISSED[run.missed_reason or MissedReason.DOWN],
+            result=turn.reply if turn else "",
+            delivery=run.delivery,
+            delivery_detail=run.delivery_detail,
+            missed=run.missed,
+            denied=[denial.command for denial in run.denied],
+            **vars(self._core.budgets.of_request(run.id)),
         )
-        text, half = found[0]["result"] if found else "", _PREVIOUS_CHARACTERS // 2
+
+    def previous_result(self, run: Run) -> str:
+        with_result = "bot = ? AND routine = ? AND delivery IN ('pending', 'delivered') ORDER BY seq DESC"
+        previous = self._table.first(with_result, run.bot, run.routine)
+        text, half = self._core.turns.get(previous.id).reply if previous else "", _PREVIOUS_CHARACTERS // 2
         return (
             text if len(text) <= 2 * half else f"{text[:half]}\n[… the middle is left out …]\n{text[-half:]}"
         )
 
-    def update(self, id: str, note: Row | None = None, **changes: Any) -> None:
-        """Change the columns of a run, if it is still on record, and merge `note` into its data."""
-        with self._db.transaction():
-            for run in self.where("id = ?", id):
-                self._db.update("routine_runs", id, changes | {"data": run["data"] | (note or {}), "news": 1})
+    def _on_turn(self, turn: Turn) -> None:
+        if isinstance(turn.payload, RoutineRun) and (run := self.find(turn.id)):
+            self._announce(run)
 
-    def finish(self, id: str, state: str, reason: str = "", detail: str = "", **more: Any) -> None:
-        """End a run, unless it has ended."""
-        with self._db.transaction():
-            if any(run["state"] in OPEN for run in self.where("id = ?", id)):
-                self.update(id, state=state, reason=reason, detail=detail, finished=time.time(), **more)
+    def _announce(self, run: Run) -> None:
+        if self._announces:
+            self._core.events.emit(RUN_CHANGED, self.view(run))
+        else:
+            self._table.update(replace(run, unannounced=True))
 
-    def _add(self, bot: str, job: Job, **columns: Any) -> Row:
-        id = secrets.token_hex(6)
-        self._db.insert("routine_runs", {"id": id, "bot": bot, "routine": job.id, "name": job.name} | columns)
-        self._db.run(
-            "DELETE FROM routine_runs WHERE bot = ?1 AND routine = ?2 AND finished AND delivery != 'pending'"
-            " AND seq < (SELECT seq FROM routine_runs WHERE bot = ?1 AND routine = ?2"
-            f" ORDER BY seq DESC LIMIT 1 OFFSET {_KEPT - 1})",
-            bot,
-            job.id,
+    def announce_others_changes(self) -> None:
+        """Tell listeners and clients what other processes have done to runs."""
+        if self._table.first("unannounced"):
+            with self._db.transaction():
+                for run in self._table.where("unannounced ORDER BY +seq"):
+                    self.save(replace(run, unannounced=False))
+
+    def save(self, run: Run) -> None:
+        with self._db.transaction():
+            self._table.update(run)
+            self._announce(run)
+
+    def finish(self, id: str, ending: Ending, delivery: Delivery = Delivery.NONE) -> None:
+        """End a run's turn, and note whether its result is to be delivered."""
+        with self._db.transaction():
+            if (run := self.find(id)) and self._core.turns.get(id).is_open:
+                self._table.update(replace(run, delivery=delivery))
+                self._core.queue.finish(id, ending)
+
+    def _add(self, run: Run) -> Run:
+        self._table.insert(run)
+        of_routine = "bot = ?1 AND routine = ?2"
+        oldest_kept = (
+            f"SELECT seq FROM routine_runs WHERE {of_routine} ORDER BY seq DESC LIMIT 1 OFFSET {_KEPT - 1}"
         )
-        return self.get(id)
+        if self._announces:  # Only the server's listeners can delete all that belongs to a turn.
+            self._delete(
+                f"{of_routine} AND seq < ({oldest_kept}) AND delivery != 'pending'", run.bot, run.routine
+            )
+        return self.get(run.id)
 
-    def _miss(self, bot: str, job: Job, due: float, count: int, reason: str) -> None:
+    def _miss(self, bot: str, job: Job, due: float, count: int, reason: MissedReason) -> None:
         for last in self.newest(bot, job.id, 1):
-            if last["reason"] == reason == "busy":
-                self.update(last["id"], missed=last["missed"] + count)
+            if last.missed_reason is reason is MissedReason.BUSY:
+                self.save(replace(last, missed=last.missed + count))
                 return
-        ending = {"state": "missed", "reason": reason, "detail": _WHY_MISSED[reason], "finished": time.time()}
-        self._add(bot, job, cause="schedule", due=due, missed=count, data={}, **ending)
+        run = Run(bot=bot, routine=job.id, name=job.name, cause=Cause.SCHEDULE, due=due)
+        self._announce(self._add(replace(run, missed=count, missed_reason=reason)))
 
-    def queue(self, bot: str, job: Job, cause: str, due: float) -> Row:
-        """One run of a routine may wait at a time, and stands for any that are asked for meanwhile."""
+    def queue(self, bot: str, job: Job, cause: Cause, due: float) -> Run:
+        """Queue a run. One run of a routine may wait at a time, and stands for any asked for meanwhile."""
         with self._db.transaction():
-            for waiting in self.unfinished(bot, job.id, ("queued", "held")):
-                if cause != "manual":
-                    self._miss(bot, job, due, 1, "busy")
-                return waiting
-            # 0.19.0 removes a job that has had its last run, so the run keeps a copy.
-            return self._add(bot, job, cause=cause, due=due, state="queued", data={"job": job.record})
+            for turn in self.open_turns(bot, job.id):
+                if turn.state in UNSTARTED:
+                    if cause is not Cause.MANUAL:
+                        self._miss(bot, job, due, 1, MissedReason.BUSY)
+                    return self.get(turn.id)
+            run = self._add(Run(bot=bot, routine=job.id, name=job.name, cause=cause, due=due, job=job.record))
+            origin, payload = Origin(Source.ROUTINE, Trust.TEAM), RoutineRun(job.id, job.name)
+            self._core.queue.add(bot, bot, payload, origin, RETINUE, f"Routine: {job.name}", id=run.id)
+            return run
 
-    def come_due(self, profile: Profile, job: Job, due: float, now: float) -> Row:
+    def queue_due(self, profile: Profile, job: Job, due: float, now: float) -> Run:
         """Queue one run for all the times from `due` to `now`, and record those that were missed."""
         with self._db.transaction():
             if missed := times.missed(job.schedule, zone_of(profile), due, now):
-                self._miss(profile.name, job, due, missed, "down")
-                return self.queue(profile.name, job, "catch_up", now)
-            return self.queue(profile.name, job, "schedule", due)
+                self._miss(profile.name, job, due, missed, MissedReason.DOWN)
+                return self.queue(profile.name, job, Cause.CATCH_UP, now)
+            return self.queue(profile.name, job, Cause.SCHEDULE, due)
 
-    def forget(self, condition: str, *values: Any) -> None:
-        self._db.run(f"DELETE FROM routine_runs WHERE {condition}", *values)
+    def delete_history(self, bot: str, routine: str) -> None:
+        """Delete a routine's runs, except those whose results are still on their way to the chat."""
+        self._delete("bot = ? AND routine = ? AND delivery != 'pending'", bot, routine)
+
+    def prune(self, bots: Collection[str], routines: Collection[str]) -> None:
+        """Delete these bots' old runs of any routine other than these, which was removed in Hermes."""
+        gone = f"bot {IN_LIST} AND routine NOT {IN_LIST} AND created < ? AND delivery != 'pending'"
+        self._delete(
+            gone, to_json(list(bots)), to_json(list(routines)), time.time() - _SECONDS_KEPT_WITHOUT_ROUTINE
+        )
+
+    def _delete(self, condition: str, *values: object) -> None:
+        ids = self._db.column(f"SELECT id FROM routine_runs WHERE {condition}", *values)
+        if ended := [id for id in ids if not ((turn := self._core.turns.find(id)) and turn.is_open)]:
+            with self._db.transaction():
+                self._table.delete(f"id {IN_LIST}", to_json(ended))
+                self._core.delete_requests(ended)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -14,6 +15,8 @@ from croniter import croniter  # type: ignore[import-untyped]
 Schedule = dict[str, Any]
 MOST_COUNTED = 1000
 _GRACE_SECONDS = 120
+# A clock that is set back by less than this repeats no run.
+_SMALL_CORRECTION_SECONDS = 900
 
 
 def after(
@@ -38,6 +41,13 @@ def after(
 
 def upcoming(schedule: Schedule, zone: ZoneInfo | None, first: float | None) -> list[float]:
     return [] if first is None else [first, *itertools.islice(after(schedule, zone, first), 2)]
+
+
+def is_too_late(schedule: Schedule, zone: ZoneInfo | None, due: float | None) -> bool:
+    """Whether `due` is later than the schedule's next time, as it is once the clock has been set back."""
+    if due is None or schedule.get("kind") == "once":
+        return False
+    return due > next(after(schedule, zone, time.time() + _SMALL_CORRECTION_SECONDS), due)
 
 
 def missed(schedule: Schedule, zone: ZoneInfo | None, due: float, now: float) -> int:

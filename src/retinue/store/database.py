@@ -2,109 +2,280 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
+import logging
+import os
+import shutil
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from ..errors import Conflict
+from ..errors import Conflict, StorageUnavailable
+from ..waiting import Backoff, Tasks
 
+log = logging.getLogger(__name__)
+T = TypeVar("T")
 MIGRATIONS = Path(__file__).with_name("migrations")
-Row = dict[str, Any]
+# For `column IN_LIST`, with `to_json(values)` as the parameter.
+IN_LIST = "IN (SELECT value FROM json_each(?))"
 _ROWS_TO_A_STATEMENT = 2000
-_JSON_COLUMNS = frozenset({"data", "given", "last", "value"})
+_LEAST_FREE_BYTES = 1 << 20
+_LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
-def _decode(cursor: sqlite3.Cursor, values: tuple[Any, ...]) -> Row:
-    row = {column[0]: value for column, value in zip(cursor.description, values, strict=True)}
-    for name in _JSON_COLUMNS.intersection(row):
-        row[name] = json.loads(row[name])
-    return row
+def _plain(value: object) -> object:
+    return sorted(value) if isinstance(value, set | frozenset) else vars(value)
 
 
-def _encode(row: Row) -> list[Any]:
-    return [json.dumps(value) if name in _JSON_COLUMNS else value for name, value in row.items()]
+to_json: Callable[[object], str] = json.JSONEncoder(default=_plain).encode
+
+
+def _full_disk(path: Path) -> str:
+    return f"The disk that holds {path.parent} is full. Free some space, and the bots go on by themselves."
+
+
+def _is_disk_full(path: Path) -> bool:
+    with suppress(OSError):
+        usage = shutil.disk_usage(path.parent)
+        return usage.total > 0 and usage.free < _LEAST_FREE_BYTES  # Some file systems report no size.
+    return False
+
+
+def _damaged(path: Path) -> str:
+    return (
+        f"{path} is damaged. End Retinue and restore it from a backup, or move it away to start without "
+        "its rooms, traces and password. The bots and their chats are not in it."
+    )
+
+
+def _read_only(path: Path) -> str:
+    return f"Cannot write to {path.parent}. Check its owner and permissions, and that its disk is writable."
+
+
+def _cause(path: Path, error: sqlite3.Error) -> str | None:
+    """Why the file cannot be used, or None if the statement is at fault."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in _LOCKED:
+        return f"Another program has locked {path}. The bots go on when it lets go."
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return _damaged(path)
+    if code not in (
+        sqlite3.SQLITE_FULL,
+        sqlite3.SQLITE_IOERR,
+        sqlite3.SQLITE_CANTOPEN,
+        sqlite3.SQLITE_READONLY,
+    ):
+        return None
+    return _full_disk(path) if code == sqlite3.SQLITE_FULL or _is_disk_full(path) else _read_only(path)
+
+
+def diagnose(path: Path) -> str | None:
+    """What keeps a server from using the database at `path`, if anything. It changes nothing."""
+    folder = next(parent for parent in path.parents if parent.exists())
+    if not all(os.access(place, os.W_OK) for place in (folder, path) if place.exists()):
+        return _read_only(path)
+    if _is_disk_full(folder / path.name):
+        return _full_disk(path)
+    if not path.exists():
+        return None
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            return (
+                None if connection.execute("PRAGMA quick_check(1)").fetchone() == ("ok",) else _damaged(path)
+            )
+    except sqlite3.Error as error:
+        return _cause(path, error) or _damaged(path)
 
 
 class Database:
-    """Rows are dicts, and the columns `data`, `given`, `last` and `value` hold JSON."""
+    """A connection with nested transactions. A full disk or a lock raises `StorageUnavailable`."""
 
-    def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.parent.chmod(0o700)
-        path.touch(0o600)
-        self._connection = sqlite3.connect(path, isolation_level=None)
-        self._connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
-        )
-        self._connection.row_factory = _decode
+    def __init__(self, path: Path, *, seconds_for_lock: float = 1) -> None:
+        """A write blocks for at most `seconds_for_lock` while another process writes."""
+        self._path, self._seconds_for_lock = path, seconds_for_lock
+        self.problem = ""  # Why the last write failed, until one succeeds.
+        self._problem_listeners: list[Callable[[str], object]] = []
+        self.in_transaction = False
         self._after_commit: list[Callable[[], object]] = []
-        self._migrate(path)
+        self._undo: list[Callable[[], object]] = []
+        self._postponed = Tasks()
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.parent.chmod(0o700)
+            path.touch(0o600)
+            self._connection = sqlite3.connect(path, isolation_level=None, timeout=60)
+            self._connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+                "PRAGMA journal_size_limit = 16000000"
+            )
+            self._connection.row_factory = sqlite3.Row
+            self._migrate()
+            self._connection.execute("PRAGMA foreign_keys = ON")
+            self._set_lock_timeout(seconds_for_lock)
+        except OSError:
+            raise Conflict(_full_disk(path) if _is_disk_full(path) else _read_only(path)) from None
+        except sqlite3.Error as error:
+            if cause := _cause(path, error):
+                raise Conflict(cause) from None
+            raise
 
-    def _migrate(self, path: Path) -> None:
-        self.run("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY)")
-        applied = {row["name"] for row in self.rows("SELECT name FROM migrations")}
+    def _migrate(self) -> None:
+        self._connection.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY)")
+        applied = {name for (name,) in self._connection.execute("SELECT name FROM migrations")}
         known = {file.stem: file for file in MIGRATIONS.glob("*.sql")}
         if applied - known.keys():
-            raise Conflict(f"{path} was written by a newer Retinue. Update Retinue to open it.")
+            raise Conflict(f"{self._path} was written by a newer Retinue. Update Retinue to open it.")
         for name in sorted(known.keys() - applied):
             script = known[name].read_text(encoding="utf-8")
             self._connection.executescript(
-                f"BEGIN; {script}; INSERT INTO migrations VALUES ('{name}'); COMMIT"
+                f"BEGIN IMMEDIATE; INSERT INTO migrations VALUES ('{name}'); {script}; COMMIT"
             )
 
     def close(self) -> None:
         self._connection.close()
 
+    def _execute(self, sql: str, values: Sequence[object] = ()) -> tuple[sqlite3.Cursor, list[sqlite3.Row]]:
+        try:
+            cursor = self._connection.execute(sql, values)
+            return cursor, cursor.fetchall()
+        except sqlite3.Error as error:
+            if cause := _cause(self._path, error):
+                raise StorageUnavailable(cause) from error
+            raise
+
+    def rows(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        return self._execute(sql, values)[1]
+
+    def column(self, sql: str, *values: object) -> list[Any]:
+        """The first value of each row."""
+        return [row[0] for row in self.rows(sql, *values)]
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first value of the first row, or None."""
+        return next(iter(self.column(sql, *values)), None)
+
+    def run(self, sql: str, *values: object) -> int:
+        """Run a statement that writes, and return the number of rows that it changed."""
+        with self.transaction():
+            return self._execute(sql, values)[0].rowcount
+
+    def insert(self, table: str, *rows: Mapping[str, object], replace: bool = False) -> int:
+        """Insert rows that have the same columns, and return the rowid of the last."""
+        verb, rowid = "REPLACE" if replace else "INSERT", 0
+        with self.transaction():
+            # Many to a statement, since the search index writes out its buffer after each statement.
+            for start in range(0, len(rows), _ROWS_TO_A_STATEMENT):
+                some = rows[start : start + _ROWS_TO_A_STATEMENT]
+                marks = ", ".join([f"({', '.join('?' * len(rows[0]))})"] * len(some))
+                sql = f"{verb} INTO {table} ({', '.join(rows[0])}) VALUES {marks}"
+                rowid = (
+                    self._execute(sql, [value for row in some for value in row.values()])[0].lastrowid or 0
+                )
+        return rowid
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commit everything inside together. An inner block joins the outer one. Never await inside."""
-        if self._connection.in_transaction:
+        if self.in_transaction:
             yield
             return
         callbacks = self._after_commit = list[Callable[[], object]]()
-        with self._connection:
-            self.run("BEGIN IMMEDIATE")
+        undo = self._undo = list[Callable[[], object]]()
+        changes = self._connection.total_changes
+        self.in_transaction = True
+        try:
+            self._execute("BEGIN IMMEDIATE")
             yield
+            self._execute("COMMIT")
+        except BaseException as error:
+            self.in_transaction = False
+            self._connection.rollback()
+            for action in reversed(undo):
+                action()
+            if isinstance(error, StorageUnavailable):
+                self._set_problem(str(error))
+            raise
+        self.in_transaction = False
+        if self.problem and changes != self._connection.total_changes and not _is_disk_full(self._path):
+            self._set_problem("")
         for callback in dict.fromkeys(callbacks):
             callback()
 
     def after_commit(self, callback: Callable[[], object]) -> None:
-        if self._connection.in_transaction:
+        """Call it once the present transaction has committed, or now if there is none."""
+        if self.in_transaction:
             self._after_commit.append(callback)
         else:
             callback()
 
-    def run(self, sql: str, *values: Any) -> int:
-        """Returns the number of rows changed."""
-        return self._connection.execute(sql, values).rowcount
+    def on_rollback(self, undo: Callable[[], object]) -> None:
+        """Call it if the present transaction fails, to take back what was changed in memory."""
+        if self.in_transaction:
+            self._undo.append(undo)
 
-    def rows(self, sql: str, *values: Any) -> list[Row]:
-        return self._connection.execute(sql, values).fetchall()
+    def on_problem(self, listener: Callable[[str], object]) -> None:
+        """Call it whenever `problem` changes."""
+        self._problem_listeners.append(listener)
 
-    def row(self, sql: str, *values: Any) -> Row | None:
-        return next(iter(self.rows(sql, *values)), None)
+    def _set_problem(self, problem: str) -> None:
+        if problem != self.problem:
+            self.problem = problem
+            log.warning("%s", problem or "The database can be written again.")
+            # While a lock is known to be held, blocking on it would only stall the server.
+            self._set_lock_timeout(0 if problem else self._seconds_for_lock)
+            for listener in self._problem_listeners:
+                listener(problem)
 
-    def scalar(self, sql: str, *values: Any) -> Any:
-        row = self.row(sql, *values)
-        return row and next(iter(row.values()))
+    def _set_lock_timeout(self, seconds: float) -> None:
+        self._connection.execute(f"PRAGMA busy_timeout = {round(seconds * 1000)}")
 
-    def insert(self, table: str, row: Row, *, replace: bool = False) -> int:
-        """Returns the new rowid."""
-        verb, marks = "REPLACE" if replace else "INSERT", ", ".join("?" * len(row))
-        sql = f"{verb} INTO {table} ({', '.join(row)}) VALUES ({marks})"
-        return self._connection.execute(sql, _encode(row)).lastrowid or 0
+    def check_writable(self) -> None:
+        """Raise `StorageUnavailable` if the disk is nearly full, or if an earlier problem persists."""
+        if _is_disk_full(self._path):
+            self._set_problem(_full_disk(self._path))
+            raise StorageUnavailable(self.problem)
+        if self.problem:
+            self.run("REPLACE INTO migrations SELECT min(name) FROM migrations")
 
-    def insert_all(self, table: str, rows: list[Row]) -> None:
-        """Many to a statement, since the search index writes out its buffer after each statement."""
-        for start in range(0, len(rows), _ROWS_TO_A_STATEMENT):
-            some = rows[start : start + _ROWS_TO_A_STATEMENT]
-            marks = ", ".join([f"({', '.join('?' * len(rows[0]))})"] * len(some))
-            values = [value for row in some for value in _encode(row)]
-            self.run(f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES {marks}", *values)
+    async def wait_until_unlocked(self, seconds: float) -> None:
+        """Wait for another program to give up the write lock, for at most so many seconds."""
+        deadline, backoff = time.monotonic() + seconds, Backoff(0.02, 0.25)
+        while time.monotonic() < deadline:
+            try:
+                with self.transaction():
+                    return
+            except StorageUnavailable as error:
+                if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF not in _LOCKED:
+                    return
+            await asyncio.sleep(backoff.next())
 
-    def update(self, table: str, id: str | int, changes: Row) -> None:
-        assignments = ", ".join(f"{name} = ?" for name in changes)
-        self.run(f"UPDATE {table} SET {assignments} WHERE id = ?", *_encode(changes), id)
+    async def retry(self, action: Callable[[], T]) -> T:
+        """Run `action` in a transaction, and again until the database can be written."""
+        backoff = Backoff(0.1, 1)
+        while True:
+            with suppress(StorageUnavailable), self.transaction():
+                return action()
+            await asyncio.sleep(backoff.next())
+
+    def eventually(self, action: Callable[[], object]) -> None:
+        """Like `retry`, for a caller that cannot wait. The first try is made at once."""
+        try:
+            with self.transaction():
+                action()
+        except StorageUnavailable:
+            if self.in_transaction:
+                raise
+            self._postponed.start(self.retry(action))
+
+    async def flush(self) -> None:
+        """Wait until all that was given to `eventually` has been written."""
+        await self._postponed.join()
+
+    def truncate_log(self) -> None:
+        """Empty the write-ahead log, which holds copies of what has been deleted."""
+        with suppress(StorageUnavailable):
+            self._execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,18 +1,62 @@
-"""The numbered event log that clients follow."""
+"""Typed events, and the numbered log of them that clients follow."""
 
 from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
+from typing import Any, Generic, TypeVar
 
 from ..waiting import set_within
-from .database import Database, Row
+from .database import IN_LIST, Database, to_json
 
+T = TypeVar("T")
 KEPT = 20_000
 _BACKLOG = 5_000
+
+
+@dataclass(frozen=True, eq=False)
+class Signal(Generic[T]):
+    """A kind of event that only listeners in this process hear. `T` is what it carries."""
+
+
+@dataclass(frozen=True, eq=False)
+class EventType(Signal[T]):
+    """A kind of event that clients hear too, under its `name`. `show` gives what they are sent."""
+
+    name: str
+    show: Callable[[T], object] = lambda data: data
+
+    def event(self, data: T, seq: int | None = None) -> Event:
+        return Event(self.name, to_json(self.show(data)), seq)
+
+
+@dataclass(frozen=True)
+class Event:
+    """An event as clients get it. `data` is JSON, and `seq` is None for one that is not logged."""
+
+    type: str
+    data: str = "{}"
+    seq: int | None = None
+
+
+@dataclass(frozen=True)
+class Empty:
+    """An event, or an answer, that carries nothing."""
+
+
+@dataclass(frozen=True)
+class StorageProblem:
+    """Why nothing can be saved for now. It is empty once that has passed."""
+
+    problem: str
+
+
+RESET = EventType[Empty]("reset")
+STORAGE = EventType[StorageProblem]("storage")
 
 
 class Follower:
@@ -20,10 +64,10 @@ class Follower:
 
     def __init__(self) -> None:
         self.ended = False
-        self._events: list[Row] = []
+        self._events: list[Event] = []
         self._ready = asyncio.Event()
 
-    def send(self, event: Row) -> None:
+    def send(self, event: Event) -> None:
         if len(self._events) >= _BACKLOG:
             self.end()  # A client this far behind reconnects and catches up from the database.
         elif not self.ended:
@@ -34,7 +78,7 @@ class Follower:
         self.ended, self._events = True, []
         self._ready.set()
 
-    async def take(self, seconds: float) -> list[Row]:
+    async def take(self, seconds: float) -> list[Event]:
         await set_within(self._ready, seconds)
         self._ready.clear()
         events, self._events = self._events, []
@@ -42,42 +86,70 @@ class Follower:
 
 
 class Events:
+    """Tells listeners and clients what has changed."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._listeners: dict[str, list[Callable[[Row], object]]] = defaultdict(list)
+        self._listeners: dict[Signal[Any], list[Callable[[Any], object]]] = defaultdict(list)
         self.followers: set[Follower] = set()
+        db.on_problem(lambda problem: self.flash(STORAGE, StorageProblem(problem)))
 
     @property
     def seq(self) -> int:
-        return int(self._db.scalar("SELECT coalesce(max(seq), 0) FROM events"))
+        """The number of the newest event."""
+        return int(self._db.value("SELECT coalesce(max(seq), 0) FROM events"))
 
-    def on(self, type: str, listener: Callable[[Row], object]) -> None:
-        """Call `listener` inside the transaction of each such event."""
+    def on(self, type: Signal[T], listener: Callable[[T], object]) -> None:
+        """Call `listener` inside the transaction of each such event, so that its changes commit with it."""
         self._listeners[type].append(listener)
 
-    def emit(self, type: str, data: Row) -> None:
+    def after(self, types: Collection[Signal[Any]], listener: Callable[[], object]) -> None:
+        """Call `listener` once after each transaction that has had any of these events."""
+        for type in types:
+            self.on(type, lambda _: self._db.after_commit(listener))
+
+    def emit(self, type: Signal[T], data: T) -> None:
         with self._db.transaction():
-            seq = self._db.insert("events", {"type": type, "data": data})
-            if seq % 1000 == 0:
-                self._db.run("DELETE FROM events WHERE seq <= ?", seq - KEPT)
-            self._db.after_commit(partial(self._send, {"seq": seq, "type": type, "data": data}))
+            if isinstance(type, EventType):
+                self._log(type.event(data))
             for listener in self._listeners[type]:
                 listener(data)
 
-    def flash(self, type: str, data: Row) -> None:
-        """Tell the clients that are here now something that a later event will replace."""
-        self._db.after_commit(partial(self._send, {"type": type, "data": data}))
+    def _log(self, event: Event) -> None:
+        seq = self._db.insert("events", {"type": event.type, "data": event.data})
+        if seq % 1000 == 0:
+            self._db.run("DELETE FROM events WHERE seq <= ?", seq - KEPT)
+        self._db.after_commit(partial(self._send, Event(event.type, event.data, seq)))
 
-    def _send(self, event: Row) -> None:
+    def flash(self, type: EventType[T], data: T) -> None:
+        """Tell the clients that are connected now something that a later event will replace."""
+        if self.followers:
+            self._db.after_commit(partial(self._send, type.event(data)))
+
+    def _send(self, event: Event) -> None:
         for follower in self.followers:
             follower.send(event)
 
-    def since(self, seq: int) -> list[Row]:
+    def erase(self) -> None:
+        """Empty the log, because it repeats text that has been deleted. Clients fetch everything again."""
+        with self._db.transaction():
+            self._db.run("DELETE FROM events")
+            self.emit(RESET, Empty())
+            self._db.after_commit(self._db.truncate_log)
+
+    def since(self, seq: int) -> list[Event]:
         """The events after `seq`, or a `reset` if they are no longer all here."""
-        oldest = self._db.scalar("SELECT coalesce(min(seq), 1) FROM events")
+        oldest = self._db.value("SELECT coalesce(min(seq), 1) FROM events")
         if not oldest - 1 <= seq <= self.seq:
-            return [{"seq": self.seq, "type": "reset", "data": {}}]
-        return self._db.rows("SELECT * FROM events WHERE seq > ? ORDER BY seq", seq)
+            return [RESET.event(Empty(), self.seq)]
+        return self._read("seq > ?", seq)
+
+    def of_types(self, types: Collection[EventType[Any]], after: int) -> list[Event]:
+        return self._read(f"seq > ? AND type {IN_LIST}", after, to_json([type.name for type in types]))
+
+    def _read(self, condition: str, *values: object) -> list[Event]:
+        sql = f"SELECT type, data, seq FROM events WHERE {condition} ORDER BY seq"
+        return [Event(*row) for row in self._db.rows(sql, *values)]
 
     @contextmanager
     def follow(self) -> Iterator[Follower]:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import re
-from typing import Annotated, Any
+from collections.abc import Mapping
+from functools import partial
+from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from ..checks import Amount, Count, Word, matching
-from .database import Database
-from .events import Events
+from .database import Database, to_json
+from .events import Events, EventType
 
 
 def _lower_platform(typed: object) -> object:
@@ -60,24 +63,29 @@ class Values(BaseModel):
 
 # A bot can read the CLI's token, so what bounds or exposes the bots is the owner's to change.
 OPEN_TO_TOKEN = frozenset({"awake_bots", "idle_minutes", "release_seconds"})
+SETTINGS_CHANGED = EventType[Values]("settings")
 
 
 class Settings:
+    """The settings in force, as `now`."""
+
     def __init__(self, db: Database, events: Events) -> None:
         self._db, self._events = db, events
-        self.now = Values(**{row["name"]: row["value"] for row in db.rows("SELECT * FROM settings")})
+        self.now = Values(**{name: json.loads(value) for name, value in db.rows("SELECT * FROM settings")})
 
-    def checked(self, changes: dict[str, Any]) -> Values:
-        """A change to None goes back to the default."""
-        values = self.now.model_dump() | changes
+    def checked(self, changes: Mapping[str, object]) -> Values:
+        """The settings with these changes made. A change to None goes back to the default."""
+        values = self.now.model_dump() | dict(changes)
         known = Values.model_fields
         return Values(
             **{name: value for name, value in values.items() if value is not None or name not in known}
         )
 
-    def change(self, changes: dict[str, Any]) -> None:
-        self.now = self.checked(changes)
+    def change(self, changes: Mapping[str, object]) -> None:
         with self._db.transaction():
+            self._db.on_rollback(partial(setattr, self, "now", self.now))
+            self.now = self.checked(changes)
             for name in changes:
-                self._db.insert("settings", {"name": name, "value": getattr(self.now, name)}, replace=True)
-            self._events.emit("settings", self.now.model_dump())
+                row = {"name": name, "value": to_json(getattr(self.now, name))}
+                self._db.insert("settings", row, replace=True)
+            self._events.emit(SETTINGS_CHANGED, self.now)

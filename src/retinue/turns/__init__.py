@@ -1,1 +1,1 @@
-"""The turn queue: what runs, in which order, and what each chat shows."""
+"""The core: turns, their queue and dispatcher, limits, budgets, and the chats that show them."""

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from ..store.database import Database, Row
-from ..store.events import Events
+from ..identifiers import BotName
+from ..store.database import IN_LIST, Database, to_json
+from ..store.events import Events, EventType
 from ..store.settings import Settings
+from .turn import Trust, Turn
 
 # A sum with one unknown price in it is unknown.
-TOTALS = (
-    "coalesce(sum(tokens), 0) AS tokens, count(*) AS calls,"
+_TOTALS = (
+    "coalesce(sum(tokens), 0) AS tokens, coalesce(sum(calls), 0) AS calls,"
     " CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost"
 )
 
@@ -21,106 +23,195 @@ def today() -> str:
     return time.strftime("%Y-%m-%d")
 
 
-@dataclass(frozen=True)
-class Spender:
+@dataclass(frozen=True, kw_only=True)
+class Totals:
+    """What some model calls took together. A `cost` of None is unknown."""
+
+    tokens: int = 0
+    calls: int = 0
+    cost: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DailyUsage(Totals):
+    day: str
     bot: str
-    request: str | None = None
-    turn: str | None = None
-    watched: bool = False  # The person asked for it directly.
 
 
 @dataclass(frozen=True)
-class _Budget:
+class ModelCall:
+    bot: BotName
+    day: str
+    request: str
+    turn: str
+    watched: bool  # It answered the owner's own message.
+    tokens: int
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class DailyBudget:
+    tokens: int | None
+    usd: float | None
+
+
+@dataclass(frozen=True)
+class BotBudget(DailyBudget):
+    """A bot's own daily budget, in place of the one in the settings."""
+
+    bot: str
+
+
+@dataclass(frozen=True)
+class BudgetChange:
+    bot: str
+
+
+@dataclass(frozen=True)
+class SpentBudget:
+    """A budget that allows no further model call."""
+
     scope: str
+    label: str
+    amount: str
+
+    @property
+    def cause(self) -> str:
+        return f"The budget of {self.amount} for {self.label} is spent."
+
+    def __str__(self) -> str:
+        return f"{self.cause} Choose Continue to allow another {self.amount}."
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """The model calls that count against a budget, as a condition on the table."""
+
+    name: str
     label: str
     condition: str
     values: tuple[str, ...]
-    tokens: int | None
-    usd: float | None = None
+
+
+SPENT = EventType[ModelCall]("spent")
+BUDGET_CHANGED = EventType[BudgetChange]("budget")
+
+
+def _is_watched(turn: Turn) -> bool:
+    return turn.origin.trust is Trust.OWNER
 
 
 class Budgets:
-    """Events: `spent` for each model call, and `budget` when more may be spent than before."""
-
     def __init__(self, db: Database, events: Events, settings: Settings) -> None:
         self._db, self._events, self._settings = db, events, settings
 
-    def record(self, spender: Spender, tokens: int, cost: float | None) -> None:
-        row = vars(spender) | {"day": today(), "tokens": tokens, "cost": cost}
+    def record(self, turn: Turn, tokens: int, cost: float | None) -> None:
+        call = ModelCall(turn.bot, today(), turn.request, turn.id, _is_watched(turn), tokens, cost)
         with self._db.transaction():
-            self._db.insert("spending", row)
-            self._events.emit("spent", row)
+            self._db.insert("spending", vars(call))
+            self._events.emit(SPENT, call)
 
-    def daily(self, bot: str) -> Row:
-        own = self._db.row("SELECT tokens, usd FROM budgets WHERE bot = ?", bot)
-        return own or {"tokens": self._settings.now.daily_tokens, "usd": self._settings.now.daily_usd}
+    def of_request(self, request: str) -> Totals:
+        return Totals(**self._db.rows(f"SELECT {_TOTALS} FROM spending WHERE request = ?", request)[0])
 
-    def own(self) -> list[Row]:
-        return self._db.rows("SELECT * FROM budgets ORDER BY bot")
+    def by_turn(self, request: str) -> dict[str, Totals]:
+        rows = self._db.rows(f"SELECT turn, {_TOTALS} FROM spending WHERE request = ? GROUP BY turn", request)
+        return {turn: Totals(tokens=tokens, calls=calls, cost=cost) for turn, tokens, calls, cost in rows}
+
+    def calls_of(self, request: str) -> dict[int, ModelCall]:
+        """Each model call of the request, by a number that grows with every call."""
+        columns = "seq, bot, day, request, turn, watched, tokens, cost"
+        rows = self._db.rows(f"SELECT {columns} FROM spending WHERE request = ? AND turn != ''", request)
+        return {seq: ModelCall(*call) for seq, *call in rows}
+
+    def usage(self, days: int) -> list[DailyUsage]:
+        """The totals for each bot on each of the last days."""
+        since = time.strftime("%Y-%m-%d", time.localtime(time.time() - (days - 1) * 86_400))
+        sql = f"SELECT day, bot, {_TOTALS} FROM spending WHERE day >= ? GROUP BY day, bot"
+        return [DailyUsage(**row) for row in self._db.rows(sql, since)]
+
+    def daily(self, bot: str) -> DailyBudget:
+        own = self._db.rows("SELECT tokens, usd FROM budgets WHERE bot = ?", bot)
+        now = self._settings.now
+        return DailyBudget(*own[0]) if own else DailyBudget(now.daily_tokens, now.daily_usd)
+
+    def has_own(self, bot: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM budgets WHERE bot = ?", bot))
+
+    def own(self) -> list[BotBudget]:
+        return [BotBudget(**row) for row in self._db.rows("SELECT * FROM budgets ORDER BY bot")]
 
     def set_daily(self, bot: str, tokens: int | None, usd: float | None) -> None:
-        """With neither, the bot goes back to the settings' budget."""
+        """Give a bot a budget of its own. With neither amount, it goes back to the one in the settings."""
         with self._db.transaction():
             self._db.run("DELETE FROM budgets WHERE bot = ?", bot)
             if tokens or usd:
                 self._db.insert("budgets", {"bot": bot, "tokens": tokens, "usd": usd})
-            self._events.emit("budget", {"bot": bot})
+            self._events.emit(BUDGET_CHANGED, BudgetChange(bot))
 
-    def _budgets(self, spender: Spender) -> Iterator[_Budget]:
-        now, day, daily = self._settings.now, today(), self.daily(spender.bot)
-        scopes: list[tuple[_Budget, int]] = [
-            (
-                _Budget(
-                    f"{spender.bot}/{day}",
-                    f"{spender.bot} today",
-                    "day = ? AND bot = ?",
-                    (day, spender.bot),
-                    **daily,
-                ),
-                now.unwatched_daily_tokens,
-            )
-        ]
-        if request := spender.request:
-            budget = _Budget(
-                request, "this request", "request = ?", (request,), now.request_tokens, now.request_usd
-            )
-            scopes.append((budget, now.unwatched_request_tokens))
-        for budget, default in scopes:
+    def _spent(self, turn: Turn) -> Iterator[SpentBudget]:
+        now, day = self._settings.now, today()
+        of_day = _Scope(f"{turn.bot}/{day}", f"{turn.bot} today", "day = ? AND bot = ?", (day, turn.bot))
+        of_request = _Scope(turn.request, "this request", "request = ?", (turn.request,))
+        for scope, budget, unwatched_tokens in (
+            (of_day, self.daily(turn.bot), now.unwatched_daily_tokens),
+            (of_request, DailyBudget(now.request_tokens, now.request_usd), now.unwatched_request_tokens),
+        ):
             if budget.tokens or budget.usd:
-                yield budget
-            if not budget.tokens and not spender.watched:
-                yield _Budget(
-                    budget.scope, budget.label, f"{budget.condition} AND NOT watched", budget.values, default
-                )
+                yield from self._check(scope, "1", budget)
+            if not budget.tokens and not _is_watched(turn):
+                yield from self._check(scope, "NOT watched", DailyBudget(unwatched_tokens, None))
 
-    def _spent(self, spender: Spender) -> Iterator[tuple[_Budget, str]]:
-        for budget in self._budgets(spender):
-            used = self._db.rows(
-                f"SELECT total(tokens) AS tokens, total(cost) AS usd FROM spending WHERE {budget.condition}"
-                " AND seq > coalesce((SELECT seq FROM grants WHERE scope = ?), 0)",
-                *budget.values,
-                budget.scope,
-            )[0]
-            if budget.tokens and used["tokens"] >= budget.tokens:
-                yield budget, f"{budget.tokens:,} tokens"
-            elif budget.usd and used["usd"] >= budget.usd:
-                yield budget, f"${budget.usd:g}"
+    def _check(self, scope: _Scope, counted: str, budget: DailyBudget) -> Iterator[SpentBudget]:
+        [(tokens, usd)] = self._db.rows(
+            f"SELECT total(tokens), total(cost) FROM spending WHERE {scope.condition} AND {counted}"
+            " AND seq > coalesce((SELECT seq FROM grants WHERE scope = ?), 0)",
+            *scope.values,
+            scope.name,
+        )
+        if budget.tokens and tokens >= budget.tokens:
+            yield SpentBudget(scope.name, scope.label, f"{budget.tokens:,} tokens")
+        elif budget.usd and usd >= budget.usd:
+            yield SpentBudget(scope.name, scope.label, f"${budget.usd:g}")
 
-    def exceeded(self, spender: Spender) -> str | None:
-        """Why no model call may be made, or None."""
-        for budget, amount in self._spent(spender):
-            return f"The budget of {amount} for {budget.label} is spent. Continue allows as much again."
-        return None
+    def exceeded(self, turn: Turn) -> SpentBudget | None:
+        """The budget that keeps the turn from making a model call, if there is one."""
+        return next(self._spent(turn), None)
 
-    def grant(self, spender: Spender) -> None:
-        """Start the spent budgets afresh. Only the owner may."""
+    def grant(self, turn: Turn) -> None:
+        """Start the turn's spent budgets afresh. Only the owner may."""
         with self._db.transaction():
-            seq = self._db.scalar("SELECT coalesce(max(seq), 0) FROM spending")
-            for budget, _ in list(self._spent(spender)):
+            seq = self._db.value("SELECT coalesce(max(seq), 0) FROM spending")
+            for budget in list(self._spent(turn)):
                 self._db.insert("grants", {"scope": budget.scope, "seq": seq}, replace=True)
-            self._events.emit("budget", {"bot": spender.bot})
+            self._events.emit(BUDGET_CHANGED, BudgetChange(turn.bot))
 
-    def on_change(self, listener: Callable[[], object]) -> None:
-        """Call it after each commit that may have lifted a budget."""
-        for type in ("budget", "settings"):
-            self._events.on(type, lambda _: self._db.after_commit(listener))
+    def rename_bot(self, old: str, new: str) -> None:
+        self._db.run("UPDATE spending SET bot = ? WHERE bot = ?", new, old)
+        self._db.run("UPDATE OR REPLACE budgets SET bot = ? WHERE bot = ?", new, old)
+        renamed = "?2 || substr(scope, length(?1) + 1)"
+        self._db.run(f"UPDATE OR REPLACE grants SET scope = {renamed} WHERE scope GLOB ?1 || '/*'", old, new)
+
+    def erase_bot(self, bot: str) -> None:
+        self._db.run("DELETE FROM budgets WHERE bot = ?", bot)
+        self._db.run("DELETE FROM grants WHERE scope GLOB ? || '/*'", bot)
+
+    def detach(self, requests: Collection[str]) -> None:
+        """Keep the calls of requests that are being deleted only as part of each day's totals."""
+        ids = to_json(list(requests))
+        self._db.run(f"UPDATE spending SET request = NULL, turn = NULL WHERE request {IN_LIST}", ids)
+        self._db.run(f"DELETE FROM grants WHERE scope {IN_LIST}", ids)
+        # Today's calls stay apart, because a grant counts from one of them on.
+        past, group = "request IS NULL AND day < ?1", "bot, day, watched, cost IS NULL"
+        newest = self._db.value("SELECT coalesce(max(seq), 0) FROM spending")
+        several = (
+            f"({group}) IN (SELECT {group} FROM spending WHERE {past} GROUP BY {group} HAVING count(*) > 1)"
+        )
+        self._db.run(
+            "INSERT INTO spending (bot, day, watched, tokens, calls, cost)"
+            f" SELECT bot, day, watched, sum(tokens), sum(calls), sum(cost) FROM spending"
+            f" WHERE {past} AND {several} GROUP BY {group}",
+            today(),
+        )
+        self._db.run(f"DELETE FROM spending WHERE {past} AND seq <= ?2 AND {several}", today(), newest)
+        self._db.run("DELETE FROM grants WHERE scope GLOB '*/*' AND scope NOT GLOB '*/' || ?", today())

@@ -1,83 +1,177 @@
-"""The parts that turns run on, wired together. Features build on this."""
+"""The parts of the core, and what they do together."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
-from ..errors import RetinueError
-from ..hermes.profiles import SOUL, Profile
-from ..paths import data_dir, write_private
+from ..identifiers import BotName, ChatId
 from ..store.database import Database
-from ..store.events import Events
-from ..store.settings import Settings
-from ..workers.pool import Pool
-from ..workers.worker import Worker
-from .asks import Asks
-from .budgets import Budgets
+from ..store.events import RESET, Empty, Events, EventType, Signal
+from ..store.settings import SETTINGS_CHANGED, Settings
+from .asks import CONTINUE, Answer, AskData, AskKind, Asks
+from .budgets import BUDGET_CHANGED, Budgets
 from .chats import Chats
-from .drafts import Drafts
-from .hooks import Hooks
-from .inbox import Inbox
-from .mirror import Mirror
+from .prompts import Prompts
 from .queue import Queue
 from .requests import Requests
-from .turn import HERMES, RETINUE, Turn
+from .states import Reason, State
+from .table import Turns
+from .turn import STOPPED, Ending, Turn
+
+KEPT_TURNS = 200_000
+_PRUNED_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class BotRenamed:
+    old: BotName
+    new: BotName
+
+
+@dataclass(frozen=True)
+class BotRemoved:
+    name: BotName
+
+
+# Features follow these to keep their own tables in step.
+BOT_RENAMED = EventType[BotRenamed]("bot.renamed")
+BOT_REMOVED = EventType[BotRemoved]("bot.removed")
+CHATS_DELETED = Signal[Collection[ChatId]]()
+TURNS_DELETED = Signal[Collection[str]]()
 
 
 class Core:
-    def __init__(self, root: Path, hermes: dict[str, Any]) -> None:
-        self.root = root
-        self.hermes = hermes  # As `admin.about` describes it.
-        self.db = Database(data_dir(root) / "retinue.db")
-        self.events = Events(self.db)
-        self.settings = Settings(self.db, self.events)
-        self.hooks = Hooks()
-        self.requests = Requests(self.db, self.settings)
-        self.queue = Queue(self.db, self.events, self.requests, self.hooks)
-        self.chats = Chats(self.db, self.events)
-        self.mirror = Mirror(self.db, self.chats)
-        self.drafts = Drafts(self.db, self.chats)
-        self.asks = Asks(self.db, self.events)
-        self.budgets = Budgets(self.db, self.events, self.settings)
-        self.inbox = Inbox(self.db, self.events)
-        self.pool = Pool(self.db, self.events, self.settings, hermes)
-        self._profiles: dict[str, Profile] = {}
-        self.hooks.finished += [self.asks.withdraw_for, self._show_ending]
+    """`announces` is false in a process other than the server; see `Queue`."""
 
-    def profile(self, name: str) -> Profile:
-        """The profile as it is on disk now."""
-        known = self._profiles.get(name)
-        self._profiles[name] = known.fresh() if known else Profile(self.root, name)
-        return self._profiles[name]
+    def __init__(self, db: Database, *, announces: bool = True) -> None:
+        self.db = db
+        self.events = events = Events(db)
+        self.settings = Settings(db, events)
+        self.turns = Turns(db)
+        self.requests = Requests(db, self.settings, self.turns)
+        self.queue = Queue(db, events, self.turns, self.requests, announces=announces)
+        self.asks = Asks(db, events, self.turns, self.queue)
+        self.chats = Chats(db, events)
+        self.budgets = Budgets(db, events, self.settings)
+        self.prompts = Prompts(self.turns)
+        events.on(BUDGET_CHANGED, lambda _: self.release_affordable())
+        events.on(SETTINGS_CHANGED, lambda _: self.release_affordable())
 
-    def wake(self, bot: str, spare: Collection[str] = ()) -> Worker | None:
-        soul = self.profile(bot).home / SOUL
-        if soul.parent.is_dir() and not soul.exists():
-            # Hermes would write this as it starts, which would look like an edit and restart it.
-            write_private(soul, self.hermes["default_soul"])
-        return self.pool.wake(self.profile(bot), spare)
+    def record_spending(self, turn: str, tokens: int, cost: float | None) -> None:
+        def record() -> None:
+            if found := self.turns.find(turn):
+                self.budgets.record(found, tokens, cost)
 
-    def show_prompt(self, turn: Turn) -> None:
-        """Put a turn's message in its chat, once. Hermes' copy lacks its author and has our additions."""
-        shown = self.db.row("SELECT 1 FROM entries WHERE turn = ? AND role = 'user'", turn.id)
-        if not shown and turn.author not in (RETINUE, HERMES):
-            data = {"kind": turn.kind, "attachments": turn.data.get("attachments", [])}
-            self.chats.add(turn.chat, "user", turn.author, turn.text, turn=turn.id, data=data)
+        self.db.eventually(record)
 
-    def record(self, turn: Turn, cut_short: list[str]) -> None:
-        """Put a started turn in its chat, as far as it got. `cut_short` is its unfinished reply."""
-        self.show_prompt(turn)
-        # If Hermes' files cannot be read now, the turn must still end. The next pass copies its rows.
-        with suppress(RetinueError):
-            self.mirror.copy_turn(self.profile(turn.bot), turn)
-        self.drafts.keep(turn, cut_short)
-        self.drafts.discard(turn)
+    async def admit_call(self, id: str) -> bool:
+        """Whether the turn may make a model call. A started turn waits here while a budget is spent."""
+        while True:
+            await self.db.flush()  # A call that is not yet on record could hide a spent budget.
+            turn = self.turns.find(id)
+            # A turn that is done may still call the model, for Hermes' review of its memory.
+            if not turn or not (turn.is_open or turn.state is State.DONE):
+                return False
+            if self.requests.is_stopped(turn.request):
+                return False
+            if not (spent := self.budgets.exceeded(turn)):
+                return True
+            if not turn.is_started:
+                return False
+            await self.asks.ask(id, AskKind.BUDGET, AskData(description=str(spent), choices=[CONTINUE]))
 
-    def _show_ending(self, turn: Turn) -> None:
-        if turn.detail and self.chats.find(turn.chat):
-            self.show_prompt(turn)
-            data = {"state": turn.state, "reason": turn.reason}
-            self.chats.add(turn.chat, "notice", RETINUE, turn.detail, turn=turn.id, data=data)
+    def hold_if_over_budget(self, turn: Turn) -> bool:
+        if spent := self.budgets.exceeded(turn):
+            self.queue.set_state(turn.id, State.HELD, Reason.BUDGET, str(spent))
+        return bool(spent)
+
+    def release_affordable(self) -> None:
+        """Let go on whatever waits for a budget that is no longer spent."""
+        for turn in self.turns.held_for(Reason.BUDGET):
+            if not self.budgets.exceeded(turn):
+                self.queue.set_state(turn.id, State.QUEUED)
+        for ask in self.asks.open():
+            if ask.kind is AskKind.BUDGET and not self.budgets.exceeded(self.turns.get(ask.turn)):
+                self.asks.settle(ask.id, Answer(CONTINUE))
+
+    def allow_more(self, turn: Turn) -> None:
+        """Continue: let a turn go on past its budget, which only the owner may do, or past its limit."""
+        if turn.reason is Reason.BUDGET:
+            self.budgets.grant(turn)
+        else:
+            self.queue.lift_limit(turn.request)
+
+    def _refile(self, old: BotName, new: BotName) -> None:
+        self.turns.rename_bot(old, new)
+        self.chats.rename_bot(old, new)
+        self.budgets.rename_bot(old, new)
+
+    def rename_bot(self, old: BotName, new: BotName) -> None:
+        """Move all that is on record for a bot to its new name."""
+        with self.db.transaction():
+            self._refile(old, new)
+            self.asks.rename_bot(old, new)
+            self.events.emit(BOT_RENAMED, BotRenamed(old, new))
+            self.events.emit(RESET, Empty())
+
+    def fail_turns_of(self, bot: BotName) -> None:
+        """End the unfinished turns of a bot that is being deleted. Whoever asked it is told."""
+        with self.db.transaction():
+            ending = Ending.failed(Reason.DELETED, f"The bot {bot} was deleted.")
+            while turns := self.turns.open_of_bot(bot):  # Ending one may queue another for it.
+                for turn in turns:
+                    self.queue.finish(turn.id, ending)
+
+    def erase_bot(self, bot: BotName) -> None:
+        """Remove a deleted bot's chats and words. Its totals and its steps in traces stay."""
+        with self.db.transaction():
+            was_used = self.turns.has_any_of(bot) or any(chat.last for chat in self.chats.of_bot(bot))
+            self.events.emit(BOT_REMOVED, BotRemoved(bot))
+            for part in (self.chats, self.asks, self.budgets):
+                part.erase_bot(bot)
+            if was_used:
+                self.turns.erase_bot(bot)
+                self.events.erase()
+
+    def release_name(self, name: BotName) -> None:
+        """Mark what remains of a deleted bot as deleted, because another bot is taking its name."""
+        with self.db.transaction():
+            self._refile(name, name.deleted)
+            self.events.emit(RESET, Empty())
+
+    def delete_chats(self, ids: Collection[ChatId]) -> None:
+        """Remove chats, the words of their turns, and the Hermes sessions behind them."""
+        with self.db.transaction():
+            for chat in filter(None, map(self.chats.find, ids)):
+                for turn in self.turns.open_in(chat.id):
+                    self.queue.finish(turn.id, STOPPED)
+                self.chats.discard_session(chat)
+            self.erase_chats(ids)
+
+    def erase_chats(self, ids: Collection[ChatId]) -> None:
+        """Remove chats, and the words of their ended turns."""
+        with self.db.transaction():
+            was_used = self.turns.erase_chats(ids) or any(
+                chat.last for chat in map(self.chats.find, ids) if chat
+            )
+            self.chats.delete(ids)
+            self.asks.erase_chats(ids)
+            self.events.emit(CHATS_DELETED, ids)
+            if was_used:
+                self.events.erase()
+
+    def delete_requests(self, requests: Collection[str]) -> None:
+        """Take ended requests off the record. What they spent stays in each day's totals."""
+        with self.db.transaction():
+            turns = self.turns.delete_requests(requests)
+            self.requests.delete(requests)
+            self.asks.delete_of_turns(turns)
+            self.budgets.detach(requests)
+            self.events.emit(TURNS_DELETED, turns)
+
+    def prune(self, kept: int = KEPT_TURNS) -> bool:
+        """Delete some of the requests before the newest `kept` turns, and return whether there were any."""
+        if expired := self.turns.expired_requests(kept, _PRUNED_AT_ONCE):
+            self.delete_requests(expired)
+        return bool(expired)

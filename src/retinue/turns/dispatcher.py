@@ -1,187 +1,200 @@
-"""Starts queued turns, oldest first, one at a time in each chat; and stops them."""
+"""Hands queued turns to their executors, stops them, and sees that none is left started with no executor."""
 
 from __future__ import annotations
 
 import asyncio
-import time
-from collections.abc import Callable, Collection
-from contextlib import suppress
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import Protocol
 
 from ..errors import RetinueError
-from ..hermes.backend import Exchange
-from ..store.database import Row
-from ..workers.worker import Worker
-from .core import Core
-from .limits import release_affordable, spender
-from .opening import open_early
-from .run import INTERRUPTED, Run
-from .states import OPEN, STARTED
-from .turn import HERMES, ROUTINE, Turn, is_remote
+from ..identifiers import BotName, ChatId
+from ..store.settings import SETTINGS_CHANGED
+from ..waiting import Backoff, Poller, Tasks
+from .budgets import today
+from .chats import DiscardedChat
+from .core import CHATS_DELETED, Core
+from .live import Snapshot
+from .queue import TURN_CHANGED
+from .states import STARTED
+from .turn import Turn
 
-_NUMBERED_IN_LINE = 20
-_RESTARTING = "The bot was edited, and restarts when its other chat is done."
+log = logging.getLogger(__name__)
+TurnFilter = Callable[[Turn], bool]
+# How many of the turns that wait for a worker are told their number in the line.
+NUMBERED_IN_LINE = 20
+_SECONDS_BETWEEN_CHECKS = 2
 
 
-class Courier(Protocol):
-    """Does for the turns of bots on other machines what a worker does for those here."""
+class Executor(ABC):
+    """Runs turns of some kind, and ends each with `Queue.finish`.
 
-    @property
-    def busy(self) -> set[str]: ...
-    def live(self) -> list[Row]: ...
-    def send(self, turn: Turn) -> None: ...
-    def wake(self, bot: str) -> bool: ...
+    When anyone else has finished a turn, its executor must stop what it still runs for it.
+    """
+
+    def __init__(self) -> None:
+        self._ready_listeners: list[Callable[[], object]] = []
+
+    @abstractmethod
+    def accepts(self, turn: Turn) -> bool:
+        """Whether this is the executor for the turn."""
+
+    @abstractmethod
+    def start(self, turns: Sequence[Turn]) -> None:
+        """Start those of the turns that there is room for, oldest first. The others are offered again."""
+
+    @abstractmethod
+    def is_running(self, turn: Turn) -> bool:
+        """Whether something alive is at work on the turn. A queued turn can be in hand too."""
+
+    @abstractmethod
+    async def stop(self, chosen: TurnFilter) -> None:
+        """Stop the chosen turns, and return when none of them can make another model call."""
+
+    @abstractmethod
+    def recover(self, turn: Turn) -> None:
+        """Settle a started turn that nothing runs: finish it, or queue it again if it has done nothing."""
+
+    @abstractmethod
+    async def close(self) -> None:
+        """End all work, because the server is ending."""
+
+    def live(self) -> list[Snapshot]:
+        """What each running turn has said and done so far."""
+        return []
+
+    def wake(self, bot: BotName, chat: ChatId) -> bool:
+        """Get a chat ready ahead of its turn, if its bot is this executor's and there is room."""
+        return False
+
+    async def delete_session(self, chat: DiscardedChat) -> bool:
+        """Delete the Hermes session of a deleted chat. Returns False if its bot is not this executor's."""
+        return False
+
+    def on_ready(self, listener: Callable[[], object]) -> None:
+        """Call `listener` whenever there may be room for another turn."""
+        self._ready_listeners.append(listener)
+
+    def notify_ready(self) -> None:
+        for listener in self._ready_listeners:
+            listener()
 
 
 class Dispatcher:
-    courier: Courier
+    """A turn goes to the first of the executors that accepts it."""
 
-    def __init__(self, core: Core, on_wake_or_sleep: Callable[[str], None]) -> None:
-        self._core = core
-        self.runs: dict[Run, asyncio.Task[None]] = {}
-        self._openings: set[asyncio.Task[None]] = set()
-        self._due = False
-        self._open = False
+    def __init__(self, core: Core, executors: Sequence[Executor]) -> None:
+        self._core, self._executors = core, executors
+        self._poller = Poller(self.check)
+        self._day = ""
+        self._deletions: dict[ChatId, asyncio.Event] = {}  # Each is set once it has been tried.
+        self._tasks = Tasks()
+        core.events.after([TURN_CHANGED, SETTINGS_CHANGED], self._poller.poke)
+        core.events.after([CHATS_DELETED], self._delete_sessions)
+        for executor in executors:
+            executor.on_ready(self._poller.poke)
 
-        def on_change(bot: str) -> None:
-            on_wake_or_sleep(bot)
-            self.poke()
+    def _executor(self, turn: Turn) -> Executor:
+        return next(executor for executor in self._executors if executor.accepts(turn))
 
-        core.pool.adopt, core.pool.on_change = self._adopt, on_change
-        core.budgets.on_change(partial(release_affordable, core))
-        for type in ("turn", "settings"):
-            core.events.on(type, lambda _: core.db.after_commit(self.poke))
+    def recover(self) -> None:
+        """Settle what an earlier server left unfinished."""
+        self._core.asks.withdraw_unawaited()
+        self._recover_abandoned()
+        self._delete_sessions()
 
-    def start(self) -> None:
-        """A turn that had started may have sent an email, so only the person may run it again."""
-        for turn in self._core.queue.in_states(STARTED):
-            if is_remote(turn.bot) or turn.kind == ROUTINE:
-                continue
-            with self._core.db.transaction():
-                self._core.record(turn, self._core.drafts.saved(turn))
-                self._core.queue.finish(turn.id, "interrupted", "interrupted", INTERRUPTED)
-        self._open = True
-        self.poke()
+    async def run(self) -> None:
+        await self._poller.run()
 
     async def close(self) -> None:
-        self._open = False
-        await self._core.pool.close()
-        await asyncio.gather(*self.runs.values(), *self._openings)
+        await self._tasks.cancel()
+        await asyncio.gather(*(executor.close() for executor in self._executors))
 
-    def live(self) -> list[Row]:
-        """What each running turn has said and done so far."""
-        return [run.live.snapshot for run in self.runs if run.started] + self.courier.live()
-
-    def poke(self) -> None:
-        if not self._due:
-            self._due = True
-            asyncio.get_running_loop().call_soon(self._dispatch)
-
-    def _dispatch(self) -> None:
-        self._due = False
-        if not self._open:
-            return
+    def check(self) -> float:
+        """Do all that is due, and return the seconds until the next check. An idle check writes nothing."""
         core = self._core
-        busy = {run.turn.chat for run in self.runs} | self.courier.busy
-        heads = [turn for turn in core.queue.heads() if turn.chat not in busy]
-        wanted = {turn.bot for turn in heads}
-        line: list[str] = []
-        with core.db.transaction():
-            for turn in heads:
-                # A long line moves up with every turn, and most of it need not be looked at or told.
-                at_the_back = turn.reason == "place" and turn.data["position"] > _NUMBERED_IN_LINE
-                if at_the_back and len(line) > _NUMBERED_IN_LINE and turn.bot not in core.pool.workers:
-                    continue
-                if over := core.budgets.exceeded(spender(turn)):
-                    core.queue.update(turn.id, state="held", reason="budget", detail=over)
-                    continue
-                if is_remote(turn.bot):
-                    self.courier.send(turn)
-                    continue
-                try:
-                    worker = core.wake(turn.bot, spare=wanted)
-                except RetinueError as error:
-                    core.queue.finish(turn.id, "failed", "profile", str(error))
-                    continue
-                if worker:
-                    self._begin(turn, worker)
-                elif turn.bot in core.pool.workers:
-                    core.queue.update(turn.id, reason="restarting", detail=_RESTARTING)
-                else:
-                    line += [turn.bot] if turn.bot not in line else []
-                    position = min(line.index(turn.bot), _NUMBERED_IN_LINE) + 1
-                    place = (
-                        f"Number {position}" if position <= _NUMBERED_IN_LINE else f"Over {_NUMBERED_IN_LINE}"
-                    )
-                    detail = f"All places are busy. {place} in line."
-                    core.queue.update(turn.id, reason="place", detail=detail, note={"position": position})
-            core.pool.trim(core.pool.places)
+        core.db.check_writable()
+        self._recover_abandoned()
+        if self._day != (day := today()):
+            core.release_affordable()
+            self._day = day
+        self._start_next()
+        return _SECONDS_BETWEEN_CHECKS
 
-    def _begin(self, turn: Turn, worker: Worker) -> Run:
-        worker.chats.add(turn.chat)
-        run = Run(self._core, turn, worker)
-        self.runs[run] = asyncio.create_task(self._execute(run))
-        return run
+    def _recover_abandoned(self) -> None:
+        core = self._core
+        core.queue.announce_others_changes()
+        for turn in core.turns.in_states(*STARTED):
+            if not (executor := self._executor(turn)).is_running(turn):
+                with core.db.transaction():
+                    # Its executor may have been another process, which has just ended it.
+                    if (now := core.turns.get(turn.id)).is_started and not executor.is_running(now):
+                        executor.recover(now)
 
-    async def _execute(self, run: Run) -> None:
-        try:
-            await run.execute()
-        finally:
-            del self.runs[run]
-            if not any(other.turn.chat == run.turn.chat for other in self.runs):
-                self._core.pool.give_back(run.worker, run.turn.chat)
-            self.poke()
+    def _start_next(self) -> None:
+        offered: dict[Executor, list[Turn]] = {executor: [] for executor in self._executors}
+        for turn in self._core.turns.next_in_line():
+            if not (executor := self._executor(turn)).is_running(turn) and not self._is_held(turn):
+                offered[executor].append(turn)
+        for executor, turns in offered.items():
+            executor.start(turns)
 
-    def _adopt(self, worker: Worker, chat: str) -> Exchange:
-        """Hermes began a turn, say for a background job. It counts against the chat's last request."""
-        queue = self._core.queue
-        with self._core.db.transaction():
-            turn = queue.add(worker.bot, chat, "background", HERMES, "", cause=queue.last_started(chat))
-            admitted = turn.state == "queued"
-            turn = queue.update(turn.id, state="running", reason="", detail="", started=time.time())
-        run = self._begin(turn, worker)
-        if not admitted:
-            run.stop()
-        return run.exchange
+    def _is_held(self, turn: Turn) -> bool:
+        """One that is far back in a line is checked as it moves up, and anyway before each model call."""
+        far_back = (turn.progress.position or 0) > NUMBERED_IN_LINE
+        return not far_back and self._core.hold_if_over_budget(turn)
 
     async def stop(self, requests: Collection[str]) -> None:
-        """End everything that these requests have caused. Returns when none of it runs."""
-        with self._core.db.transaction():
-            for request in requests:
-                self._core.queue.cancel(request)
-        await self._end(lambda turn: turn.request in requests)
+        """End everything that these requests have caused, and return when none of it runs."""
+        try:
+            with self._core.db.transaction():
+                for request in requests:
+                    self._core.queue.cancel(request)
+        finally:  # What runs is stopped even if the disk is full.
+            await self._stop(lambda turn: turn.request in requests)
 
     async def stop_turns(self, turns: Collection[Turn]) -> None:
         """End these turns, and leave the rest of their requests alone."""
-        self._core.queue.skip(turns)
-        await self._end(lambda turn: any(turn.id == other.id for other in turns))
+        ids = {turn.id for turn in turns}
+        try:
+            self._core.queue.skip(turns)
+        finally:
+            await self._stop(lambda turn: turn.id in ids)
 
-    async def _end(self, wanted: Callable[[Turn], bool]) -> None:
-        runs = [run for run in self.runs if wanted(run.turn)]
-        for run in runs:
-            run.stop()
-        # One that has not reached Hermes never will.
-        started = [asyncio.shield(self.runs[run]) for run in runs if run.started]
-        await asyncio.gather(*started, *(stop(wanted) for stop in self._core.hooks.stoppers))
+    async def _stop(self, chosen: TurnFilter) -> None:
+        await asyncio.gather(*(executor.stop(chosen) for executor in self._executors))
+        self._recover_abandoned()
 
-    def requests_in(self, chat: str) -> set[str]:
-        """The unfinished requests that have had a turn in the chat."""
-        here = "EXISTS (SELECT 1 FROM turns other WHERE other.request = turns.request AND +other.chat = ?)"
-        return {turn.request for turn in self._core.queue.in_states(OPEN, here, chat)}
+    def live(self) -> list[Snapshot]:
+        return [snapshot for executor in self._executors for snapshot in executor.live()]
 
     def wake(self, bot: str, chat: str) -> bool:
-        """Have a chat ready ahead of its turn, if that keeps no queued turn from a place."""
-        if is_remote(bot):
-            return self.courier.wake(bot)
-        core = self._core
-        wanted = {turn.bot for turn in core.queue.heads() if not is_remote(turn.bot)} - {bot}
-        if not self._open or wanted - core.pool.workers.keys():
-            return False
-        worker = None
-        with suppress(RetinueError):  # The turn will meet the same, and report it.
-            worker = core.wake(bot)
-        if worker:
-            self._openings.add(task := asyncio.create_task(open_early(core, worker, chat)))
-            task.add_done_callback(self._openings.remove)
-        return worker is not None
+        """Get a chat ready ahead of its turn, if that keeps no queued turn from a worker."""
+        return any(executor.wake(BotName(bot), ChatId(chat)) for executor in self._executors)
+
+    def _delete_sessions(self) -> None:
+        for chat in self._core.chats.discarded():
+            if chat.id not in self._deletions:
+                self._deletions[chat.id] = asyncio.Event()
+                self._tasks.start(self._delete_session(chat.id))
+
+    async def _delete_session(self, id: ChatId) -> None:
+        chats, backoff = self._core.chats, Backoff(1, 60)
+        # It is read anew for each try, since its bot may have been renamed or deleted.
+        while chat := next((chat for chat in chats.discarded() if chat.id == id), None):
+            try:
+                for executor in self._executors:
+                    if await executor.delete_session(chat):
+                        break
+                await self._core.db.retry(partial(chats.confirm_discarded, chat))
+            except (RetinueError, OSError) as error:
+                log.info("The session of %s is not deleted yet: %s", id, error)
+                self._deletions[id].set()
+                await asyncio.sleep(backoff.next())
+        self._deletions.pop(id).set()
+
+    async def sessions_deleted(self) -> None:
+        """Wait until the session of each deleted chat is gone, or has been put off until later."""
+        for tried in list(self._deletions.values()):
+            await tried.wait()

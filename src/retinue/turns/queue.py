@@ -1,183 +1,219 @@
-"""Turns on disk. Every change of a turn commits with its event."""
+"""Adding, changing and ending turns. Every change commits with its event."""
 
 from __future__ import annotations
 
-import json
 import secrets
 import time
-from collections.abc import Collection
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
 
-from ..errors import Conflict, NotFound
+from ..errors import Conflict
 from ..hermes.documents import as_text
+from ..identifiers import Author, BotName, ChatId
 from ..store.database import Database
-from ..store.events import Events
-from .hooks import Hooks
-from .requests import HOLDS, Requests
-from .states import OPEN, RETRYABLE, STARTED
-from .turn import OUTGOING, REMOTE, ROUTINE, UNQUEUED, Turn, check_length, is_remote
+from ..store.events import Events, EventType, Signal
+from .payloads import Payload
+from .requests import HOLDS, Allowance, Requests
+from .states import OPEN, RETRYABLE, STARTED, UNSTARTED, Reason, State
+from .table import Turns
+from .turn import STOPPED, Ending, Origin, Progress, Trust, Turn, check_length
 
-_COLUMNS = ", ".join(field.name for field in fields(Turn))
+TURN_CHANGED = EventType[Turn]("turn", Turn.view)
+# Listeners hear it once for each turn, and what they queue commits with the turn's result.
+TURN_FINISHED = Signal[Turn]()
 
 
 class Queue:
-    def __init__(self, db: Database, events: Events, requests: Requests, hooks: Hooks) -> None:
-        self._db, self._events, self._requests, self._hooks = db, events, requests, hooks
+    """A process other than the server passes `announces=False`, and the server tells the listeners later."""
 
-    def where(self, condition: str, *values: Any) -> list[Turn]:
-        rows = self._db.rows(f"SELECT {_COLUMNS} FROM turns WHERE {condition}", *values)
-        return [Turn(**row) for row in rows]
-
-    def get(self, id: str) -> Turn:
-        for turn in self.where("id = ?", id):
-            return turn
-        raise NotFound(f"There is no turn {id!r}. `retinue status` lists the unfinished ones.")
-
-    def in_states(self, states: Collection[str], condition: str = "1", *values: Any) -> list[Turn]:
-        among = "state IN (SELECT value FROM json_each(?))"
-        return self.where(f"{among} AND {condition} ORDER BY +seq", json.dumps(list(states)), *values)
-
-    def related(self, ids: Collection[str | None]) -> list[Turn]:
-        """Those turns, and the ones that they caused."""
-        among = "IN (SELECT value FROM json_each(?1))"
-        return self.where(f"id {among} OR parent {among}", json.dumps(list(ids)))
-
-    def heads(self) -> list[Turn]:
-        """The next queued turn of each chat, oldest first."""
-        queued = f"FROM turns WHERE state = 'queued' AND kind NOT IN {UNQUEUED}"
-        return self.where(f"seq IN (SELECT min(seq) {queued} GROUP BY chat) ORDER BY 1")
-
-    def last_started(self, chat: str) -> Turn | None:
-        newest = "chat = ? AND started IS NOT NULL AND kind != ? ORDER BY seq DESC LIMIT 1"
-        found = self.where(newest, chat, ROUTINE)
-        return found[0] if found else None
+    def __init__(
+        self, db: Database, events: Events, turns: Turns, requests: Requests, *, announces: bool = True
+    ) -> None:
+        self._db, self._events, self._turns, self._requests = db, events, turns, requests
+        self._announces = announces
 
     def add(
         self,
         bot: str,
         chat: str,
-        kind: str,
-        author: str,
-        text: str,
+        payload: Payload,
+        origin: Origin,
+        author: Author,
+        text: str = "",
         *,
         cause: Turn | None = None,
         key: str | None = None,
         id: str | None = None,
-        data: dict[str, Any] | None = None,
-        notes: dict[str, Any] | None = None,
-        limited: bool = True,
-        left: tuple[int | None, int | None] = (None, None),
+        progress: Progress | None = None,
+        allowance: Allowance | None = None,
     ) -> Turn:
-        """Queue a turn, as part of the request of its `cause`. A `key` seen before returns its turn.
-
-        `notes` join its `data`, but not that of a retry.
-        `left` is what a request from another machine has left of its limits on hops and turns.
-        """
+        """Queue a turn, as part of the request of its `cause`. A `key` seen before returns its turn."""
         check_length(text)
+        if author.machine:
+            origin = replace(origin, trust=Trust.NONE)
         with self._db.transaction():
-            if key and (known := self.where("key = ?", key)):
-                return known[0]
+            if known := self._turns.with_key(key):
+                return known
             id, now = id or secrets.token_hex(6), time.time()
-            request = cause.request if cause else id
-            hops = cause.hops + 1 if cause else self._requests.begin(id, now, *left)
-            given, notes = dict(data or {}), dict(notes or {})
-            if is_remote(author) or (cause and cause.data.get("supervised")):
-                given["supervised"] = True
-            if cause and "guest" in cause.data:  # The machine that follows this request.
-                notes["guest"] = cause.data["guest"]
-            row = {
-                "id": id,
-                "bot": bot,
-                "chat": chat,
-                "kind": kind,
-                "author": author,
-                "text": as_text(text),
-                "parent": cause and cause.id,
-                "request": request,
-                "hops": hops,
-                "key": key,
-                "data": given | notes,
-                "given": given,
-                "created": now,
-            }
-            self._db.insert("turns", row | self._admission(request, hops, limited and kind != OUTGOING))
-            self._events.emit("turn", vars(self.get(id)))
-            return self.get(id)  # A listener may have said why it waits.
+            turn = Turn(
+                seq=0,
+                id=id,
+                bot=BotName(bot),
+                chat=ChatId(chat),
+                kind=payload.kind,
+                author=author,
+                origin=origin.caused_by(cause.origin) if cause else origin,
+                text=as_text(text),
+                parent=cause.id if cause else None,
+                request=cause.request if cause else id,
+                hops=cause.hops + 1 if cause else self._requests.begin(id, now, allowance),
+                key=key,
+                state=State.QUEUED,
+                reason=Reason.NONE,
+                detail="",
+                reply="",
+                created=now,
+                started=None,
+                finished=None,
+                payload=payload,
+                progress=progress or Progress(),
+            )
+            if payload.is_limited and cause:
+                turn = self._admitted(turn, turn.hops)
+            turn = self._turns.insert(turn, announced=self._announces)
+            if self._requests.is_stopped(turn.request) and not payload.is_reported:
+                self.finish(id, STOPPED)
+            else:
+                self._announce(turn)
+            return self._turns.get(id)  # A listener may have said why it waits.
 
-    def _admission(self, request: str, hops: int, limited: bool) -> dict[str, Any]:
-        if self._requests.is_stopped(request):
-            return {"state": "stopped", "reason": "stopped", "detail": "Stopped.", "finished": time.time()}
-        if limited and (hold := self._requests.hold(request, hops)):
-            return {"state": "held", "reason": hold, "detail": HOLDS[hold]}
-        return {"state": "queued", "reason": "", "detail": ""}
+    def _admitted(self, turn: Turn, hops: int) -> Turn:
+        if hold := self._requests.hold(turn.request, hops):
+            return replace(turn, state=State.HELD, reason=hold, detail=HOLDS[hold])
+        return replace(turn, state=State.QUEUED, reason=Reason.NONE, detail="")
 
-    def update(self, id: str, *, note: dict[str, Any] | None = None, **changes: Any) -> Turn:
-        """Change a turn's columns, and merge `note` into its data."""
-        turn = self.get(id)
-        if note:
-            changes["data"] = turn.data | note
-        if (changed := replace(turn, **changes)) != turn:
+    def _save(self, before: Turn, turn: Turn) -> Turn:
+        if turn != before:
             with self._db.transaction():
-                self._db.update("turns", id, changes)
-                self._events.emit("turn", vars(changed))
-        return changed
+                self._turns.save(before, turn)
+                self._announce(turn)
+        return turn
 
-    def finish(self, id: str, state: str, reason: str = "", detail: str = "", reply: str = "") -> None:
-        """End a turn, unless it has ended."""
+    def _announce(self, turn: Turn) -> None:
+        if self._announces:
+            self._events.emit(TURN_CHANGED, turn)
+        else:
+            self._turns.set_announced(turn.id, False)
+
+    def announce_others_changes(self) -> None:
+        """Tell listeners and clients what other processes have done to turns."""
+        if not self._turns.unannounced():
+            return
         with self._db.transaction():
-            if self.get(id).state in OPEN:
-                turn = self.update(
-                    id, state=state, reason=reason, detail=detail, reply=reply, finished=time.time()
-                )
-                for hook in self._hooks.finished:
-                    hook(turn)
+            for turn in self._turns.unannounced():
+                self._turns.set_announced(turn.id, True)
+                self._announce(turn)
+                if not turn.is_open:
+                    self._events.emit(TURN_FINISHED, turn)
 
-    def retry(self, id: str, **notes: Any) -> Turn:
+    def set_state(
+        self,
+        id: str,
+        state: State,
+        reason: Reason = Reason.NONE,
+        detail: str = "",
+        *,
+        progress: Progress | None = None,
+    ) -> Turn:
+        """Move a turn to another unfinished state. One that has ended stays as it is."""
+        assert state in OPEN, "A turn ends only through finish()."
+        before = self._turns.get(id)
+        if not before.is_open:
+            return before
+        started = (before.started or time.time()) if state in STARTED else None
+        turn = replace(before, state=state, reason=reason, detail=detail, started=started)
+        return self._save(before, replace(turn, progress=progress or before.progress))
+
+    def note(
+        self, id: str, *, payload: Payload | None = None, progress: Progress | None = None, detail: str = ""
+    ) -> Turn:
+        """Change what is noted with a turn, whatever its state."""
+        turn = self._turns.get(id)
+        noted = replace(turn, payload=payload or turn.payload, progress=progress or turn.progress)
+        return self._save(turn, replace(noted, detail=detail or turn.detail))
+
+    def supervise(self, id: str) -> Turn:
+        """Take away a turn's trust, because it is about to read what an outsider wrote."""
+        turn = self._turns.get(id)
+        return self._save(turn, replace(turn, origin=replace(turn.origin, trust=Trust.NONE)))
+
+    def finish(self, id: str, ending: Ending) -> None:
+        """End a turn, unless it has ended or is no longer on record. Every turn ends here."""
+        with self._db.transaction():
+            if not (before := self._turns.find(id)) or not before.is_open:
+                return
+            turn = replace(before, state=ending.state, reason=ending.reason, finished=time.time())
+            turn = self._save(
+                before, replace(turn, detail=as_text(ending.detail), reply=as_text(ending.reply))
+            )
+            if self._announces:
+                self._turns.set_announced(id, True)
+                self._events.emit(TURN_FINISHED, turn)
+
+    def retry(self, id: str, progress: Progress | None = None) -> Turn:
         """Run an ended turn again, as a request of its own. Asking twice runs it once."""
-        turn = self.get(id)
-        if turn.state not in RETRYABLE or turn.kind not in (*self._hooks.prompts, "compact"):
-            remedy = "Use `retinue routine run`" if turn.kind == ROUTINE else "Send a new message"
-            raise Conflict(f"That turn is {turn.state} and cannot be retried. {remedy}.")
+        turn = self._turns.get(id)
+        if turn.state not in RETRYABLE or not turn.payload.is_retryable:
+            raise Conflict(f"That turn is {turn.state} and cannot be retried. {turn.payload.retry_advice}.")
+        if self._turns.is_erased(id):
+            raise Conflict("That message was deleted with its bot or its room. Send a new message.")
         with self._db.transaction():
-            given = self._db.scalar("SELECT given FROM turns WHERE id = ?", id)
-            message = turn.bot, turn.chat, turn.kind, turn.author, turn.text
-            again = self.add(*message, key=f"retry/{id}", data=given, notes=notes | {"retry_of": id})
-            self.update(id, note={"retry": again.id})
+            again = self.add(
+                turn.bot,
+                turn.chat,
+                turn.payload.for_retry(),
+                replace(turn.origin, peer=None),  # A machine follows only the request that it began.
+                turn.author,
+                turn.text,
+                key=f"retry/{id}",
+                progress=replace(progress or Progress(), retry_of=id),
+            )
+            self.note(id, progress=replace(turn.progress, retry=again.id))
             return again
 
-    def _held(self, request: str) -> list[Turn]:
-        return self.in_states(["held"], f"request = ? AND reason IN {tuple(HOLDS)}", request)
+    def _held_at_limit(self, request: str) -> list[Turn]:
+        turns = self._turns.open_of_request(request)
+        return [turn for turn in turns if turn.state is State.HELD and turn.reason in HOLDS]
 
-    def carry_on(self, request: str, *, past_share: bool = True) -> None:
-        """Give a request that reached its limit as much again, and queue what it held."""
+    def lift_limit(self, request: str, *, past_share: bool = True) -> None:
+        """Give a request that has reached its limit another allowance, and queue what it held."""
         with self._db.transaction():
-            if not (held := self._held(request)):
+            if not (held := self._held_at_limit(request)):
                 raise Conflict("Nothing in that request is held at its limit. See `retinue status`.")
             self._requests.allow_again(request, past_share=past_share)
             for turn in held:
-                if turn.kind == REMOTE:
-                    self.update(turn.id, state="queued", reason="", detail="")
+                if turn.payload.is_reported:
+                    self.set_state(turn.id, State.QUEUED)
             self.readmit(request)
 
     def readmit(self, request: str) -> None:
         """Queue the held turns that fit the request's limits now. Another machine judges by its own."""
         with self._db.transaction():
-            for turn in self._held(request):
-                if turn.kind != REMOTE:
-                    self.update(turn.id, **self._admission(request, turn.hops, True))
-                elif turn.data.get("short"):
-                    self.update(turn.id, **self._admission(request, 0, True))
+            for turn in self._held_at_limit(request):
+                if not turn.payload.is_reported:
+                    self._save(turn, self._admitted(turn, turn.hops))
+                elif turn.progress.needs_more_turns:
+                    self._save(turn, self._admitted(turn, 0))
 
     def cancel(self, request: str) -> None:
-        """Nothing more of this request will start. The dispatcher ends what has."""
+        """Let nothing more of a request start. The dispatcher stops what has."""
         with self._db.transaction():
             self._requests.stop(request)
-            self.skip(self.in_states(OPEN, "request = ?", request))
+            self.skip(self._turns.open_of_request(request))
 
-    def skip(self, turns: Collection[Turn]) -> None:
+    def skip(self, turns: Iterable[Turn]) -> None:
         """Stop those of the turns that have not started."""
         with self._db.transaction():
             for turn in turns:
-                if turn.state not in STARTED and turn.kind not in (REMOTE, ROUTINE):
-                    self.finish(turn.id, "stopped", "stopped", "Stopped.")
+                if turn.state in UNSTARTED and not turn.payload.is_reported:
+                    self.finish(turn.id, STOPPED)

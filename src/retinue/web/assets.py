@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gzip
 import hashlib
-import json
 import re
 from functools import cache
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 
 from ..errors import NotFound
+from ..store.database import to_json
 
 router = APIRouter(include_in_schema=False)
 _TYPES = {
@@ -58,7 +58,7 @@ def compressed(request: Request, content: bytes, type: str, **headers: str) -> R
 
 
 def compressed_json(request: Request, body: object) -> Response:
-    return compressed(request, json.dumps(body).encode(), "application/json")
+    return compressed(request, to_json(body).encode(), "application/json")
 
 
 @router.get("/static/{version}/{name:path}")

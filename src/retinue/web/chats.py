@@ -1,102 +1,185 @@
-"""Chats with their messages rendered."""
+"""Routes for chats with their messages rendered, for search, and for the files that bots have made."""
 
 from __future__ import annotations
 
 import asyncio
-import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi.responses import FileResponse
 
-from ..api import bots, chats
-from ..api.callers import TheTeam
-from ..store.database import Row
+from ..bots.files import BotFile, BotFiles
+from ..errors import NotFound, RetinueError
+from ..identifiers import USER, Author, BotName, ChatId
+from ..responses import FILE, Awake
 from ..team import Team
+from ..turns.asks import Ask
+from ..turns.chats import Entry, Role
+from ..turns.payloads import is_image
 from ..turns.states import OPEN
-from ..turns.turn import MAX_TEXT, USER
-from . import files, markdown
+from ..turns.turn import MAX_TEXT, TurnView
+from . import markdown
 from .assets import compressed_json
 
-router = APIRouter()
 EntryId = Annotated[int | None, Query(ge=0, le=1 << 62)]
 _PAGE, _PAGE_CHARACTERS, _PREVIEW = 40, 30_000, 200
+_HITS, _BEFORE_HIT, _AFTER_HIT = 30, 40, 140
 
 
-def _html(entry: Row) -> str | None:
-    """What the person typed stays as typed, unless it has code or a link in it."""
-    as_typed = entry["author"] == USER and "`" not in entry["text"] and "://" not in entry["text"]
-    return None if as_typed or entry["role"] == "tool" else markdown.render(entry["text"])
+@dataclass(frozen=True, kw_only=True)
+class Rendering:
+    html: str | None  # None for text that is shown as it was typed.
+    files: list[BotFile]  # The files of its own that a bot names in the text.
 
 
-async def _dressing(team: Team, entries: list[Row]) -> list[Row]:
-    """For each entry, its HTML and the files that it names."""
+@dataclass(frozen=True, kw_only=True)
+class RenderedEntry(Rendering, Entry):
+    pass
+
+
+@dataclass(frozen=True)
+class RenderedPage:
+    id: ChatId
+    bot: BotName
+    entries: list[RenderedEntry]
+    more: bool  # There are older entries.
+    newer: bool
+    turns: list[TurnView]
+    asks: list[Ask]
+    seq: int
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: int
+    chat: ChatId
+    author: Author
+    text: str
+    at: float
+
+
+@dataclass(frozen=True)
+class Hits:
+    hits: list[Hit]
+    more: bool
+
+
+@dataclass(frozen=True)
+class FileList:
+    files: list[BotFile]
+
+
+def _html(entry: Entry) -> str | None:
+    """What the owner typed stays as typed, unless it has code or a link in it."""
+    as_typed = entry.author == USER and "`" not in entry.text and "://" not in entry.text
+    return None if as_typed or entry.role is Role.TOOL else markdown.render(entry.text)
+
+
+def _files_named_in(team: Team, entry: Entry) -> list[BotFile]:
+    if (bot := entry.author.bot) and "." in entry.text and bot in team.roster.bots:
+        with suppress(RetinueError):  # The roster shows a profile that cannot be read.
+            return BotFiles(team.core, team.home.profile(bot)).named_in(entry.text)
+    return []
+
+
+async def _render(team: Team, entries: list[Entry]) -> list[Rendering]:
     pages = await asyncio.to_thread(lambda: [_html(entry) for entry in entries])
     return [
-        {"html": html, "files": files.named_by(team, entry["author"], entry["text"]) if html else []}
+        Rendering(html=html, files=_files_named_in(team, entry) if html else [])
         for entry, html in zip(entries, pages, strict=True)
     ]
 
 
-def _nearest(entries: list[Row], place: int) -> list[Row]:
+def _nearest(entries: list[Entry], place: int) -> list[Entry]:
     """As many around that place as make a page. Tools are folded, so their text does not count."""
     order = sorted(range(len(entries)), key=lambda index: abs(index - place))
-    sizes = (len(entries[index]["text"]) * (entries[index]["role"] != "tool") for index in order)
+    sizes = (len(entries[index].text) * (entries[index].role is not Role.TOOL) for index in order)
     before = accumulate(sizes, initial=0)
     kept = sorted(index for index, size in zip(order, before, strict=False) if size < _PAGE_CHARACTERS)
     return [entries[index] for index in kept]
 
 
-def _brief(turn: Row, chat: str) -> Row:
-    """Without the texts that the chat's entries hold too."""
-    is_entry = turn["chat"] == chat and turn["state"] not in OPEN
-    return turn | {"reply": turn["reply"][:_PREVIEW], "text": "" if is_entry else turn["text"]}
+def _brief(turn: TurnView, chat: str) -> TurnView:
+    """The turn without the texts that the chat's entries hold too."""
+    is_entry = turn.chat == chat and turn.state not in OPEN
+    return replace(turn, reply=turn.reply[:_PREVIEW], text="" if is_entry else turn.text)
 
 
-@router.get("/chat")
-async def chat(
-    id: str,
-    request: Request,
-    team: TheTeam,
-    before: EntryId = None,
-    after: EntryId = None,
-    at: EntryId = None,
-) -> Response:
-    """The newest page, or the one `before`, `after` or around (`at`) an entry. `newer`: others follow it."""
-    if start := after or at:
-        later = "SELECT id FROM entries WHERE chat = ? AND id > ? ORDER BY id LIMIT 1 OFFSET ?"
-        before = team.core.db.scalar(later, id, start, _PAGE if after else _PAGE // 2)
-    page = await chats.read(id, team, before, _PAGE)
-    found = [entry for entry in page["entries"] if entry["id"] > (after or 0)]
-    entries = _nearest(found, sum(not start or entry["id"] < start for entry in found))
-    for entry, dressing in zip(entries, await _dressing(team, entries), strict=True):
-        entry.update(dressing)
-    page |= {
-        "more": page["more"] or entries[:1] != page["entries"][:1],
-        "newer": bool(before) or entries[-1:] != found[-1:],
-        "entries": entries,
-        "turns": [_brief(turn, page["id"]) for turn in page["turns"]],
-    }
-    return compressed_json(request, page)
+def _hit(entry: Entry, word: str) -> Hit:
+    found = re.search(re.escape(word), entry.text, re.IGNORECASE)
+    start = max(0, found.start() - _BEFORE_HIT) if found else 0
+    excerpt = "…" * (start > 0) + " ".join(entry.text[start : start + _BEFORE_HIT + _AFTER_HIT].split())
+    return Hit(entry.id, entry.chat, entry.author, excerpt, entry.at)
 
 
-@router.post("/dress")
-async def dress(ids: Annotated[list[int], Body()], team: TheTeam) -> dict[int, Row]:
-    """For entries that came as events."""
-    among = "SELECT * FROM entries WHERE id IN (SELECT value FROM json_each(?))"
-    entries = team.core.db.rows(among, json.dumps(ids))
-    return dict(zip((entry["id"] for entry in entries), await _dressing(team, entries), strict=True))
+def add_routes(api: APIRouter, team: Team) -> None:
+    chats = team.core.chats
 
+    def files_of(name: str) -> BotFiles:
+        return BotFiles(team.core, team.home.profile(team.directory.resolve_local(name)))
 
-@router.post("/wake")
-async def wake(id: str, team: TheTeam) -> Row:
-    """The person has begun to type in this chat. In a room, the first to speak wakes the others."""
-    if room := team.rooms.get(id):
-        return await bots.wake(room.members[0], team) if room.members else {"awake": False}
-    bot = team.core.chats.get(id)["bot"]
-    return await bots.wake(bot, team) if bot == id else {"awake": team.dispatcher.wake(bot, id)}
+    @api.get("/chat", response_model=RenderedPage)
+    async def read_rendered_chat(
+        id: str, request: Request, before: EntryId = None, after: EntryId = None, at: EntryId = None
+    ) -> Response:
+        """The newest page, or the one `before`, `after` or around (`at`) an entry."""
+        if start := after or at:
+            before = chats.id_after(id, start, _PAGE if after else _PAGE // 2)
+        page = await team.conversations.read(id, before, _PAGE)
+        found = [entry for entry in page.entries if entry.id > (after or 0)]
+        entries = _nearest(found, sum(not start or entry.id < start for entry in found))
+        renderings = zip(entries, await _render(team, entries), strict=True)
+        rendered = RenderedPage(
+            id=page.id,
+            bot=page.bot,
+            entries=[RenderedEntry(**vars(entry), **vars(rendering)) for entry, rendering in renderings],
+            more=page.more or entries[:1] != page.entries[:1],
+            newer=bool(before) or entries[-1:] != found[-1:],
+            turns=[_brief(turn, page.id) for turn in page.turns],
+            asks=page.asks,
+            seq=page.seq,
+        )
+        return compressed_json(request, rendered)
 
+    @api.post("/dress")
+    async def render_entries(ids: Annotated[list[int], Body()]) -> dict[int, Rendering]:
+        """Render entries that came as events."""
+        entries = chats.with_ids(ids)
+        return dict(zip((entry.id for entry in entries), await _render(team, entries), strict=True))
 
-@router.post("/growing")
-async def growing(text: Annotated[str, Body(embed=True, max_length=MAX_TEXT)]) -> Row:
-    return await asyncio.to_thread(markdown.render_growing, text)
+    @api.post("/growing")
+    async def render_streaming_text(
+        text: Annotated[str, Body(embed=True, max_length=MAX_TEXT)],
+    ) -> markdown.Growing:
+        return await asyncio.to_thread(markdown.render_growing, text)
+
+    @api.post("/wake")
+    async def wake_chat(id: str) -> Awake:
+        """The owner has begun to type in this chat."""
+        return Awake(team.conversations.wake(id))
+
+    @api.get("/search")
+    async def search_messages(
+        q: Annotated[str, Query(max_length=200)], before: Annotated[int, Query(ge=0, le=1 << 62)] = 1 << 62
+    ) -> Hits:
+        words = q.replace("\0", " ").split()
+        found = await chats.search(words, before, _HITS + 1) if words else []
+        return Hits([_hit(entry, words[0]) for entry in found[:_HITS]], len(found) > _HITS)
+
+    @api.get("/bots/{name}/files")
+    async def list_files(name: str) -> FileList:
+        return FileList(await files_of(name).newest())
+
+    @api.get("/bots/{name}/file", response_class=FileResponse, responses=FILE)
+    async def download_file(name: str, path: str) -> FileResponse:
+        if not (found := files_of(name).find(path)):
+            raise NotFound(
+                f"That is not a file that {name} made. Ask the bot to save it in its working folder."
+            )
+        # As anything but an attachment, a bot's page or script would count as one of ours.
+        type = None if is_image(found) else "application/octet-stream"
+        return FileResponse(found, filename=found.name, media_type=type)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
 from typing import Any
@@ -135,8 +136,16 @@ def render(text: str) -> str:
     return str(_PARSER.renderer.render(tokens, _PARSER.options, {}))
 
 
-def render_growing(text: str) -> dict[str, Any]:
-    """For a reply still being written: the HTML of the `lines` that more text cannot change, and the rest."""
+@dataclass(frozen=True)
+class Growing:
+    """A reply that is still being written, as HTML."""
+
+    settled: str  # Its first `lines`, which more text cannot change.
+    lines: int
+    rest: str
+
+
+def render_growing(text: str) -> Growing:
     tokens = _PARSER.parse(text)
     starts = [index for index, token in enumerate(tokens) if token.level == 0 and token.map]
     # The last block may yet turn out to continue the one before it, as "2" does when it becomes "2. b".
@@ -145,4 +154,4 @@ def render_growing(text: str) -> dict[str, Any]:
         _PARSER.renderer.render(part, _PARSER.options, {"growing": True})
         for part in (tokens[:cut], tokens[cut:])
     )
-    return {"settled": settled, "lines": (tokens[cut].map or [0])[0] if cut else 0, "rest": rest}
+    return Growing(settled, (tokens[cut].map or [0])[0] if cut else 0, rest)

@@ -4,51 +4,73 @@ from __future__ import annotations
 
 import datetime
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from ..api.callers import TheTeam
-from ..store.database import Row
-from ..turns.traces import usage
+from ..turns.budgets import Budgets, DailyUsage
 
-router = APIRouter()
 _COLOURS = 6  # The bots that spent less than these share one more.
 
 
-def _total(rows: list[Row]) -> Row:
-    """`cost` is of the days whose prices are all known, and `unknown` says that there are others."""
-    known = [row["cost"] for row in rows if row["cost"] is not None]
-    counts = {name: sum(row[name] for row in rows) for name in ("tokens", "calls")}
-    return counts | {"cost": sum(known) if known else None, "unknown": len(known) < len(rows)}
+@dataclass(frozen=True)
+class Sum:
+    tokens: int
+    calls: int
+    cost: float | None  # Of the days whose prices are all known.
+    unknown: bool  # There are other days.
+
+    @classmethod
+    def of(cls, rows: list[DailyUsage]) -> Sum:
+        known = [row.cost for row in rows if row.cost is not None]
+        tokens, calls = sum(row.tokens for row in rows), sum(row.calls for row in rows)
+        return cls(tokens, calls, sum(known) if known else None, len(known) < len(rows))
 
 
-def _by_bot(rows: list[Row]) -> list[Row]:
+@dataclass(frozen=True)
+class BotSum(Sum):
+    bot: str
+    colour: int
+
+
+@dataclass(frozen=True)
+class Column:
+    day: str
+    tokens: list[int]  # By colour.
+
+
+@dataclass(frozen=True)
+class UsageReport:
+    total: Sum
+    days: list[Column]
+    bots: list[BotSum]
+
+
+def _by_bot(rows: list[DailyUsage]) -> list[tuple[str, Sum]]:
     groups = defaultdict(list)
     for row in rows:
-        groups[row["bot"]].append(row)
-    return sorted(({"bot": bot} | _total(own) for bot, own in groups.items()), key=lambda row: -row["tokens"])
+        groups[row.bot].append(row)
+    return sorted(((bot, Sum.of(own)) for bot, own in groups.items()), key=lambda pair: -pair[1].tokens)
 
 
-def report(rows: list[Row], days: list[str], day: str) -> Row:
+def report(rows: list[DailyUsage], days: list[str], day: str) -> UsageReport:
     """Each day's tokens by colour, and each bot's totals for one `day` or for all."""
-    rows = [row for row in rows if days[0] <= row["day"] <= days[-1]]
-    bots = _by_bot(rows)
-    colours = {row["bot"]: min(place, _COLOURS) for place, row in enumerate(bots)}
+    rows = [row for row in rows if days[0] <= row.day <= days[-1]]
+    sums = _by_bot(rows)
+    colours = {bot: min(place, _COLOURS) for place, (bot, _) in enumerate(sums)}
     columns = {one: [0] * (_COLOURS + 1) for one in days}
     for row in rows:
-        columns[row["day"]][colours[row["bot"]]] += row["tokens"]
+        columns[row.day][colours[row.bot]] += row.tokens
     if day:
-        bots = _by_bot([row for row in rows if row["day"] == day])
-    return {
-        "total": _total(rows),
-        "days": [{"day": one, "tokens": tokens} for one, tokens in columns.items()],
-        "bots": [row | {"colour": colours[row["bot"]]} for row in bots],
-    }
+        sums = _by_bot([row for row in rows if row.day == day])
+    bots = [BotSum(**vars(total), bot=bot, colour=colours[bot]) for bot, total in sums]
+    return UsageReport(Sum.of(rows), [Column(*column) for column in columns.items()], bots)
 
 
-@router.get("/usage")
-async def show(team: TheTeam, days: Annotated[int, Query(ge=1, le=366)], day: str = "") -> Row:
-    """The days are the server's."""
-    dates = [str(datetime.date.today() - datetime.timedelta(ago)) for ago in reversed(range(days))]
-    return report(usage(team.core, days), dates, day)
+def add_routes(api: APIRouter, budgets: Budgets) -> None:
+    @api.get("/usage")
+    async def show_usage_report(days: Annotated[int, Query(ge=1, le=366)], day: str = "") -> UsageReport:
+        """The days are the server's."""
+        dates = [str(datetime.date.today() - datetime.timedelta(ago)) for ago in reversed(range(days))]
+        return report(budgets.usage(days), dates, day)

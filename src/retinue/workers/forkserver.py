@@ -16,7 +16,7 @@ from typing import Any, Self
 import psutil
 
 from ..hermes import launch
-from ..hermes.rpc import LINE_LIMIT, Gone
+from ..hermes.rpc import LINE_LIMIT, ConnectionClosed
 from .orphans import MARK
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ class Fork:
             self._process = psutil.Process(pid)  # It is not our child, and this notices a reused id.
 
     async def verdict(self) -> dict[str, Any]:
-        """Empty, unless the worker had a `doubt` about its profile and replaced itself with a stock one."""
+        """Empty, unless the worker found a `fallback_reason` and replaced itself with a stock one."""
         return await _answer(self._answers)
 
     def terminate(self) -> None:
@@ -70,7 +70,7 @@ class Fork:
 
 
 class ForkServer:
-    """Its calls raise `Gone` once it has died, or has left because it is outdated or unfit."""
+    """Its calls raise `ConnectionClosed` once it has died, or has left because it is outdated or unfit."""
 
     def __init__(self, process: asyncio.subprocess.Process, requests: socket.socket) -> None:
         self.process, self._requests = process, requests
@@ -116,7 +116,7 @@ class ForkServer:
             os.close(descriptor)
         answers = await _reader(ours)
         if not (answer := await _answer(answers)):
-            raise Gone
+            raise ConnectionClosed
         return answer, answers
 
     async def load(self, rehearsal: Path, libraries: Collection[str]) -> str | None:

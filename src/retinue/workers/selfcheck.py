@@ -9,8 +9,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from .. import scratch
-from ..hermes.backend import Backend, Exchange, Prompt
-from ..hermes.rpc import Gone, Params, Refused
+from ..hermes.backend import Backend, Exchange, Prompt, Status
+from ..hermes.rpc import ConnectionClosed, Params, RpcError
 from .forkserver import ForkServer
 
 log = logging.getLogger(__name__)
@@ -19,11 +19,11 @@ _CHAT = "Rehearsal"
 _VARIES = re.compile(rb'(\\n)*(Conversation started|Python toolchain):.*?(?=\\n|")')
 
 
-class Unfit(Exception):
-    """Why the fork server must not be used."""
+class SelfCheckFailed(Exception):
+    """The fork server must not be used. The message says why."""
 
 
-class _Audience:
+class _SilentListener:
     def event(self, type: str, payload: Params) -> None:
         pass
 
@@ -38,9 +38,9 @@ async def prepare(server: ForkServer, environment: dict[str, str], libraries: Co
         folder = Path(name)
         stock = await _rehearse(server, environment, folder, noted=True)
         if problem := await server.load(folder, libraries):
-            raise Unfit(problem)
+            raise SelfCheckFailed(problem)
         if await _rehearse(server, environment, folder) != stock:
-            raise Unfit("a forked worker asks the model something else than a stock one")
+            raise SelfCheckFailed("a forked worker asks the model something else than a stock one")
 
 
 async def _rehearse(
@@ -49,23 +49,23 @@ async def _rehearse(
     """Run one turn in an empty home. Returns its model request."""
     fork = await server.fork(environment, folder, "worker", rehearsal=str(folder))
     errors = asyncio.create_task(fork.stderr.read())
-    backend = Backend(fork.stdout, fork.stdin, lambda _: Exchange(_Audience()))
+    backend = Backend(fork.stdout, fork.stdin, lambda _: Exchange(_SilentListener()))
     try:
-        if doubt := (await fork.verdict()).get("doubt"):
-            raise Unfit(f"even for an empty profile, {doubt}")
+        if fallback_reason := (await fork.verdict()).get("fallback_reason"):
+            raise SelfCheckFailed(f"even for an empty profile, {fallback_reason}")
         await backend.open(_CHAT, _CHAT, None, refresh=False, unanswered=False)
-        exchange = Exchange(_Audience())
-        await backend.submit(_CHAT, Prompt("Hello", trusted=True), exchange)
+        exchange = Exchange(_SilentListener())
+        await backend.submit(_CHAT, Prompt("Hello", trusted=True, supervised=False), exchange)
         outcome = await exchange.outcome
-        if outcome.status != "complete":
-            raise Refused(0, outcome.text)
+        if outcome.status is not Status.COMPLETE:
+            raise RpcError(0, outcome.text)
         await backend.ends_unanswered(_CHAT)  # This waits for the turn's last steps.
         if noted:
             await backend.call("retinue.notes")
-    except (Gone, Refused) as error:
+    except (ConnectionClosed, RpcError) as error:
         fork.kill()
         log.warning("The rehearsal failed: %r\n%s", error, (await errors).decode(errors="replace"))
-        raise Unfit("Hermes did not complete a trial turn") from None
+        raise SelfCheckFailed("Hermes did not complete a trial turn") from None
     finally:
         fork.kill()
         await asyncio.wait([errors, backend.connection.closed], timeout=1)

@@ -1,4 +1,4 @@
-"""Starting a worker: forked where that can be vouched for, else as a stock backend."""
+"""Starting a worker: forked where that is known to behave the same, and else as a stock backend."""
 
 from __future__ import annotations
 
@@ -8,22 +8,29 @@ import os
 import sys
 import time
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
-from ..errors import RetinueError
-from ..hermes import launch
+from ..errors import HermesError, RetinueError
+from ..hermes import admin, launch
+from ..hermes.admin import Process, RequestHandler
 from ..hermes.profiles import Profile
-from ..hermes.rpc import LINE_LIMIT, Gone
+from ..hermes.rpc import ConnectionClosed, Params
 from .forkserver import Fork, ForkServer
-from .orphans import MARK, new_mark
-from .selfcheck import Unfit, prepare
+from .orphans import MARK, mark_for, new_token
+from .selfcheck import SelfCheckFailed, prepare
 
 log = logging.getLogger(__name__)
-Process = Fork | asyncio.subprocess.Process
 SWITCH = "RETINUE_WORKERS"
 _SECONDS_TO_PREPARE = 120
 _SECONDS_TO_FORK = 20
 _SECONDS_BEFORE_NEW_CHECK = 600
+
+
+class WorkerKind(StrEnum):
+    FORKED = "forked"
+    STOCK = "stock"
 
 
 def _ruled_out() -> str:
@@ -42,25 +49,41 @@ def _libraries_of(profile: Profile) -> set[str]:
 
 
 async def start_stock(profile: Profile, mark: str, script: str) -> Process:
-    pipe = asyncio.subprocess.PIPE
-    return await asyncio.create_subprocess_exec(
-        *launch.command(script),
-        env=launch.environment(profile.home) | {MARK: mark},
-        cwd=profile.workspace,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=pipe,
-        limit=LINE_LIMIT,
-        start_new_session=True,  # Ctrl+C is for the server, which ends its workers in order.
-    )
+    return await launch.start(script, launch.environment(profile.home) | {MARK: mark}, profile.workspace)
+
+
+async def call_for(
+    starter: Starter | None,
+    profile: Profile,
+    mark: str,
+    function: str,
+    arguments: Params,
+    on_request: RequestHandler,
+) -> Any:
+    """Run `module.function` of `hermes/child/` in the bot's folder. Cancelling the call kills its process.
+
+    Only the server has a starter.
+    """
+    profile.workspace.mkdir(exist_ok=True)
+    process = await (starter.start if starter else start_stock)(profile, mark, "call")
+    # A forked process says which kind it is before it reads the request.
+    noting = asyncio.ensure_future(starter.kind(profile, process) if starter else asyncio.sleep(0))
+    try:
+        return await admin.call_in(process, function, arguments, on_request)
+    except HermesError as error:
+        raise HermesError(profile.secrets.hide(str(error))) from None
+    finally:
+        noting.cancel()
 
 
 class Starter:
+    """Keeps a fork server that has passed its self-check, and starts processes with it or without."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._ruled_out = _ruled_out()
-        self._unfit, self._checked = "", 0.0
-        self._doubts: dict[str, tuple[Profile, str]] = {}  # By bot: its profile as it was, and why.
+        self._failure, self._checked = "", 0.0
+        self._fallbacks: dict[str, tuple[Profile, str]] = {}  # By bot: its profile as it was, and why.
         self._libraries: set[str] = set()  # A new self-check covers them.
         self._server: ForkServer | None = None
         self._preparing: asyncio.Task[None] | None = None
@@ -70,51 +93,57 @@ class Starter:
     def describe(self) -> str:
         if self._ruled_out:
             return f"stock, because {self._ruled_out}"
-        if self._unfit:
-            return f"stock, because the fork server failed its self-check: {self._unfit}"
+        if self._failure:
+            return f"stock, because the fork server failed its self-check: {self._failure}"
         if not self._server:
             return "forked, once the fork server has passed its self-check"
         if self._server.ended.done():
             return "stock for the next wake, because the fork server has ended; that wake starts it again"
-        doubts = [(profile.name, doubt) for profile, doubt in self._doubts.values() if profile.home.exists()]
-        exceptions = [f"stock for {bot}, because {doubt}" for bot, doubt in sorted(doubts)]
+        fallbacks = [
+            (profile.name, fallback_reason)
+            for profile, fallback_reason in self._fallbacks.values()
+            if profile.home.exists()
+        ]
+        exceptions = [
+            f"stock for {bot}, because {fallback_reason}" for bot, fallback_reason in sorted(fallbacks)
+        ]
         return "; ".join(["forked, because the fork server passed its self-check", *exceptions])
 
     async def ready(self, profile: Profile) -> None:
         """Wait for a fork server that is being prepared, if this bot would use it."""
-        if self._preparing and not self._unfit and not self._doubted(profile):
+        if self._preparing and not self._failure and not self._falls_back(profile):
             await asyncio.shield(self._preparing)
 
-    def _doubted(self, profile: Profile) -> bool:
-        if profile.name in self._doubts and self._doubts[profile.name][0].stamp != profile.stamp:
-            del self._doubts[profile.name]
-        return profile.name in self._doubts
+    def _falls_back(self, profile: Profile) -> bool:
+        if profile.name in self._fallbacks and self._fallbacks[profile.name][0].stamp != profile.stamp:
+            del self._fallbacks[profile.name]
+        return profile.name in self._fallbacks
 
     async def start(self, profile: Profile, mark: str, script: str) -> Process:
-        """`script` is the one in `hermes/child/` to run: `worker` or `routine_link`."""
-        if self._unfit and time.monotonic() - self._checked > _SECONDS_BEFORE_NEW_CHECK:
+        """`script` is the one in `hermes/child/` to run: `worker` or `call`."""
+        if self._failure and time.monotonic() - self._checked > _SECONDS_BEFORE_NEW_CHECK:
             self._renew()
-        if (server := self._server) and not self._doubted(profile):
+        if (server := self._server) and not self._falls_back(profile):
             self._libraries |= _libraries_of(profile)
             environment = launch.environment(profile.home) | {MARK: mark}
             fork = server.fork(environment, profile.workspace, script, libraries=list(self._libraries))
             try:
                 async with asyncio.timeout(_SECONDS_TO_FORK):
                     return await fork
-            except (Gone, TimeoutError):
+            except (ConnectionClosed, TimeoutError):
                 self._replace(server)  # This bot is up sooner without waiting for the next.
         return await start_stock(profile, mark, script)
 
-    async def kind(self, profile: Profile, process: Process) -> str:
+    async def kind(self, profile: Profile, process: Process) -> WorkerKind:
         """What the process turns out to be, once it has read its profile."""
         if not isinstance(process, Fork):
-            return "stock"
+            return WorkerKind.STOCK
         server, verdict = self._server, await process.verdict()
         if verdict.get("outdated"):
             self._replace(server)
         elif verdict:
-            self._doubts[profile.name] = profile, verdict["doubt"]
-        return "stock" if verdict else "forked"
+            self._fallbacks[profile.name] = profile, verdict["fallback_reason"]
+        return WorkerKind.STOCK if verdict else WorkerKind.FORKED
 
     def _replace(self, server: ForkServer | None) -> None:
         if server and server is self._server:
@@ -122,22 +151,22 @@ class Starter:
 
     def _renew(self) -> None:
         previous, self._server, self._checked = self._server, None, time.monotonic()
-        self._doubts.clear()
+        self._fallbacks.clear()
         self._preparing = asyncio.create_task(self._prepare(previous))
 
     async def _prepare(self, previous: ForkServer | None) -> None:
         if previous:
             await previous.end()
-        environment = launch.environment(self._root) | {MARK: new_mark()}
+        environment = launch.environment(self._root) | {MARK: mark_for(self._root, new_token())}
         server = None
         try:
             async with asyncio.timeout(_SECONDS_TO_PREPARE):
                 server = await ForkServer.start(environment)
                 await prepare(server, environment, self._libraries)
-            self._server, self._unfit = server, ""
+            self._server, self._failure = server, ""
         except Exception as error:  # Whatever went wrong, stock workers still run.
-            reasons = {Unfit: str(error), TimeoutError: "it took too long"}
-            self._unfit = reasons.get(type(error), "it ended with an error, which the log has")
+            reasons = {SelfCheckFailed: str(error), TimeoutError: "it took too long"}
+            self._failure = reasons.get(type(error), "it ended with an error, which the log has")
             log.exception("Workers are %s", self.describe())
         finally:
             if server and server is not self._server:

@@ -8,40 +8,45 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from ..hermes.admin import Process
 from ..hermes.backend import Backend, Exchange
 from ..hermes.profiles import Profile
-from ..hermes.rpc import Gone
-from .orphans import new_mark, sweep
-from .starter import Process, Starter
+from ..hermes.rpc import ConnectionClosed
+from ..identifiers import BotName, ChatId
+from ..waiting import until_done_or_set
+from .orphans import sweep_in_thread
+from .starter import Starter, WorkerKind
 
 log = logging.getLogger(__name__)
 _SECONDS_TO_EXIT = 3
+# Gives the exchange for a turn that Hermes has started by itself in one of the worker's chats.
+Adopt = Callable[["Worker", ChatId], Exchange]
 
 
 class Worker:
-    def __init__(self, profile: Profile, adopt: Callable[[Worker, str], Exchange]) -> None:
-        self.profile = profile
-        self.bot = profile.name
-        self.stamp = profile.stamp
-        self.mark = new_mark()
+    def __init__(self, profile: Profile, adopt: Adopt) -> None:
+        self.bot = BotName(profile.name)
+        self.profile = profile  # As the process last read it.
+        self.start_stamp = profile.stamp
         self.chats: set[str] = set()  # Those with a turn in hand.
-        self.waiting: set[str] = set()  # Of those, the ones that wait for the person.
-        self.background = False
+        self.waiting: set[str] = set()  # Of those, the ones that wait for the owner.
+        self.open_stamps: dict[str, str] = {}  # By chat: the profile's stamp when its agent was built.
+        self.background = False  # It has a background job.
         self.idle_since = time.monotonic()
-        self.last_words = ""
+        self.last_error = ""
         self.pid: int | None = None
-        self.kind: str | None = None  # Forked or stock, once that is known.
+        self.kind: WorkerKind | None = None
+        self.opening = asyncio.Lock()
+        self.dismissed = False  # We ended it, as against a crash.
         self._adopt = adopt
         self._backend: Backend | None = None
-        self.opening = asyncio.Lock()
         self._started = asyncio.Event()
         self._leaving = asyncio.Event()
         self._killed = False
-        self.dismissed = False  # We ended it, as against a crash.
 
     @property
-    def holds_a_place(self) -> bool:
-        """Waiting for the person or for a background job has no end in sight, so it takes no place."""
+    def holds_a_slot(self) -> bool:
+        """Waiting for the owner or for a background job has no end in sight, so it takes no slot."""
         return self.chats != self.waiting if self.chats else not self.background
 
     @property
@@ -51,7 +56,7 @@ class Worker:
     async def backend(self) -> Backend:
         await self._started.wait()
         if self._backend is None:
-            raise Gone
+            raise ConnectionClosed
         return self._backend
 
     def leave(self, *, kill: bool = False) -> None:
@@ -63,32 +68,32 @@ class Worker:
         if not self._leaving.is_set():
             self._killed = True
             self._leaving.set()
+            if self._backend and self._backend.connection.is_frozen:
+                self.last_error = "it stopped answering"
 
-    async def run(self, starter: Starter, after: Awaitable[object]) -> None:
+    async def run(self, starter: Starter, mark: str, after: Awaitable[object]) -> None:
         """Start once `after` is done, and return when the process and its leftovers are gone."""
         try:
             await after
             await self._unless_leaving(starter.ready(self.profile))
             if not self._leaving.is_set():
-                await self._live(starter)
+                await self._live(starter, mark)
         except OSError as error:
-            self.last_words = str(error)
+            self.last_error = str(error)
             self._crashed()
         finally:
             self._started.set()
 
     async def _unless_leaving(self, work: Awaitable[object]) -> None:
-        waits = [asyncio.ensure_future(work), asyncio.ensure_future(self._leaving.wait())]
-        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-        for wait in waits:
-            wait.cancel()
+        await until_done_or_set(task := asyncio.ensure_future(work), self._leaving)
+        task.cancel()
 
-    async def _live(self, starter: Starter) -> None:
+    async def _live(self, starter: Starter, mark: str) -> None:
         self.profile.workspace.mkdir(exist_ok=True)
-        process = await starter.start(self.profile, self.mark, "worker")
+        process = await starter.start(self.profile, mark, "worker")
         assert process.stdin and process.stdout and process.stderr
         self.pid = process.pid
-        self._backend = Backend(process.stdout, process.stdin, lambda chat: self._adopt(self, chat))
+        self._backend = Backend(process.stdout, process.stdin, lambda chat: self._adopt(self, ChatId(chat)))
         self._started.set()
         closed = self._backend.connection.closed
         closed.add_done_callback(self._crashed)
@@ -103,8 +108,9 @@ class Worker:
             process.kill()
         # After a clean end, what is left was detached on purpose.
         if self._killed or not closed.done():
-            await asyncio.to_thread(sweep, [self.mark])
+            await sweep_in_thread(mark)
         await asyncio.wait([closed, logging_errors], timeout=1)
+        self._backend.connection.close()  # A process that hangs in the kernel keeps its pipes open.
 
     async def _note_kind(self, starter: Starter, process: Process) -> None:
         self.kind = await starter.kind(self.profile, process)
@@ -112,5 +118,5 @@ class Worker:
     async def _log(self, errors: asyncio.StreamReader) -> None:
         async for line in errors:
             if text := self.profile.secrets.hide(line.decode(errors="replace").strip()):
-                self.last_words = text
+                self.last_error = text
                 log.info("%s: %s", self.bot, text)

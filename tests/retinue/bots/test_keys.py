@@ -1,15 +1,20 @@
+from dataclasses import replace
+
 import pytest
 
 from retinue.bots.copying import copy_research_rules
 from retinue.bots.keys import copy_keys
 from retinue.hermes.documents import write_env
+from retinue.hermes.home import Provider
 from retinue.hermes.profiles import Profile
+from tests.support.in_process import NO_HERMES
 
-HERMES = {
-    "api_keys": ["GOOGLE_API_KEY", "GEMINI_BASE_URL", "FIRECRAWL_API_KEY"],
-    "never_copied": ["TELEGRAM_BOT_TOKEN"],
-    "providers": [{"keys": ["GOOGLE_API_KEY"], "url": "GEMINI_BASE_URL"}],
-}
+HERMES = replace(
+    NO_HERMES,
+    api_keys=["GOOGLE_API_KEY", "GEMINI_BASE_URL", "FIRECRAWL_API_KEY"],
+    never_copied=["TELEGRAM_BOT_TOKEN"],
+    providers=[Provider("gemini", "Gemini", ["GOOGLE_API_KEY"], "GEMINI_BASE_URL", "")],
+)
 PAIRS = [
     ("GOOGLE_API_KEY", "GEMINI_BASE_URL"),
     ("FIRECRAWL_API_KEY", "FIRECRAWL_API_URL"),

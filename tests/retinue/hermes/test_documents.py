@@ -1,6 +1,9 @@
 """A profile's files, as people and Windows save them."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from ruamel.yaml import YAML
 
 from retinue.errors import RetinueError
 from retinue.hermes.documents import edit_yaml, read_env, read_yaml, skipped_env_lines, write_env
@@ -61,3 +64,42 @@ def test_settings_that_cannot_be_read_are_refused_with_the_cause(tmp_path, text,
 def test_keys_that_hermes_would_skip_are_found(tmp_path):
     (path := tmp_path / ".env").write_text("# note\nA=1\n\nB: 2\n$env:C='3'\nset D=4\nE=\n")
     assert skipped_env_lines(path) == [4, 5, 6]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "model: {base_url: http://127.0.0.1:9/v1}\n",
+        '{"model": {"base_url": "http://127.0.0.1:9/v1"}}',
+        '{\n  "model": {\n    "base_url": "http://127.0.0.1:9/v1"\n  }\n}\n',
+    ],
+)
+def test_flow_style_and_json_are_read_and_stay_readable_after_an_edit(tmp_path, text):
+    (path := tmp_path / "config.yaml").write_text(text)
+    assert read_yaml(path) == {"model": {"base_url": "http://127.0.0.1:9/v1"}}
+    with edit_yaml(path) as config:
+        config["peers"] = {"spark": {"url": "http://spark.lan:8377/?a=b", "bots": ["a:b"], "on": "off"}}
+    expected = {"model": {"base_url": "http://127.0.0.1:9/v1"}, "peers": config["peers"]}
+    assert read_yaml(path) == YAML(typ="safe").load(path) == expected
+
+
+_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(st.sampled_from("ab:?#,[]{} -'\"\n\\é😀&*!%@`0.")),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "on", "a:b"]), inner),
+    max_leaves=5,
+)
+
+
+@given(st.sampled_from(["", "kept: 1\n", "{kept: 1}"]), _VALUES)
+def test_whatever_is_written_is_read_back(tmp_path_factory, text, value):
+    (path := tmp_path_factory.getbasetemp() / "written.yaml").write_text(text)
+    with edit_yaml(path) as config:
+        config["value"] = value
+    assert read_yaml(path)["value"] == value
+
+
+def test_a_file_that_would_not_read_back_as_meant_is_left_as_it_was(tmp_path):
+    (path := tmp_path / "config.yaml").write_text("model: !unknown tag\n")
+    with pytest.raises(RetinueError, match="by hand"), edit_yaml(path) as config:
+        config["other"] = 1
+    assert path.read_text() == "model: !unknown tag\n"

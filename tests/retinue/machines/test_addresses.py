@@ -7,7 +7,7 @@ import pytest
 
 from retinue.errors import RetinueError
 from retinue.machines.addresses import checked_ssh_host, checked_url, private_addresses
-from retinue.machines.errors import Refused, Stranger
+from retinue.machines.errors import AccessDenied, WrongService
 from retinue.machines.link import Link
 
 
@@ -56,7 +56,7 @@ def test_plain_http_may_go_to_loopback_private_and_tailnet_addresses(resolves_to
 )
 def test_no_key_goes_anywhere_else_over_plain_http(resolves_to, dialled, address):
     resolves_to(address)
-    with pytest.raises(Stranger, match="https:// or SSH"):
+    with pytest.raises(WrongService, match="https:// or SSH"):
         get("http://spark.example")
     assert not dialled
 
@@ -76,7 +76,7 @@ def test_https_may_go_anywhere(resolves_to, dialled):
 
 
 def test_behind_ssh_plain_http_stays_private_too():
-    with pytest.raises(Refused):
+    with pytest.raises(AccessDenied):
         Link("spark", "http://spark.example", "gateway")
 
 

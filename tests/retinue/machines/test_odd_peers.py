@@ -1,12 +1,13 @@
 """Machines that answer wrongly, as small servers with fixed answers."""
 
 import json
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.retinue.machines.network import machine, roster
+from tests.retinue.machines.network import grant, machine, roster
 from tests.support.hermes import wait_for
 
 pytestmark = pytest.mark.hermes
@@ -111,3 +112,26 @@ def test_settings_that_are_being_edited_remove_no_machine(net):
     finally:
         config.write_text(text)
     wait_for(lambda: machine(net.laptop, "homelab")["may"]["manage"])
+
+
+@pytest.mark.parametrize(("theirs", "older"), [((2, 3), "this machine"), ((0, 0), "odd")])
+def test_two_retinues_with_no_protocol_in_common_name_the_older_and_mail_waits(odd, net, theirs, older):
+    answers, asked = odd(RETINUE | {"/api/peer/letters": None})
+    protocols = dict(zip(("oldest", "newest"), theirs, strict=True))
+    answers["/v1/capabilities"] = {"features": {"retinue": True, "retinue_protocols": protocols}}
+    net.laptop.cli("peer", "add", "odd", "--url", machine(net.laptop, "odd")["url"], "--key", "other")
+    wait_for(lambda: f"Upgrade it on {older}." in machine(net.laptop, "odd")["problem"])
+    turn = net.laptop.send("alice@odd", "hello")
+    assert turn["state"] == "queued" and f"Upgrade it on {older}." in turn["detail"]
+    assert "/api/peer/letters" not in asked
+    answers |= RETINUE | {"/requests/r1": [{"turns": [{"id": "r1", "state": "done", "reply": "back"}]}]}
+    assert net.laptop.until(turn)["reply"] == "back"
+
+
+def test_a_caller_with_no_protocol_in_common_is_told_so_and_may_try_again(net):
+    key = grant(net.homelab, "future")
+    headers = {"Authorization": f"Bearer {key}", "X-Retinue-Protocols": "98-99"}
+    message = {"id": "1", "bot": "default", "kind": "message", "text": "hi"}
+    answer = net.homelab.http.post("/peer/letters", headers=headers, json=message)
+    assert answer.status_code == 503 and f"Upgrade it on {socket.gethostname()}." in answer.text
+    net.homelab.request("DELETE", "/keys/future/message")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retinue.messaging.handles import Teammate
+from retinue.bots.handles import Teammate
 from retinue.rooms.addressing import read, room_handles
 
 HANDLES = room_handles([Teammate("impl", "Implementer"), Teammate("review", "Code Review")])

@@ -2,6 +2,7 @@
 
 import json
 import time
+from datetime import datetime
 
 import psutil
 import pytest
@@ -117,3 +118,11 @@ def test_hermes_runs_a_routine_by_itself_once_retinue_is_removed(server, bot):
         server.restart()
     assert len(server.model.requests) == 1
     assert "## Response\n\nstill here" in next(bot.home.glob("cron/output/*/*.md")).read_text()
+
+
+@pytest.mark.parametrize("schedule", ["every 1h", "0 * * * *"])
+def test_a_routine_comes_back_from_the_future_after_the_clock_was_wrong(server, bot, schedule):
+    bot.new("say on time", schedule)
+    bot.make_due(-30 * 86_400)  # Its last run was claimed while the clock was a month ahead.
+    wait_for(lambda: datetime.fromisoformat(bot.jobs()[0]["next_run_at"]).timestamp() <= time.time() + 3600)
+    assert time.time() < server.get(f"{bot.path}/News")["next"][0] <= time.time() + 3600

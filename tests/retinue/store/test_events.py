@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from retinue.errors import Conflict
 from retinue.store.database import Database
-from retinue.store.events import KEPT, Events
+from retinue.store.events import KEPT, Events, EventType
+
+NUMBER = EventType[int]("number")
 
 
 @settings(max_examples=25)
@@ -22,11 +24,11 @@ def test_a_follower_and_a_late_reader_see_exactly_what_was_committed(transaction
             for numbers, commits in transactions:
                 with suppress(LookupError), db.transaction():
                     for number in numbers:
-                        events.emit("number", {"n": number})
+                        events.emit(NUMBER, number)
                     if not commits:
                         raise LookupError
         committed = [number for numbers, commits in transactions if commits for number in numbers]
-        assert [(event["seq"], event["data"]["n"]) for event in followed] == list(enumerate(committed, 1))
+        assert [(event.seq, int(event.data)) for event in followed] == list(enumerate(committed, 1))
         after = data.draw(st.integers(0, len(committed)))
         assert events.since(after) == followed[after:]
         db.close()
@@ -36,8 +38,8 @@ def test_a_reader_from_before_the_kept_events_or_from_another_database_starts_ov
     events = Events(db := Database(tmp_path / "retinue.db"))
     with db.transaction():
         for _ in range(KEPT + 1000):
-            events.emit("tick", {})
-    assert [event["type"] for after in (5, 10**9) for event in events.since(after)] == ["reset", "reset"]
+            events.emit(NUMBER, 0)
+    assert [event.type for after in (5, 10**9) for event in events.since(after)] == ["reset", "reset"]
     assert len(events.since(1000)) == KEPT
 
 

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
+from retinue.identifiers import USER, Author
 from retinue.store.database import Database
-from retinue.store.events import Events
-from retinue.store.settings import Settings
-from retinue.turns.budgets import TOTALS, Budgets, Spender
+from retinue.turns.core import Core
+from retinue.turns.payloads import DirectMessage, Message
+from retinue.turns.turn import FROM_OWNER, Origin, Source, Trust
 from tests.support.hermes import wait_for
 from tests.support.server import PASSWORD, bot_of, call, dm
 
@@ -13,39 +14,47 @@ CALL = 110  # What the scripted model reports for each call.
 
 
 @pytest.fixture
-def ledger(tmp_path):
-    db = Database(tmp_path / "retinue.db")
-    settings = Settings(db, events := Events(db))
-    return db, settings, Budgets(db, events, settings)
+def core(tmp_path):
+    core = Core(Database(tmp_path / "retinue.db"))
+    yield core
+    core.db.close()
 
 
-def test_only_unwatched_work_has_a_budget_by_default(ledger):
-    _, _, budgets = ledger
-    person, teammate = Spender("a", "r", watched=True), Spender("a", "r")
+def from_owner(core):
+    return core.queue.add("a", "a", Message(), FROM_OWNER, USER, "hi")
+
+
+def from_teammate(core, cause=None):
+    origin = Origin(Source.BOT, Trust.TEAM)
+    return core.queue.add("a", "a", DirectMessage(), origin, Author.of_bot("b"), "hi", cause=cause)
+
+
+def test_only_unwatched_work_has_a_budget_by_default(core):
+    budgets, person = core.budgets, from_owner(core)
+    teammate = from_teammate(core, person)
     budgets.record(person, 30_000_000, None)
     assert (budgets.exceeded(person), budgets.exceeded(teammate)) == (None, None)
     budgets.record(teammate, 5_000_000, None)
-    assert "5,000,000 tokens for this request" in budgets.exceeded(teammate)
-    assert (budgets.exceeded(person), budgets.exceeded(Spender("a", "another"))) == (None, None)
+    assert "5,000,000 tokens for this request" in str(budgets.exceeded(teammate))
+    assert (budgets.exceeded(person), budgets.exceeded(from_teammate(core))) == (None, None)
 
 
-def test_a_grant_allows_as_much_again_however_far_the_last_call_overshot(ledger):
-    _, settings, budgets = ledger
-    settings.change({"daily_usd": 1})
-    budgets.record(spender := Spender("a", watched=True), 10, 7.5)
-    assert "$1 for a today" in budgets.exceeded(spender)
-    budgets.grant(spender)
-    assert budgets.exceeded(spender) is None
-    budgets.record(spender, 10, 1.0)
-    assert budgets.exceeded(spender)
+def test_a_grant_allows_as_much_again_however_far_the_last_call_overshot(core):
+    budgets = core.budgets
+    core.settings.change({"daily_usd": 1})
+    budgets.record(turn := from_owner(core), 10, 7.5)
+    assert "$1 for a today" in str(budgets.exceeded(turn))
+    budgets.grant(turn)
+    assert budgets.exceeded(turn) is None
+    budgets.record(turn, 10, 1.0)
+    assert budgets.exceeded(turn)
 
 
-def test_a_sum_with_an_unknown_price_is_unknown(ledger):
-    db, _, budgets = ledger
-    budgets.record(Spender("a"), 1, 0.5)
-    assert db.row(f"SELECT {TOTALS} FROM spending")["cost"] == 0.5
-    budgets.record(Spender("a"), 1, None)
-    assert db.row(f"SELECT {TOTALS} FROM spending")["cost"] is None
+def test_a_sum_with_an_unknown_price_is_unknown(core):
+    core.budgets.record(turn := from_owner(core), 1, 0.5)
+    assert core.budgets.of_request(turn.id).cost == 0.5
+    core.budgets.record(turn, 1, None)
+    assert core.budgets.of_request(turn.id).cost is None
 
 
 @pytest.mark.hermes

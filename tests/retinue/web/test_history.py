@@ -16,9 +16,9 @@ def room_with(server, name, texts):
     room = server.post("/rooms", name=name, members=["alice", "bob"])["id"]
     with closing(Database(server.home / "retinue/retinue.db")) as db, db.transaction():
         for number, text in enumerate(texts):
-            entry = {"chat": room, "role": "assistant", "author": "@bob", "text": text, "data": {}}
+            entry = {"chat": room, "role": "assistant", "author": "@bob", "text": text, "data": "{}"}
             if not text:
-                entry |= {"role": "tool", "data": {"name": "terminal", "arguments": "{}"}}
+                entry |= {"role": "tool", "data": '{"name": "terminal", "arguments": "{}"}'}
             db.insert("entries", entry | {"at": 1e9 + number})
     return room
 

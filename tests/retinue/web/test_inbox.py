@@ -14,7 +14,7 @@ def test_a_crowded_inbox_puts_approvals_first_and_a_double_click_gives_only_one(
     with closing(Database(server.home / "retinue/retinue.db")) as db, db.transaction():
         for number in range(100):
             item = {"id": f"old{number}", "key": f"old{number}", "kind": "routine_missed", "open": 1}
-            about = {"bot": "carol", "chat": "carol", "text": f"Report {number}.", "data": {}}
+            about = {"bot": "carol", "chat": "carol", "text": f"Report {number}.", "data": "{}"}
             db.insert("inbox", item | about | {"created": number})
     for bot in ("alice", "bob"):
         (tmp_path / bot).mkdir()

@@ -111,6 +111,6 @@ def test_a_reply_rendered_as_it_grows_ends_as_if_rendered_whole(pieces):
     settled = rest = still_open = ""
     for piece in pieces:
         answer = render_growing(still_open := still_open + piece)
-        settled, rest = settled + answer["settled"], answer["rest"]
-        still_open = "".join(still_open.splitlines(keepends=True)[answer["lines"] :])
+        settled, rest = settled + answer.settled, answer.rest
+        still_open = "".join(still_open.splitlines(keepends=True)[answer.lines :])
     assert settled + rest == render("".join(pieces))

@@ -10,7 +10,7 @@ from typing import Any
 from tui_gateway import server
 
 from . import link, prompts
-from .link import Params
+from .channel import Params
 
 _TWENTY_DAYS = 20 * 86_400
 

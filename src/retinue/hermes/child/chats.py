@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
+import re
 import threading
 import time
 from pathlib import Path
@@ -11,25 +12,30 @@ from typing import Any
 
 from tui_gateway import server
 
-from .link import Params, Refused
+from . import link, management
+from .channel import Params, RpcError
 
 # Held while a prompt is handed over, so that its lease is not released under it.
 handover = threading.Lock()
+# The working folder of a bot, wherever its home was and whatever it was called.
+_OWN_WORKSPACE = re.compile(r"/(profiles/[^/]+|\.hermes)/workspace$")
 
 
 def live(session_id: str) -> dict[str, Any]:
     if (session := server._sessions.get(session_id)) is None:
-        raise Refused(4001, "The chat is not open")
+        raise RpcError(4001, "The chat is not open")
     return session  # type: ignore[no-any-return]
 
 
 def prepare(title: str | None, id: str | None, refresh: bool, closing: str | None) -> Params:
     """Find or make the stored session, and make it safe to resume."""
     if (db := server._get_db()) is None:
-        raise Refused(5000, f"Hermes cannot open its sessions: {server._db_error}")
+        raise RpcError(5000, f"Hermes cannot open its sessions: {server._db_error}")
     row = db.get_session_by_title(title) if title else db.get_session(id)
     if row:
         id = db.get_compression_tip(row["id"])
+        if title or _OWN_WORKSPACE.search(db.get_session(id).get("cwd") or ""):
+            db.update_session_cwd(id, str(Path.cwd()))  # Hermes would go back to where the session began.
     else:
         id = id if id and not title else server._new_session_key()
         db.create_session(id, source="tui", cwd=str(Path.cwd()))
@@ -61,8 +67,33 @@ def ready(session_id: str) -> Params:
     if built := session.get("agent_ready"):
         built.wait()
     if error := session.get("agent_error"):
-        raise Refused(5032, str(error))
+        raise RpcError(5032, str(error))
     return {}
+
+
+def reload(session_id: str, stored_id: str) -> Params:
+    """Give an open chat a new agent and its stored history, as opening it again would."""
+    settle(session_id)
+    session = live(session_id)
+    session["session_key"] = stored_id
+    session.pop("retinue_own_prompt", None)
+    server._reset_session_agent(session_id, session)
+    history = server._get_db().get_messages_as_conversation(stored_id)
+    with session["history_lock"]:
+        session["history"] = history
+    return {}
+
+
+def reload_keys(removed: list[str]) -> Params:
+    for name in removed:
+        os.environ.pop(name, None)
+    management.load_profile()
+    return {}
+
+
+def close(session_id: str) -> Params:
+    """Closing can take long, and Hermes would do it on the thread that answers pings."""
+    return link.hermes("session.close", session_id=session_id)
 
 
 def settle(session_id: str) -> Params:
@@ -100,5 +131,5 @@ def background() -> Params:
 
 METHODS: dict[str, Any] = {
     f"retinue.{method.__name__}": method
-    for method in (prepare, ready, settle, unanswered, release, background)
+    for method in (prepare, ready, reload, reload_keys, close, settle, unanswered, release, background)
 }

@@ -167,13 +167,13 @@ class Preload:
             return importlib.util.spec_from_file_location(name, file)
         return None
 
-    def doubt(self) -> dict[str, object] | None:
+    def fallback_reason(self) -> dict[str, object] | None:
         """In a worker that has loaded its profile: why its libraries may differ from a stock backend's."""
         if any(path.endswith("site-packages") for path in self._search_path.difference(sys.path)):
-            return {"doubt": "Hermes has moved to other packages", "outdated": True}
+            return {"fallback_reason": "Hermes has moved to other packages", "outdated": True}
         if self.loaded and not self._search_path.issuperset(sys.path):
-            return {"doubt": "it has packages of its own"}
+            return {"fallback_reason": "it has packages of its own"}
         for name, value in self._variables.items():
             if os.environ.get(name) != value:
-                return {"doubt": f"it sets {name}, which shared code reads at import"}
+                return {"fallback_reason": f"it sets {name}, which shared code reads at import"}
         return None

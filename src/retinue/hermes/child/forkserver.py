@@ -35,17 +35,17 @@ def main() -> None:
         fork_rehearsal.stage(Path(request["rehearsal"]))
     streams = os.dup(0), os.dup(1)
 
-    def vouch() -> None:
+    def check_profile() -> None:
         """The profile's settings are loaded by now, and no request has been read."""
-        if doubt := preload.doubt():
-            _answer(answers, **doubt)
+        if fallback_reason := preload.fallback_reason():
+            _answer(answers, **fallback_reason)
             os.dup2(streams[0], 0)
             os.dup2(streams[1], 1)
             os.execve(request["stock"][0], request["stock"], request["env"])
         for descriptor in (answers, *streams):
             os.close(descriptor)
 
-    importlib.import_module(f".{request['script']}", __package__).main(vouch, **methods)
+    importlib.import_module(f".{request['script']}", __package__).main(check_profile, **methods)
 
 
 def _answer(pipe: int, **answer: object) -> None:

@@ -14,7 +14,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from .routine_link import end_offspring
+from .call import end_offspring
 
 _SECONDS_TO_EXIT = 10
 

@@ -96,6 +96,15 @@ def delete_profile(name: str) -> None:
             raise
 
 
+def delete_sessions(ids: list[str]) -> None:
+    from hermes_state import SessionDB
+
+    db = SessionDB()
+    for id in ids:
+        db.delete_session(id, sessions_dir=Path(os.environ["HERMES_HOME"]) / "sessions")
+    db.close()
+
+
 def skills() -> list[dict[str, str]]:
     load_profile()
     from tools.skills_tool import _find_all_skills

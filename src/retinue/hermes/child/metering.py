@@ -8,7 +8,7 @@ from typing import Any
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
-def install(admit: Callable[[str], bool], report: Callable[[str, int, float | None], None]) -> None:
+def install(admit: Callable[[str], bool], report: Callable[[str, int, float | None], object]) -> None:
     """Both are given the Hermes session's id. A cost of None is an unknown price.
 
     Hermes' side tasks, such as summaries and image descriptions, are metered but pass no gate.

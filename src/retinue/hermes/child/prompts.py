@@ -9,7 +9,7 @@ from typing import Any
 from tui_gateway import server
 
 from . import chats, link, spending
-from .link import Params, Refused
+from .channel import Params, RpcError
 
 _BUSY = 4009
 
@@ -19,7 +19,7 @@ def submit(session_id: str, text: str, images: list[str], **brief: Any) -> Param
 
     session = chats.live(session_id)
     if not chats.settle(session_id)["idle"]:
-        raise Refused(_BUSY, "The chat is busy")
+        raise RpcError(_BUSY, "The chat is busy")
     _register_hooks()
     session["retinue"] = brief | {"trusted": brief["trusted"] and sanitize_user_prompt_text(text)}
     session["attached_images"] = []

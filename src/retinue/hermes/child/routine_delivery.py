@@ -9,7 +9,8 @@ from typing import Any
 
 from hermes_state import SessionDB
 
-from .routine_link import ask
+from . import management
+from .call import ask
 
 
 def _session(db: Any, title: str) -> str:
@@ -38,10 +39,13 @@ def _append(db: Any, session: str, note: str, text: str, closing: str) -> None:
     db.append_message(session, "assistant", text)
 
 
-def deliver(title: str, exchanges: list[tuple[str, str]], closing: str) -> None:
+def deliver(title: str, exchanges: list[tuple[str, str]], closing: str) -> bool:
+    management.load_profile()
     db = SessionDB()
-    ask("ready")  # Answered when no turn runs in the chat.
+    if not ask("ready"):  # A turn has begun in the chat.
+        return False
     session = _session(db, title)
     for note, text in exchanges:
         _append(db, session, note, text, closing)
     db.close()
+    return True

@@ -11,11 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def main(retinue: list[str]) -> None:
+def main(python: list[str], package: str) -> None:
     script = Path(__file__)
     home, id = script.parents[1], script.stem.removeprefix("retinue-")
+    root = home.parents[1] if home.parent.name == "profiles" else home
     with suppress(FileNotFoundError):
-        answer = subprocess.run([*retinue, str(home), id], stdout=subprocess.PIPE, text=True, check=False)
+        command = [*python, str(root / package), str(home), id]
+        answer = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
         if "taken" in answer.stdout.split():
             print(json.dumps({"wakeAgent": False}))
             return

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from . import metering
-from .routine_link import ask
+from . import management, metering
+from .call import ask
 
 Record = dict[str, Any]
 _PREVIOUS = (
@@ -17,7 +17,7 @@ _PREVIOUS = (
 )
 
 
-def _load_profile() -> None:
+def _load_rules() -> None:
     """What `hermes cron tick` loads after the keys: the sandbox, and plugins and hooks that set rules."""
     from agent.shell_hooks import register_from_config
     from hermes_cli.config import apply_terminal_config_to_env, load_config
@@ -36,9 +36,9 @@ def _hold_to_budgets() -> None:
     def admit(_: str) -> bool:
         nonlocal admitted
         admitted = float("inf")
-        ask("admit")
+        may_call = ask("admit")
         admitted = time.monotonic()
-        return True
+        return may_call
 
     stock = AIAgent.get_activity_summary
 
@@ -96,7 +96,8 @@ def _as_fired(job: Record) -> Record:
 
 def run(job: Record, previous: str) -> Record:
     """Returns `result`, `error`, and `unsent` if the job's own target, such as Telegram, was not reached."""
-    _load_profile()
+    management.load_profile()
+    _load_rules()
     _hold_to_budgets()
     _report_denials()
     from cron import scheduler
@@ -130,5 +131,6 @@ def run(job: Record, previous: str) -> Record:
     scheduler._build_job_prompt, scheduler.run_job = with_previous, keep_result
     # Whoever fired the job has already counted this run and set the next.
     scheduler.claim_dispatch, scheduler.mark_job_run = lambda _: True, note
-    scheduler.run_one_job(_as_fired(job))
+    if ask("loaded"):
+        scheduler.run_one_job(_as_fired(job))
     return outcome

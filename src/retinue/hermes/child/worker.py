@@ -10,13 +10,11 @@ from typing import Any
 
 import psutil
 
+from .channel import take_streams
+
 
 def main(before_serving: Callable[[], None] = lambda: None, **methods: Callable[..., Any]) -> None:
-    # Nothing that Hermes starts may read our requests or write among our answers.
-    sys.stdin = os.fdopen(os.dup(0), encoding="utf-8")
-    sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    sys.stdin, sys.stdout = take_streams()
 
     from tui_gateway import entry
 

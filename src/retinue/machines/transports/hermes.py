@@ -15,14 +15,16 @@ from ...hermes.documents import dig
 from ...hermes.profiles import MAIN
 from ...hermes.rpc import Params
 from ...hermes.sessions import BOT_CHAT
+from ...turns.asks import Answer
+from ...turns.states import State
 from ...waiting import set_within
 from .. import wording
-from ..errors import Refused, Slow, Unsupported
+from ..errors import AccessDenied, SlowToAnswer, Unsupported
 from ..link import SECONDS_TO_ANSWER, Link
-from ..protocol import Bot, Letter, Presence, Progress, Report, Step
+from ..protocol import Bot, LiveEvent, MachineKind, PeerMessage, Presence, Report, TurnReport
 from .hermes_run import HermesRun
 
-_SECONDS_BETWEEN_LOOKS = 30
+_SECONDS_BETWEEN_CHECKS = 30
 _SECONDS_BETWEEN_POLLS = 0.5
 _SILENCE = 45  # Hermes pings a run's stream every 30 seconds.
 _SECONDS_FOR_ONE_CHANCE = 600
@@ -30,7 +32,7 @@ _PAGE = 200
 
 
 class HermesTransport:
-    kind = "hermes"
+    kind: MachineKind = "hermes"
 
     def __init__(self, link: Link, capabilities: Params, keys: Callable[[], dict[str, str]]) -> None:
         """`keys` gives the key of each bot that is wanted there: Hermes does not list its profiles."""
@@ -61,10 +63,10 @@ class HermesTransport:
             models = await self._call(bot, "GET", "/v1/models")
         except NotFound:
             raise missing from None
-        except Refused:
+        except AccessDenied:
             if bot == MAIN:
                 raise
-            raise Refused(
+            raise AccessDenied(
                 f"{name} wants {bot}'s own key. Give it with `retinue peer add {name}/{bot}`."
             ) from None
         if bot != MAIN and all(model["id"] != bot for model in models["data"]):
@@ -83,16 +85,22 @@ class HermesTransport:
                     await self._check(name)
                 except (NotFound, Unsupported):
                     continue
-                except Refused as refusal:
+                except AccessDenied as refusal:
                     if len(self._keys()) == 1:
                         raise
                     bot.problem = str(refusal)
                 bots.append(bot)
             if not again.is_set():  # Otherwise a bot may be wanted that this look has missed.
                 yield Presence(bots=bots, scopes=["message"])
-            await set_within(again, _SECONDS_BETWEEN_LOOKS)
+            await set_within(again, _SECONDS_BETWEEN_CHECKS)
 
     async def _session(self, bot: str, title: str) -> str:
+        if found := await self._find_session(bot, title):
+            return found
+        made = await self._call(bot, "POST", "/api/sessions", json={"title": title, "source": "bot_peer_dm"})
+        return str(made["session"]["id"])
+
+    async def _find_session(self, bot: str, title: str) -> str | None:
         query: Params = {"title": title, "include_hidden": 1, "limit": _PAGE, "offset": 0}
         while True:  # 0.19.0 ignores the title, and lists them all.
             listed = (await self._call(bot, "GET", "/api/sessions", params=query))["data"]
@@ -100,23 +108,20 @@ class HermesTransport:
                 if session.get("title") == title:
                     return str(session["id"])
             if len(listed) < _PAGE:
-                made = await self._call(
-                    bot, "POST", "/api/sessions", json={"title": title, "source": "bot_peer_dm"}
-                )
-                return str(made["session"]["id"])
+                return None
             query["offset"] += _PAGE
 
-    async def prepare(self, letter: Letter, files: list[Path]) -> Callable[[], Awaitable[str]]:
-        if letter.kind == "compact" or (files and not letter.room):
+    async def prepare(self, message: PeerMessage, files: list[Path]) -> Callable[[], Awaitable[str]]:
+        if message.kind == "compact" or (files and not message.room):
             raise Unsupported(
                 f"{self._link.name} has no Retinue, so it takes plain messages only. Send text."
             )
-        bot = letter.bot
+        bot = message.bot
         await self._check(bot)
-        session = await self._session(bot, f"Retinue {letter.room}" if letter.room else BOT_CHAT)
-        body: Params = {"input": wording.for_hermes(letter, bool(files)), "session_id": session}
-        if letter.sender:
-            body["author"] = {"id": f"bot:{letter.sender}", "name": letter.sender, "is_bot": True}
+        session = await self._session(bot, f"Retinue {message.room}" if message.room else BOT_CHAT)
+        body: Params = {"input": wording.for_hermes(message, bool(files)), "session_id": session}
+        if message.sender:
+            body["author"] = {"id": f"bot:{message.sender}", "name": message.sender, "is_bot": True}
         if not self.repeatable:
             history = await self._call(bot, "GET", f"/api/sessions/{quote(session, safe='')}/messages")
             body["session_id"] = history["session_id"]
@@ -128,13 +133,13 @@ class HermesTransport:
         seconds = SECONDS_TO_ANSWER if self.repeatable else _SECONDS_FOR_ONE_CHANCE
 
         async def send() -> str:
-            headers = {"Idempotency-Key": f"retinue-{letter.id}"}
+            headers = {"Idempotency-Key": f"retinue-{message.id}"}
             run = await self._call(bot, "POST", "/v1/runs", seconds, json=body, headers=headers)
-            return Step(id=run["run_id"], state="queued").id
+            return TurnReport(id=run["run_id"], state=State.QUEUED).id
 
         return send
 
-    async def follow(self, bot: str, request: str) -> AsyncGenerator[Report | Progress]:
+    async def follow(self, bot: str, request: str) -> AsyncGenerator[Report | LiveEvent]:
         """The events give words and approvals, and can be had only once. The status gives the rest."""
         run = HermesRun(bot, request)
         while (status := await self._call(bot, "GET", f"/v1/runs/{request}"))["status"] == "queued":
@@ -142,7 +147,7 @@ class HermesTransport:
             await asyncio.sleep(_SECONDS_BETWEEN_POLLS)
         yield run.report(status)
         path, headers = self._address(bot, f"/v1/runs/{request}/events")
-        with suppress(NotFound, Slow):
+        with suppress(NotFound, SlowToAnswer):
             async for event in self._link.events(path, _SILENCE, headers=headers):
                 for news in run.event(event):
                     yield news
@@ -154,5 +159,10 @@ class HermesTransport:
         with suppress(NotFound, Conflict):  # It has ended.
             await self._call(bot, "POST", f"/v1/runs/{request}/stop", json={})
 
-    async def answer(self, bot: str, request: str, ask: str, answer: Params) -> None:
-        await self._call(bot, "POST", f"/v1/runs/{request}/approval", json=answer | HermesRun.binding(ask))
+    async def answer(self, bot: str, request: str, ask: str, answer: Answer) -> None:
+        body = {"choice": answer.choice} | HermesRun.binding(ask)
+        await self._call(bot, "POST", f"/v1/runs/{request}/approval", json=body)
+
+    async def delete_room(self, bot: str, room: str) -> None:
+        if session := await self._find_session(bot, f"Retinue {room}"):
+            await self._call(bot, "DELETE", f"/api/sessions/{quote(session, safe='')}")

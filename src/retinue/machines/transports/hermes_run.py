@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from ...hermes.documents import dig
 from ...hermes.rpc import Params
 from ...turns.failures import explain
+from ...turns.states import Reason, State
 from ...turns.turn import is_silence
-from ..protocol import Approval, Ask, Progress, Report, Spent, State, Step
+from ..protocol import Approval, AskReport, LiveEvent, Report, Spent, TurnReport
 
 _STATES: dict[str, State] = {
-    "queued": "queued",
-    "waiting_for_approval": "waiting",
-    "completed": "done",
-    "failed": "failed",
-    "cancelled": "stopped",
-    "interrupted": "interrupted",
+    "queued": State.QUEUED,
+    "waiting_for_approval": State.WAITING,
+    "completed": State.DONE,
+    "failed": State.FAILED,
+    "cancelled": State.STOPPED,
+    "interrupted": State.INTERRUPTED,
 }
 _UNBOUND = "unbound-"
 
@@ -25,7 +26,7 @@ _UNBOUND = "unbound-"
 class HermesRun:
     def __init__(self, bot: str, id: str) -> None:
         self._bot, self._id = bot, id
-        self._asks: list[Ask] = []
+        self._asks: list[AskReport] = []
         self._tools: list[str] = []
 
     @staticmethod
@@ -33,40 +34,44 @@ class HermesRun:
         """What ties an answer to its command, where Hermes has given that an id."""
         return {} if ask.startswith(_UNBOUND) else {"request_id": ask}
 
-    def _ask(self, request: Params) -> Ask:
+    def _ask(self, request: Params) -> AskReport:
         # Without an id Hermes settles its oldest command, so with two waiting a yes could hit the wrong one.
-        doubtful = not request.get("request_id") and self._asks
+        is_ambiguous = not request.get("request_id") and self._asks
         approval = Approval(
             command=request.get("command") or "",
             description=request.get("description") or "",
-            choices=["deny"] if doubtful else request.get("choices") or ["once", "deny"],
+            choices=["deny"] if is_ambiguous else request.get("choices") or ["once", "deny"],
         )
         id = request.get("request_id") or _UNBOUND + secrets.token_hex(4)
-        return Ask(id=id, turn=self._id, data=approval)
+        return AskReport(id=id, turn=self._id, data=approval)
 
     def report(self, status: Params) -> Report:
         output = str(status.get("output") or "")
-        state = _STATES.get(status["status"], "running")
-        step = Step(id=self._id, state=state, reply="" if state != "done" or is_silence(output) else output)
-        asks = [self._ask(status["approval"])] if step.state == "waiting" and status.get("approval") else []
-        if step.state == "failed":
+        state = _STATES.get(status["status"], State.RUNNING)
+        turn = TurnReport(
+            id=self._id, state=state, reply="" if state is not State.DONE or is_silence(output) else output
+        )
+        asks = (
+            [self._ask(status["approval"])] if turn.state is State.WAITING and status.get("approval") else []
+        )
+        if turn.state is State.FAILED:
             said = " ".join(str(status.get("error")).split())[:300]
-            step.reason, step.detail = (
-                explain(self._bot, "", said)[0],
+            turn.reason, turn.detail = (
+                explain(self._bot, "", said).reason,
                 f"Hermes could not finish the turn. ({said})",
             )
-        elif step.state == "interrupted":
-            step.reason, step.detail = (
-                "interrupted",
+        elif turn.state is State.INTERRUPTED:
+            turn.reason, turn.detail = (
+                Reason.INTERRUPTED,
                 "The turn was cut off, and may have done part of its work.",
             )
-        elif step.state == "waiting":
-            step.reason, step.detail = "approval", "Waiting for an approval."
+        elif turn.state is State.WAITING:
+            turn.reason, turn.detail = Reason.APPROVAL, "Waiting for an approval."
         tokens = dig(status, "usage", "total_tokens")
         spent = [Spent(seq=1, turn=self._id, tokens=tokens)] if tokens else []
-        return Report(turns=[step], asks=asks, spent=spent)
+        return Report(turns=[turn], asks=asks, spent=spent)
 
-    def event(self, event: Params) -> Iterator[Report | Progress]:
+    def event(self, event: Params) -> Iterator[Report | LiveEvent]:
         name = event.get("event")
         if name == "approval.request":
             self._asks = [self._ask(event)]
@@ -75,10 +80,10 @@ class HermesRun:
             self._asks = []
             yield self.report({"status": "running"})
         if name == "message.delta":
-            yield Progress(type="message.delta", payload={"text": event["delta"]})
+            yield LiveEvent(type="message.delta", payload={"text": event["delta"]})
         elif name == "tool.started":
             self._tools.append(id := secrets.token_hex(4))
             tool = {"tool_id": id, "name": str(event["tool"]), "context": str(event.get("preview") or "")}
-            yield Progress(type="tool.start", payload=tool)
+            yield LiveEvent(type="tool.start", payload=tool)
         elif name == "tool.completed" and self._tools:
-            yield Progress(type="tool.complete", payload={"tool_id": self._tools.pop(0)})
+            yield LiveEvent(type="tool.complete", payload={"tool_id": self._tools.pop(0)})

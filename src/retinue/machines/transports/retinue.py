@@ -1,4 +1,4 @@
-"""Another Retinue, over the routes in `api/peer.py`."""
+"""Another Retinue, over the routes in `peer_routes.py`."""
 
 from __future__ import annotations
 
@@ -7,17 +7,27 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from ...hermes.rpc import Params
-from ..errors import Away
+from ...turns.asks import Answer
+from ..errors import Unreachable
 from ..link import SECONDS_TO_ANSWER, Link
-from ..protocol import SECONDS_BETWEEN_PINGS, Letter, Page, Presence, Progress, Report, Step
+from ..protocol import (
+    SECONDS_BETWEEN_PINGS,
+    Bot,
+    LiveEvent,
+    MachineKind,
+    Page,
+    PeerMessage,
+    Presence,
+    Report,
+    TurnReport,
+)
 
 _SILENCE = SECONDS_BETWEEN_PINGS + SECONDS_TO_ANSWER
 _SECONDS_TO_STOP = 20
 
 
 class RetinueTransport:
-    kind = "retinue"
+    kind: MachineKind = "retinue"
     repeatable = True
 
     def __init__(self, link: Link, headers: Callable[[], dict[str, str]]) -> None:
@@ -29,21 +39,21 @@ class RetinueTransport:
 
     async def watch(self, again: asyncio.Event, after: int | None) -> AsyncGenerator[Presence]:
         """Only the bots that changed are sent, beside the names of all."""
-        known: dict[str, Any] = {}
+        known: dict[str, Bot] = {}
         presence = None
         options = {"headers": self._headers(), "params": {} if after is None else {"after": after}}
         async for frame in self._link.events("/api/peer/presence", _SILENCE, **options):
             if frame:
                 presence = Presence.model_validate(frame)
                 known |= {bot.name: bot for bot in presence.bots}
-                known = {name: known[name] for name in frame["names"]}
+                known = {name: known[name] for name in presence.names}
                 presence.bots = list(known.values())
             elif presence:
                 presence.events = []
             if presence:
                 yield presence
 
-    async def prepare(self, letter: Letter, files: list[Path]) -> Callable[[], Awaitable[str]]:
+    async def prepare(self, message: PeerMessage, files: list[Path]) -> Callable[[], Awaitable[str]]:
         ids = []
         for file in files:
             content = await asyncio.to_thread(file.read_bytes)
@@ -52,25 +62,28 @@ class RetinueTransport:
             )
 
         async def send() -> str:
-            body = letter.model_dump() | {"attachments": ids}
-            return Step.model_validate(await self.call("POST", "/peer/letters", json=body)).id
+            body = message.model_dump() | {"attachments": ids}
+            return TurnReport.model_validate(await self.call("POST", "/peer/letters", json=body)).id
 
         return send
 
-    async def follow(self, bot: str, request: str) -> AsyncGenerator[Report | Progress]:
+    async def follow(self, bot: str, request: str) -> AsyncGenerator[Report | LiveEvent]:
         path = f"/api/peer/requests/{request}"
         async for frame in self._link.events(path, _SILENCE, headers=self._headers()):
             if frame:
-                yield (Report if "turns" in frame else Progress).model_validate(frame)
-        raise Away(f"{self._link.name} cannot be reached (it closed the connection).")
+                yield (Report if "turns" in frame else LiveEvent).model_validate(frame)
+        raise Unreachable(f"{self._link.name} cannot be reached (it closed the connection).")
 
     async def stop(self, bot: str, request: str) -> None:
         await self.call("POST", f"/peer/requests/{request}/stop", _SECONDS_TO_STOP)
 
-    async def answer(self, bot: str, request: str, ask: str, answer: Params) -> None:
-        await self.call("POST", f"/peer/asks/{ask}", json=answer)
+    async def answer(self, bot: str, request: str, ask: str, answer: Answer) -> None:
+        await self.call("POST", f"/peer/asks/{ask}", json=vars(answer))
 
-    async def carry_on(self, request: str) -> None:
+    async def delete_room(self, bot: str, room: str) -> None:
+        await self.call("DELETE", f"/peer/bots/{bot}/rooms/{room}", _SECONDS_TO_STOP)
+
+    async def lift_limit(self, request: str) -> None:
         await self.call("POST", f"/peer/requests/{request}/continue")
 
     async def widen_share(self, request: str, turns: int) -> None:

@@ -1,0 +1,87 @@
+"""Routes for the bots on this machine and the main model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Body
+
+from ..hermes.home import Home
+from ..hermes.sessions import SessionSummary
+from ..identifiers import ChatId
+from ..store.events import Empty
+from ..turns.core import Core
+from . import connect, sessions
+from .directory import Directory
+from .roster import Bot, RemoteBot, Roster
+from .service import BotDetails, BotEdit, BotService, CreatedBot
+
+
+@dataclass(frozen=True)
+class BotList:
+    bots: list[RemoteBot | Bot]
+    seq: int
+
+
+@dataclass(frozen=True)
+class SessionList:
+    sessions: list[SessionSummary]
+
+
+@dataclass(frozen=True)
+class OpenedSession:
+    chat: ChatId
+
+
+@dataclass(frozen=True)
+class ModelReply:
+    reply: str
+
+
+def add_routes(
+    api: APIRouter, core: Core, home: Home, roster: Roster, directory: Directory, bots: BotService
+) -> None:
+    @api.get("/bots")
+    async def list_bots() -> BotList:
+        return BotList(directory.all(), core.events.seq)
+
+    @api.get("/bots/{name}")
+    async def show_bot(name: str) -> BotDetails:
+        return bots.details(name)
+
+    @api.patch("/bots/{name}")
+    async def edit_bot(name: str, form: BotEdit) -> Bot:
+        return await bots.edit(name, form)
+
+    @api.delete("/bots/{name}")
+    async def delete_bot(name: str) -> Empty:
+        await bots.delete(name)
+        return Empty()
+
+    @api.post("/bots/{source}/duplicate", status_code=201)
+    async def duplicate_bot(source: str, name: Annotated[str | None, Body(embed=True)] = None) -> CreatedBot:
+        return await bots.duplicate(source, name)
+
+    @api.get("/bots/{name}/sessions")
+    async def list_other_sessions(name: str) -> SessionList:
+        return SessionList(sessions.listing(core, home.profile(directory.resolve_local(name))))
+
+    @api.post("/bots/{name}/sessions", status_code=201)
+    async def open_session(
+        name: str, session: Annotated[str | None, Body(embed=True)] = None
+    ) -> OpenedSession:
+        """The chat for one of the bot's other Hermes sessions, or for a new one."""
+        return OpenedSession(sessions.chat_for(core, home.profile(directory.resolve_local(name)), session))
+
+    @api.get("/model")
+    async def show_model() -> connect.ModelState:
+        return connect.model_state(home)
+
+    @api.put("/model")
+    async def connect_model(form: connect.ModelForm) -> connect.ConnectedModel:
+        return await connect.connect(home, roster, form)
+
+    @api.post("/model/test")
+    async def try_model() -> ModelReply:
+        return ModelReply(await connect.try_model(home.main))

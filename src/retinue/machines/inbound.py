@@ -1,0 +1,127 @@
+"""Messages from other machines, as turns here. Their author is always someone on that machine."""
+
+from __future__ import annotations
+
+from ..bots.directory import Directory
+from ..bots.roster import Roster
+from ..errors import Conflict, NotFound, RetinueError, RetryLater
+from ..hermes.backend import Prompt
+from ..hermes.documents import as_text
+from ..identifiers import BotName, ChatId
+from ..messaging.uploads import Uploads
+from ..turns.core import Core
+from ..turns.dispatcher import Dispatcher
+from ..turns.payloads import Compact, DirectMessage, FromPeer, Outgoing, Payload
+from ..turns.requests import Allowance
+from ..turns.turn import Ending, Origin, Source, Turn
+from . import wording
+from .keys import PeerIdentity, Scope
+from .protocol import PeerMessage
+
+_MAX_WAITING = 1000
+
+
+def _key(peer: PeerIdentity, id: str) -> str:
+    return f"guest/{peer.name}/{id}"
+
+
+def message_id(turn: Turn, peer: PeerIdentity) -> str | None:
+    """The id that the peer gave the message which became this turn, if the peer sent it."""
+    return turn.key.removeprefix(_key(peer, "")) if turn.key and turn.key.startswith(_key(peer, "")) else None
+
+
+class InboundMessages:
+    def __init__(
+        self, core: Core, roster: Roster, directory: Directory, dispatcher: Dispatcher, uploads: Uploads
+    ) -> None:
+        self._core, self._roster, self._directory = core, roster, directory
+        self._dispatcher, self._uploads = dispatcher, uploads
+        core.prompts.register(FromPeer, self._prompt)
+
+    def bot(self, name: str) -> BotName:
+        """Another machine names a bot by its exact name, never by its title."""
+        if name not in self._roster.bots:
+            raise NotFound(f"There is no bot {name[:80]!r}. Check the name.")
+        return BotName(name)
+
+    def receive(self, peer: PeerIdentity, message: PeerMessage) -> tuple[Turn, bool]:
+        """Queue a message, and return its turn and whether it had come before."""
+        core, key = self._core, _key(peer, message.id)
+        peer.require(Scope.MESSAGE)
+        if known := core.turns.with_key(key):
+            # Its bot may have been renamed or deleted since.
+            for_another = (
+                known.bot != message.bot and message.bot in self._roster.bots and not known.bot.is_deleted
+            )
+            if for_another or known.text not in ("", as_text(message.text)):
+                raise Conflict("That key was used for another message. Give each message its own.")
+            return known, True
+        bot = self.bot(message.bot)
+        if core.turns.count_waiting_of_peer(peer.name) >= _MAX_WAITING:
+            raise RetryLater(
+                f"{_MAX_WAITING:,} messages from this machine are waiting. Send more when they have run."
+            )
+        chat, payload = ChatId(bot), self._payload(peer, message)
+        with core.db.transaction():
+            if message.room:
+                chat = ChatId.of_member(bot, message.room, peer.name)
+                core.chats.ensure(chat, bot, title=f"Retinue {message.room} on {peer.name}")
+            turn = core.queue.add(
+                bot,
+                chat,
+                payload,
+                Origin(Source.MACHINE, peer=peer.name),
+                message.author(peer.name),
+                message.text,
+                key=key,
+                allowance=Allowance(message.hops_left, message.turns_left),
+            )
+            if message.stopped:
+                core.queue.cancel(turn.request)
+        return turn, False
+
+    def _payload(self, peer: PeerIdentity, message: PeerMessage) -> Payload:
+        files = self._uploads.checked(message.text, message.attachments)
+        if message.kind == "compact":
+            peer.require(Scope.MANAGE)
+            return Compact()
+        if message.kind == "dm" and message.sender:
+            return DirectMessage(files, askers=(BotName.on(peer.name, message.sender),))
+        return FromPeer(files)
+
+    def _prompt(self, turn: Turn, payload: FromPeer) -> Prompt:
+        prompt = Prompt(wording.peer_message(turn.author, turn.text))
+        self._uploads.attach(prompt, payload.attachments)
+        if turn.chat.room:
+            prompt.briefing = wording.remote_room(self._directory.handles.teammates[turn.bot])
+        return prompt
+
+    def root(self, peer: PeerIdentity, id: str) -> Turn:
+        """The first turn of a request that the peer began, or with a manage key of any request."""
+        turn = self._core.turns.find(id)
+        if turn and turn.request == id and (peer.manages or message_id(turn, peer)):
+            return turn
+        raise NotFound(f"There is no run {id[:80]!r} from this machine. Check the id.")
+
+    def note_collected(self, peer: PeerIdentity, request: str, id: str) -> None:
+        turn = self._core.turns.get(id)
+        if not isinstance(turn.payload, Outgoing) or turn.request != request or turn.origin.peer != peer.name:
+            raise RetinueError("That is no message for this machine. Check the id.")
+        self._core.queue.finish(id, Ending.done())
+
+    def widen_share(self, peer: PeerIdentity, request: str, share: int) -> None:
+        if not message_id(self.root(peer, request), peer):
+            raise RetinueError("That is no request of this machine. Check the id.")
+        with self._core.db.transaction():
+            self._core.requests.widen_share(request, share)
+            self._core.queue.readmit(request)
+
+    async def delete_room(self, peer: PeerIdentity, bot: str, room: str) -> None:
+        """Delete a bot's own chat for a room that the peer has disbanded."""
+        peer.require(Scope.MESSAGE)
+        self._core.delete_chats([ChatId.of_member(bot, room, peer.name)])
+        await self._dispatcher.sessions_deleted()
+
+    async def stop_all(self, machine: str) -> None:
+        """Stop the requests that a machine began."""
+        await self._dispatcher.stop({turn.request for turn in self._core.turns.open_of_peer(machine)})

@@ -1,0 +1,154 @@
+"""The routes that another Retinue calls, with its keys."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request
+from pydantic import BaseModel
+
+from ..access.owner import OWNER
+from ..bots.names import free_name
+from ..errors import Conflict, NotFound, SignInRequired
+from ..messaging.uploads import Uploads
+from ..responses import Awake, EventStream, Stopped
+from ..store.database import to_json
+from ..store.events import Empty
+from ..turns.asks import Answer, AskKind
+from ..turns.core import Core
+from ..turns.dispatcher import Dispatcher
+from ..turns.payloads import Attachment
+from ..turns.states import State
+from .errors import Locked
+from .inbound import InboundMessages
+from .keys import Keys, PeerIdentity, Scope
+from .protocol import Count, LiveEvent, Name, Page, PeerMessage, Presence, Report
+from .reports import Reports
+
+
+class Pairing(BaseModel):
+    name: Name
+    scopes: list[Scope]
+    replace: bool = False  # The owner chose the name, and means the machine that has it.
+
+
+@dataclass(frozen=True)
+class Receipt:
+    id: str
+    state: State
+
+
+async def _peer(request: Request) -> PeerIdentity:
+    peer: PeerIdentity | None = request.state.peer
+    if not peer:
+        raise SignInRequired(
+            "This is for other machines, and needs a key. `retinue key grant NAME` gives one."
+        )
+    return peer
+
+
+ThePeer = Annotated[PeerIdentity, Depends(_peer)]
+
+
+def _stream(frames: AsyncIterator[BaseModel | None]) -> EventStream:
+    """A frame of None is a ping."""
+    bodies = (frame.model_dump(exclude_unset=True) if frame else {} async for frame in frames)
+    return EventStream(f"data: {to_json(body)}\n\n" async for body in bodies)
+
+
+def add_routes(
+    api: APIRouter,
+    core: Core,
+    dispatcher: Dispatcher,
+    keys: Keys,
+    inbound: InboundMessages,
+    reports: Reports,
+    uploads: Uploads,
+) -> None:
+    @api.post("/peer/pair", dependencies=OWNER)
+    async def pair(form: Pairing, request: Request) -> dict[Scope, str]:
+        """Trade the owner's password for keys. Two machines with one host name must not take each other's."""
+        peer, taken = request.state.peer, set() if form.replace else {key.name for key in keys.all()}
+        name = peer.name if peer and not form.replace else free_name(form.name[:56], taken)
+        return {scope: keys.grant(name, scope, replace=True) for scope in dict.fromkeys(form.scopes)}
+
+    @api.get("/peer/presence", response_class=EventStream, response_model=Presence, status_code=200)
+    async def follow_presence(_: ThePeer, request: Request, after: Count | None = None) -> EventStream:
+        return _stream(reports.presence(partial(keys.identify, request.headers), after))
+
+    @api.post("/peer/letters", status_code=202)
+    async def receive_message(message: PeerMessage, peer: ThePeer) -> Receipt:
+        turn, _ = inbound.receive(peer, message)
+        return Receipt(turn.id, turn.state)
+
+    @api.post("/peer/uploads", status_code=201)
+    async def receive_file(name: str, peer: ThePeer, request: Request) -> Attachment:
+        peer.require(Scope.MESSAGE)
+        return uploads.save(name, await request.body())
+
+    @api.get(
+        "/peer/requests/{id}", response_class=EventStream, response_model=Report | LiveEvent, status_code=200
+    )
+    async def follow_request(id: str, peer: ThePeer, request: Request) -> EventStream:
+        return _stream(reports.request(partial(keys.identify, request.headers), inbound.root(peer, id).id))
+
+    @api.post("/peer/requests/{id}/stop")
+    async def stop_peer_request(id: str, peer: ThePeer) -> Empty:
+        await dispatcher.stop([inbound.root(peer, id).id])
+        return Empty()
+
+    @api.post("/peer/requests/{id}/continue")
+    async def continue_peer_request(id: str, peer: ThePeer) -> Empty:
+        with suppress(Conflict):  # What was held is on another machine.
+            core.queue.lift_limit(inbound.root(peer, id).id, past_share=False)
+        return Empty()
+
+    @api.post("/peer/requests/{id}/share/{turns}")
+    async def widen_share(id: str, turns: Count, peer: ThePeer) -> Empty:
+        """The peer lets its request have this many turns in all."""
+        inbound.widen_share(peer, id, turns)
+        return Empty()
+
+    @api.post("/peer/requests/{id}/collected/{turn}")
+    async def note_collected(id: str, turn: str, peer: ThePeer) -> Empty:
+        """The peer has stored a message that a bot here left for it."""
+        inbound.note_collected(peer, id, turn)
+        return Empty()
+
+    @api.post("/peer/asks/{id}")
+    async def answer_for_owner(id: str, answer: Answer, peer: ThePeer) -> Empty:
+        """A bot can read a stored key, so a yes needs the one that only the owner's password gives."""
+        peer.require(Scope.MANAGE)
+        ask = core.asks.get(id)
+        if ask.kind is AskKind.BUDGET or ask.is_remote:
+            raise NotFound("That can be answered only on the machine that asks.")
+        if ask.needs_owner(answer) and Scope.APPROVE not in peer.scopes:
+            raise Locked(
+                "A stored key cannot approve a command. Unlock this machine with its owner's password."
+            )
+        await core.asks.answer(id, answer)
+        return Empty()
+
+    @api.get("/peer/bots/{name}/entries")
+    async def list_entries(name: str, peer: ThePeer, after: Count = 0) -> Page:
+        return await reports.entries(peer, inbound.bot(name), after)
+
+    @api.post("/peer/bots/{name}/wake")
+    async def wake_for_peer(name: str, _: ThePeer) -> Awake:
+        return Awake(dispatcher.wake(inbound.bot(name), name))
+
+    @api.post("/peer/bots/{name}/stop")
+    async def stop_for_owner(name: str, peer: ThePeer) -> Stopped:
+        peer.require(Scope.MANAGE)
+        await dispatcher.stop(requests := core.turns.requests_in(inbound.bot(name)))
+        return Stopped(sorted(requests))
+
+    @api.delete("/peer/bots/{name}/rooms/{room}")
+    async def delete_peer_room(name: str, room: str, peer: ThePeer) -> Empty:
+        """The peer has disbanded a room of its own, in which this bot was a member."""
+        await inbound.delete_room(peer, inbound.bot(name), room)
+        return Empty()

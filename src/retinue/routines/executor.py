@@ -1,0 +1,258 @@
+"""The executor for routines' runs. It works in the server, and in a process that Hermes has started."""
+
+from __future__ import annotations
+
+import asyncio
+import fcntl
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ..errors import RetinueError, StorageUnavailable
+from ..hermes.cron import Job
+from ..hermes.profiles import Profile
+from ..hermes.rpc import ConnectionClosed, Params, RpcError
+from ..paths import data_dir, is_locked
+from ..turns.core import BOT_RENAMED, BotRenamed, Core
+from ..turns.dispatcher import Executor, TurnFilter
+from ..turns.failures import explain
+from ..turns.payloads import RoutineRun
+from ..turns.queue import TURN_FINISHED
+from ..turns.states import STARTED, UNSTARTED, Reason, State
+from ..turns.turn import OWN_FAULT, STOPPED, Ending, Turn, clip, is_silence
+from ..workers.orphans import mark_for, sweep, sweep_in_thread
+from ..workers.pool import Pool
+from ..workers.starter import Starter, call_for
+from .runs import Delivery, Denial, Runs
+
+log = logging.getLogger(__name__)
+SECONDS_TO_LOAD = 120
+_MOST_AT_ONCE = 4
+_MOST_DENIALS = 20
+_CUT_OFF = Ending.interrupted("The run was cut off, and may have done part of its work. Retry runs it again.")
+_HANGS = Ending.failed(
+    Reason.OFFLINE,
+    f"Hermes did not load in {SECONDS_TO_LOAD} s. A plugin of the bot may hang. Switch that off, then retry.",
+)
+
+
+def _lock_file(root: Path, id: str) -> Path:
+    """Whichever process executes a run holds a lock on this file."""
+    return data_dir(root) / f"run-{id}.lock"
+
+
+def is_executed(root: Path, turn: Turn) -> bool:
+    return is_locked(_lock_file(root, turn.id))
+
+
+def recover(core: Core, runs: Runs, root: Path, turn: Turn) -> None:
+    """Settle a started run whose process has gone. One that had done nothing yet is queued again."""
+    sweep([mark_for(root, turn.id)])
+    _lock_file(root, turn.id).unlink(missing_ok=True)
+    if runs.get(turn.id).begun:
+        runs.finish(turn.id, _CUT_OFF)
+    else:
+        core.queue.set_state(turn.id, State.QUEUED)
+
+
+class RunExecution:
+    """One run, from its start to its end. Only the server has a `starter`, and can ask the owner."""
+
+    def __init__(self, core: Core, runs: Runs, profile: Profile, id: str, starter: Starter | None) -> None:
+        self._core, self._runs, self._starter = core, runs, starter
+        self.id, self.profile = id, profile
+        self._lock = ExitStack()
+        self._loading = asyncio.timeout(None)
+        self._has_script = False
+
+    def claim(self) -> bool:
+        """Take the run for this process, unless another has or it may not start now."""
+        core, path = self._core, _lock_file(self.profile.root, self.id)
+        with ExitStack() as lock:
+            with core.db.transaction():
+                turn = core.turns.get(self.id)
+                if turn.state not in UNSTARTED or core.turns.is_busy(turn.chat, turn.payload.lane or ""):
+                    return False
+                if core.hold_if_over_budget(turn):
+                    return False
+                fcntl.flock(lock.enter_context(path.open("w")), fcntl.LOCK_EX)
+                lock.callback(path.unlink, missing_ok=True)
+                core.queue.set_state(self.id, State.RUNNING)
+            self._lock = lock.pop_all()
+        return True
+
+    def release(self) -> None:
+        self._lock.close()
+
+    async def run(self, job: Job) -> tuple[Ending, Delivery]:
+        """Run the job, and return how it ended. Cancelling the call ends the run's processes."""
+        self._has_script, mark = bool(job.own_script), mark_for(self.profile.root, self.id)
+        previous = self._runs.previous_result(self._runs.get(self.id)) if job.remembers else ""
+        arguments = {"job": job.record | {"script": job.own_script}, "previous": previous}
+        try:
+            async with asyncio.timeout(SECONDS_TO_LOAD) as self._loading:
+                outcome = await call_for(
+                    self._starter, self.profile, mark, "routine_run.run", arguments, self._answer
+                )
+            return self._ending(outcome)
+        except TimeoutError:
+            return _HANGS, Delivery.NONE
+        except (RetinueError, OSError) as error:
+            return explain(self.profile.name, "", str(error)), Delivery.NONE
+        except ConnectionClosed:
+            return _CUT_OFF, Delivery.NONE
+        except Exception:
+            log.exception("Run %s failed", self.id)
+            return OWN_FAULT, Delivery.NONE
+        finally:
+            await sweep_in_thread(mark)
+
+    async def _answer(self, method: str, params: Params) -> Params:
+        db, agreed = self._core.db, True
+        if method == "loaded":
+            self._loading.reschedule(None)
+            # The job's own script runs before any model call.
+            agreed = await db.retry(self._begin) if self._has_script else True
+        elif method == "admit":
+            agreed = await self._admit() and await db.retry(self._begin)
+        elif method == "spent":
+            self._core.record_spending(self.id, params["tokens"], params["cost"])
+        elif method == "denied":
+            await db.retry(partial(self._note_denial, params["command"], params["earlier"]))
+        if not agreed:
+            raise RpcError(4030, "The run is stopped or over its budget.")
+        return {}
+
+    async def _admit(self) -> bool:
+        core = self._core
+        if (
+            not self._starter
+            and (turn := core.turns.find(self.id))
+            and (spent := core.budgets.exceeded(turn))
+        ):
+            ending = Ending.failed(Reason.BUDGET, f"{spent.cause} Retinue was not running to ask you.")
+            await core.db.retry(partial(self._runs.finish, self.id, ending))
+        return await core.admit_call(self.id)
+
+    def _begin(self) -> bool:
+        """Note that the run must never start again by itself, and return whether it is still on."""
+        if not (run := self._runs.find(self.id)) or not self._core.turns.get(self.id).is_started:
+            return False
+        if not run.begun:
+            self._runs.save(replace(run, begun=True))
+        return True
+
+    def _note_denial(self, command: str, earlier: list[str]) -> None:
+        run, hide = self._runs.get(self.id), self.profile.secrets.hide
+        if all(denial.command != hide(command) for denial in run.denied) and len(run.denied) < _MOST_DENIALS:
+            denial = Denial(hide(command), [hide(one)[:1000] for one in earlier])
+            self._runs.save(replace(run, denied=[*run.denied, denial]))
+
+    def _ending(self, outcome: Params) -> tuple[Ending, Delivery]:
+        result, error, unsent = (
+            self.profile.secrets.hide(outcome[key]) for key in ("result", "error", "unsent")
+        )
+        if error:
+            return explain(self.profile.name, "", error), Delivery.NONE
+        if is_silence(result):
+            return Ending.done(), Delivery.SILENT
+        detail = unsent and f"Hermes could not send it to the job's own target. ({unsent[:300]})"
+        return Ending.done(clip(result), detail), Delivery.PENDING
+
+
+class RoutineExecutor(Executor):
+    """Runs a few routines at a time, each in a process of its own."""
+
+    def __init__(
+        self,
+        core: Core,
+        runs: Runs,
+        root: Path,
+        pool: Pool,
+        starter: Starter,
+        current_job: Callable[[str, str], Job | None],
+        refresh_bots: Callable[[], object],
+    ) -> None:
+        super().__init__()
+        self._core, self._runs, self._root, self._pool, self._starter = core, runs, root, pool, starter
+        self._current_job, self._refresh_bots = current_job, refresh_bots
+        self._tasks: dict[RunExecution, asyncio.Task[None]] = {}
+        core.events.on(TURN_FINISHED, self._on_finished)
+        core.events.on(BOT_RENAMED, self._on_renamed)
+
+    def accepts(self, turn: Turn) -> bool:
+        return isinstance(turn.payload, RoutineRun)
+
+    def is_running(self, turn: Turn) -> bool:
+        return is_executed(self._root, turn)
+
+    def recover(self, turn: Turn) -> None:
+        recover(self._core, self._runs, self._root, turn)
+
+    def start(self, turns: Sequence[Turn]) -> None:
+        if not turns:
+            return
+        if self._refresh_bots():
+            self.notify_ready()  # The turns may be another bot's now, or have ended.
+            return
+        running = sum(map(self.accepts, self._core.turns.in_states(State.RUNNING)))
+        for turn in turns[: max(0, min(self._pool.worker_slots, _MOST_AT_ONCE) - running)]:
+            run, profile = self._runs.get(turn.id), Profile(self._root, turn.bot)
+            if (execution := RunExecution(self._core, self._runs, profile, turn.id, self._starter)).claim():
+                job = self._current_job(run.bot, run.routine) or Job(run.job)
+                self._tasks[execution] = task = asyncio.create_task(self._run(execution, job))
+                task.add_done_callback(partial(self._on_task_done, execution))
+
+    async def _run(self, execution: RunExecution, job: Job) -> None:
+        ending, delivery = await execution.run(job)
+        with suppress(StorageUnavailable, OSError):
+            self._refresh_bots()  # If its bot has been deleted, that is why it failed.
+        await self._core.db.retry(partial(self._runs.finish, execution.id, ending, delivery))
+
+    def _on_task_done(self, execution: RunExecution, _: object) -> None:
+        del self._tasks[execution]
+        execution.release()
+        self.notify_ready()
+
+    def _cancel(self, id: str) -> None:
+        for execution, task in self._tasks.items():
+            if execution.id == id:
+                if task is not asyncio.current_task() and not task.cancelling():
+                    task.cancel()
+                return
+        if is_locked(_lock_file(self._root, id)):  # Another process runs it, and ends when its child does.
+            sweep([mark_for(self._root, id)])
+
+    def _on_finished(self, turn: Turn) -> None:
+        if self.accepts(turn):
+            self._core.db.after_commit(partial(self._cancel, turn.id))
+
+    def _on_renamed(self, bot: BotRenamed) -> None:
+        for turn in filter(self.accepts, self._core.turns.open_of_bot(bot.new)):
+            self._core.db.after_commit(partial(self._cancel, turn.id))
+
+    async def stop(self, chosen: TurnFilter) -> None:
+        ids = {
+            turn.id for turn in self._core.turns.in_states(*STARTED) if self.accepts(turn) and chosen(turn)
+        }
+        for id in ids:
+            self._core.db.eventually(partial(self._core.queue.finish, id, STOPPED))
+            self._cancel(id)
+        await self._join(lambda execution: execution.id in ids)
+
+    async def _join(self, chosen: Callable[[RunExecution], bool]) -> None:
+        if tasks := [task for execution, task in self._tasks.items() if chosen(execution)]:
+            await asyncio.wait(tasks)
+
+    async def close(self) -> None:
+        ids = [execution.id for execution in self._tasks]
+        for id in ids:
+            self._cancel(id)
+        await self._join(lambda _: True)
+        with suppress(StorageUnavailable):  # The next server does the same.
+            for turn in filter(None, map(self._core.turns.find, ids)):
+                if turn.is_started:
+                    self.recover(turn)

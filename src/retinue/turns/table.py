@@ -1,0 +1,252 @@
+"""The table of turns. Anyone may read it, and only the queue writes to it."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Collection
+from dataclasses import fields, replace
+from functools import lru_cache
+
+from ..errors import NotFound
+from ..identifiers import Author, BotName, ChatId
+from ..store.database import IN_LIST, Database, to_json
+from ..store.tables import parse
+from .payloads import PAYLOADS, Payload
+from .states import OPEN, RETRYABLE, STARTED, UNSTARTED, Activity, Kind, Reason, State
+from .turn import Origin, Progress, Turn
+
+_NAMES = [field.name for field in fields(Turn)]
+_UNCOUNTED = to_json([kind for kind, payload in PAYLOADS.items() if not payload.is_counted])
+_OF_BOT = "(chat = ?1 OR chat BETWEEN ?1 || ':' AND ?1 || ';') AND +bot = ?1"
+_HAS_FILES = """instr(payload, '"attachments"')"""
+
+
+def _among(states: Collection[State]) -> str:
+    return "state IN ({})".format(", ".join(f"'{state}'" for state in states))
+
+
+def _compact(value: Payload | Progress) -> str:
+    """JSON without the fields that have their default."""
+    defaults = {field.name: field.default for field in fields(value)}
+    return to_json({name: item for name, item in vars(value).items() if item != defaults[name]})
+
+
+@lru_cache(maxsize=512)
+def _details(kind: str, origin: str, payload: str, progress: str) -> dict[str, object]:
+    """Most turns have the same few, so each combination is parsed once."""
+    return {
+        "kind": Kind(kind),
+        "origin": parse(Origin, json.loads(origin)),
+        "payload": parse(PAYLOADS[Kind(kind)], json.loads(payload)),
+        "progress": parse(Progress, json.loads(progress)),
+    }
+
+
+def _decode(row: sqlite3.Row) -> Turn:
+    columns = dict(zip(_NAMES, row, strict=True))
+    columns |= _details(row["kind"], row["origin"], row["payload"], row["progress"])
+    columns |= {"bot": BotName(row["bot"]), "chat": ChatId(row["chat"]), "author": Author(row["author"])}
+    columns |= {"state": State(row["state"]), "reason": Reason(row["reason"])}
+    return Turn(**columns)
+
+
+def _encode(turn: Turn) -> dict[str, object]:
+    details = {"payload": _compact(turn.payload), "progress": _compact(turn.progress)}
+    return vars(turn) | details | {"origin": to_json(turn.origin), "lane": turn.payload.lane}
+
+
+def owner_key(chat: str, key: str | None) -> str | None:
+    """The key of a turn that the owner has sent to a chat with this key of their own."""
+    return key and f"person/{chat}/{key}"
+
+
+class Turns:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def _where(self, condition: str, *values: object) -> list[Turn]:
+        sql = f"SELECT {', '.join(_NAMES)} FROM turns WHERE {condition}"
+        return [_decode(row) for row in self._db.rows(sql, *values)]
+
+    def _in_states(self, states: Collection[State], condition: str = "1", *values: object) -> list[Turn]:
+        return self._where(f"{_among(states)} AND {condition} ORDER BY +seq", *values)
+
+    def find(self, id: str | None) -> Turn | None:
+        return next(iter(self._where("id = ?", id)), None)
+
+    def get(self, id: str) -> Turn:
+        if turn := self.find(id):
+            return turn
+        raise NotFound(f"There is no turn {id!r}. `retinue status` lists the unfinished ones.")
+
+    def with_key(self, key: str | None) -> Turn | None:
+        return next(iter(self._where("key = ?", key)), None) if key else None
+
+    def ids_in_requests(self, requests: Collection[str]) -> set[str]:
+        return set(self._db.column(f"SELECT id FROM turns WHERE request {IN_LIST}", to_json(list(requests))))
+
+    def in_states(self, *states: State) -> list[Turn]:
+        """Those in any of the states, oldest first."""
+        return self._in_states(states)
+
+    def held_for(self, reason: Reason) -> list[Turn]:
+        return self._in_states([State.HELD], "reason = ?", reason)
+
+    def of_request(self, request: str) -> list[Turn]:
+        return self._where("request = ? ORDER BY +seq", request)
+
+    def open_of_request(self, request: str) -> list[Turn]:
+        return self._in_states(OPEN, "request = ?", request)
+
+    def open_of_bot(self, bot: str) -> list[Turn]:
+        return self._in_states(OPEN, "bot = ?", bot)
+
+    def open_in(self, chat: str, lane: str = "") -> list[Turn]:
+        return self._in_states(OPEN, "chat = ? AND lane = ?", chat, lane)
+
+    def open_shown_in(self, chat: str) -> list[Turn]:
+        return self._in_states(OPEN, "? IN (chat, json_extract(payload, '$.room'))", chat)
+
+    def open_of_peer(self, machine: str) -> list[Turn]:
+        """The unfinished turns of the requests that a machine began."""
+        return self._in_states(OPEN, "json_extract(origin, '$.peer') = ?", machine)
+
+    def of_peer(self, machine: str, ids: Collection[str]) -> list[Turn]:
+        """Those among the turns that belong to a request which the machine began."""
+        return self._where(
+            f"id {IN_LIST} AND json_extract(origin, '$.peer') = ?", to_json(list(ids)), machine
+        )
+
+    def count_waiting_of_peer(self, machine: str) -> int:
+        sql = f"SELECT count(*) FROM turns WHERE {_among(UNSTARTED)} AND json_extract(origin, '$.peer') = ?"
+        return int(self._db.value(sql, machine))
+
+    def queued_for_machine(self, machine: str) -> list[Turn]:
+        return self._in_states([State.QUEUED], "bot GLOB ? AND lane IS NOT NULL", f"*@{machine}")
+
+    def caused_by(self, id: str) -> list[Turn]:
+        return self._where("parent = ?", id)
+
+    def with_children(self, ids: Collection[str]) -> list[Turn]:
+        """Those turns, and the ones that they caused."""
+        return self._where(f"id {IN_LIST} OR parent {IN_LIST}", *[to_json(list(ids))] * 2)
+
+    def next_in_line(self) -> list[Turn]:
+        """The first queued turn of each lane in which none has started, oldest first."""
+        first = "SELECT min(seq) FROM turns WHERE state = 'queued' AND lane IS NOT NULL GROUP BY chat, lane"
+        busy = (
+            f"SELECT 1 FROM turns other WHERE {_among(STARTED)} AND chat = turns.chat AND lane = turns.lane"
+        )
+        return self._where(f"seq IN ({first}) AND NOT EXISTS ({busy}) ORDER BY 1")
+
+    def is_busy(self, chat: str, lane: str = "") -> bool:
+        sql = f"SELECT 1 FROM turns WHERE {_among(STARTED)} AND chat = ? AND lane = ?"
+        return bool(self._db.value(sql, chat, lane))
+
+    def last_started(self, chat: str) -> Turn | None:
+        newest = "chat = ? AND started IS NOT NULL AND lane = '' ORDER BY seq DESC LIMIT 1"
+        return next(iter(self._where(newest, chat)), None)
+
+    def was_running(self, chats: Collection[str], at: float) -> bool:
+        """Whether a turn ran in one of the chats at that time."""
+        during = "?2 BETWEEN started AND coalesce(finished, ?2)"
+        sql = f"SELECT 1 FROM turns WHERE chat {IN_LIST} AND {during} LIMIT 1"
+        return bool(self._db.value(sql, to_json(list(chats)), at))
+
+    def activity(self, bot: str) -> Activity:
+        has = "SELECT 1 FROM turns WHERE state = ? AND bot = ? LIMIT 1"
+        return next((state for state in Activity if self._db.value(has, state, bot)), Activity.IDLE)
+
+    def requests_in(self, chat: str) -> set[str]:
+        """The unfinished requests that have had a turn in the chat."""
+        here = "SELECT 1 FROM turns other WHERE other.request = turns.request AND +other.chat = ?"
+        return set(
+            self._db.column(f"SELECT request FROM turns WHERE {_among(OPEN)} AND EXISTS ({here})", chat)
+        )
+
+    def endings(self, request: str) -> list[tuple[State, float | None]]:
+        """The state of each turn of the request, and when it ended."""
+        rows = self._db.rows("SELECT state, finished FROM turns WHERE request = ?", request)
+        return [(State(state), finished) for state, finished in rows]
+
+    def count_against_limit(self, request: str) -> int:
+        held = f"state = 'held' AND reason IN ('{Reason.LIMIT}', '{Reason.SHARE}')"
+        sql = f"SELECT count(*) FROM turns WHERE request = ? AND kind NOT {IN_LIST} AND NOT ({held})"
+        return int(self._db.value(sql, request, _UNCOUNTED))
+
+    def attachment_ids(self) -> set[str]:
+        files = "SELECT json_extract(value, '$.id') FROM turns, json_each(payload, '$.attachments')"
+        return set(self._db.column(f"{files} WHERE {_HAS_FILES}"))
+
+    def has_any_of(self, bot: str) -> bool:
+        return bool(self._db.value(f"SELECT 1 FROM turns WHERE {_OF_BOT} LIMIT 1", bot))
+
+    def unannounced(self) -> list[Turn]:
+        """Those that another process has changed."""
+        return self._where("unannounced ORDER BY +seq")
+
+    def insert(self, turn: Turn, *, announced: bool) -> Turn:
+        row = _encode(turn) | {"seq": None, "unannounced": not announced}
+        return replace(turn, seq=self._db.insert("turns", row))
+
+    def save(self, before: Turn, turn: Turn) -> None:
+        stored = _encode(before)
+        if changes := {name: value for name, value in _encode(turn).items() if value != stored[name]}:
+            assignments = ", ".join(f"{name} = ?" for name in changes)
+            self._db.run(f"UPDATE turns SET {assignments} WHERE id = ?", *changes.values(), turn.id)
+
+    def set_announced(self, id: str, announced: bool) -> None:
+        self._db.run(
+            "UPDATE turns SET unannounced = ?2 WHERE id = ?1 AND unannounced != ?2", id, not announced
+        )
+
+    def rename_bot(self, old: BotName, new: BotName) -> None:
+        renamed_key = "'person/' || ?2 || substr(key, length(?1) + 8)"
+        self._db.run(
+            "UPDATE turns SET bot = ?2, chat = ?2 || substr(chat, length(?1) + 1),"
+            f" key = iif(key GLOB 'person/*', {renamed_key}, key) WHERE {_OF_BOT}",
+            old,
+            new,
+        )
+        self._db.run("UPDATE turns SET author = ? WHERE author = ?", Author.of_bot(new), Author.of_bot(old))
+        for turn in self._in_states([*OPEN, *RETRYABLE], "instr(payload, ?)", to_json(old)):
+            self.save(turn, replace(turn, payload=turn.payload.renamed(old, new)))
+
+    def erase_bot(self, bot: BotName) -> None:
+        """Remove the words of the ended turns that the bot had or wrote. Their places in traces stay."""
+        self._erase(f"({_OF_BOT} OR author = ?2)", bot, Author.of_bot(bot))
+
+    def erase_chats(self, chats: Collection[str]) -> int:
+        """Remove the words of the chats' ended turns, and return how many those are."""
+        return self._erase(f"chat {IN_LIST}", to_json(list(chats)))
+
+    def _erase(self, condition: str, *values: object) -> int:
+        kept = "json_object('room', json_extract(payload, '$.room'), 'routine', '')"
+        return self._db.run(
+            f"UPDATE turns SET text = '', reply = '', erased = 1, payload = {kept}, progress = '{{}}',"
+            f" detail = iif(reason = '{Reason.DELETED}', detail, ''),"
+            " key = iif(key GLOB 'person/*', NULL, key)"
+            f" WHERE {condition} AND NOT {_among(OPEN)}",
+            *values,
+        )
+
+    def is_erased(self, id: str) -> bool:
+        return bool(self._db.value("SELECT erased FROM turns WHERE id = ?", id))
+
+    def newest_requests(self, limit: int) -> list[str]:
+        sql = "SELECT id FROM turns WHERE parent IS NULL AND NOT erased ORDER BY seq DESC LIMIT ?"
+        return self._db.column(sql, limit)
+
+    def expired_requests(self, kept: int, limit: int) -> list[str]:
+        """Ended requests that began before the newest `kept` turns. One in a lane of its own is left out."""
+        recent = "(SELECT max(seq) FROM turns) - ?1"
+        alive = f"SELECT 1 FROM turns other WHERE request = turns.id AND ({_among(OPEN)} OR seq > {recent})"
+        old = f"seq <= {recent} AND +parent IS NULL AND coalesce(lane, '') = '' AND NOT EXISTS ({alive})"
+        return self._db.column(f"SELECT id FROM turns WHERE {old} LIMIT ?2", kept, limit)
+
+    def delete_requests(self, requests: Collection[str]) -> list[str]:
+        """Returns the ids of their turns."""
+        ids = list(self.ids_in_requests(requests))
+        self._db.run(f"DELETE FROM turns WHERE id {IN_LIST}", to_json(ids))
+        return ids

@@ -1,0 +1,231 @@
+"""Copies each chat's Hermes session into its entries.
+
+Hermes' database stays the record, whoever wrote the turn. The copy adds who said what, drops what
+compaction repeats and what the owner has undone, and makes a page of any chat cost the same. It also keeps
+what the owner saw a bot say and Hermes did not store, because the reply was cut short or a write failed.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ..errors import RetinueError
+from ..hermes.profiles import Profile
+from ..hermes.sessions import Message, read_sessions, sessions_stamp
+from ..identifiers import HERMES, USER, Author
+from ..store.tables import Cache
+from ..turns.chats import Chat, Entry, EntryData, Role
+from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
+from ..turns.queue import TURN_FINISHED
+from ..turns.turn import Turn, is_silence
+from .seen_rows import SeenRows
+
+_BATCH = 1000
+_ANNOUNCED = 200
+_TOOL_TEXT = 4000
+_OPENING = 200
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= _TOOL_TEXT else f"{text[:_TOOL_TEXT]}… ({len(text):,} characters in all)"
+
+
+def _squeezed(text: str) -> str:
+    """The text without white space, which Hermes does not keep exactly."""
+    return "".join(text.split())
+
+
+class Mirror:
+    def __init__(self, core: Core) -> None:
+        self._core, self._db, self._chats = core, core.db, core.chats
+        self._stamps: Cache[str, object] = Cache(core.db)
+        # Chats in which another program has run a turn that our worker has not seen.
+        self.changed_elsewhere: set[str] = set()
+        core.events.on(TURN_FINISHED, lambda turn: self._discard_draft(turn.id))
+        core.events.on(BOT_REMOVED, lambda bot: self._stamps.pop(bot.name, None))
+        core.events.on(BOT_RENAMED, lambda bot: self._stamps.pop(bot.old, None))
+
+    def save_draft(self, turn: str, new_text: Mapping[int, str]) -> None:
+        """Add to what a running turn has said, by the number of each part."""
+        self._db.insert(
+            "drafts", *({"turn": turn, "part": part, "text": text} for part, text in new_text.items())
+        )
+
+    def draft(self, turn: str) -> list[str]:
+        parts: dict[int, list[str]] = {}
+        for part, text in self._db.rows("SELECT part, text FROM drafts WHERE turn = ? ORDER BY rowid", turn):
+            parts.setdefault(part, []).append(text)
+        return ["".join(pieces).strip() for pieces in parts.values()]
+
+    def _discard_draft(self, turn: str) -> None:
+        self._db.run("DELETE FROM drafts WHERE turn = ?", turn)
+
+    def record(self, profile: Profile, turn: Turn, prompt: str, said: Sequence[str]) -> None:
+        """Put a started turn in its chat, as far as it got. `said` is what the owner saw the bot say."""
+        if not self._chats.find(turn.chat):
+            return
+        self._chats.show_prompt(turn)
+        was_stored = False
+        # If Hermes' files cannot be read now, the turn must still end. A later pass copies its rows.
+        with suppress(RetinueError, OSError):
+            was_stored = self._copy(profile, turn.chat, turn, 1 << 60, news=True)[1]
+        if not was_stored and (opening := _squeezed(prompt)[:_OPENING]):
+            row = {"turn": turn.id, "chat": turn.chat, "opening": opening}
+            self._db.insert("unstored_turns", row, replace=True)
+        stored = _squeezed("".join(entry.text for entry in self._chats.of_turn(turn, Role.ASSISTANT)))
+        for text in said:
+            if _squeezed(text) not in stored:
+                data = EntryData(partial=True)
+                self._chats.add(
+                    Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), text, turn.id, data)
+                )
+        self._discard_draft(turn.id)
+
+    def record_reply(self, turn: Turn, reply: str) -> None:
+        """Put a whole reply in the chat if Hermes has stored none for the turn."""
+        if reply and self._chats.find(turn.chat):
+            entries = self._chats.of_turn(turn, Role.ASSISTANT)
+            if not (entries and _squeezed(entries[-1].text)[:_OPENING] in _squeezed(reply)):
+                self._chats.add(Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), reply, turn.id))
+
+    def take_unstored_turn(self, chat: str, prompt: str) -> Turn | None:
+        """The ended turn whose prompt this is, if Hermes had not stored it at the time."""
+        for id, opening in self._db.rows(
+            "SELECT turn, opening FROM unstored_turns WHERE chat = ? ORDER BY rowid", chat
+        ):
+            if opening in _squeezed(prompt):
+                self._db.run("DELETE FROM unstored_turns WHERE turn = ?", id)
+                return self._core.turns.get(id)
+        return None
+
+    async def catch_up(self, profile: Profile, chat: str) -> None:
+        """Copy the turns made elsewhere. A turn of ours is copied when it ends."""
+        # The history that a chat had before Retinue first saw it is neither news nor unread.
+        news = chat in self._stamps or bool((known := self._chats.find(chat)) and known.imported)
+        while (stamp := sessions_stamp(profile.home)) != self._stamps.get(chat):
+            if self._core.turns.is_busy(chat) or not self._chats.find(chat):
+                return
+            if self._copy(profile, chat, None, _BATCH, news=news)[0]:
+                self._stamps[chat] = stamp
+            await asyncio.sleep(0)
+
+    def _copy(
+        self, profile: Profile, id: str, turn: Turn | None, batch: int, *, news: bool
+    ) -> tuple[bool, bool]:
+        """Returns whether nothing is left to copy, and whether the turn's prompt was among the rows."""
+        with read_sessions(profile.home) as sessions:
+            chat = self._chats.get(id)
+            lineage = sessions.lineage(chat.title, None if chat.title else chat.session) if sessions else []
+            if chat.title and chat.session and chat.session not in lineage:
+                chat = self._start_over(chat)
+            if not sessions or not lineage:
+                return True, False
+            seen, newest = SeenRows(self._db, sessions, id), sessions.newest()
+            upto = min(newest, chat.imported + batch)
+            messages = sessions.messages(lineage, chat.imported, upto)
+            # A database that was restored from a backup has fewer rows than were copied.
+            moved_on = messages or not chat.imported <= newest <= upto or not chat.session
+            if not moved_on and not seen.is_newest_missing():
+                return True, False
+            announce = bool(turn) or (news and upto == newest and len(messages) <= _ANNOUNCED)
+            with self._db.transaction():
+                if undone := seen.forget_undone(lineage):
+                    self._chats.cut(id, undone)
+                    self.changed_elsewhere.add(id)
+                copying = _Copying(self, self._core, profile, chat, turn, announce)
+                copying.copy([one for one in messages if (turn or not one.withdrawn) and seen.note(one)])
+                if turn and not copying.awaited:
+                    # Hermes stores in order, so the prompts of earlier turns will not come any more.
+                    self._db.run("DELETE FROM unstored_turns WHERE chat = ?", id)
+                if moved_on:
+                    self._chats.note_import(id, chat.session or lineage[0], upto)
+                if messages and not announce:
+                    self._chats.reset(id)
+            return upto == newest, not copying.awaited
+
+    def _start_over(self, chat: Chat) -> Chat:
+        """Empty a chat whose session the owner has deleted or renamed in Hermes."""
+        with self._db.transaction():
+            SeenRows.forget_all(self._db, chat.id)
+            self._chats.clear(chat.id)
+        self.changed_elsewhere.add(chat.id)
+        return self._chats.get(chat.id)
+
+
+class _Copying:
+    """One pass over a session's new messages. Without `announce`, its entries are stored together."""
+
+    def __init__(
+        self, mirror: Mirror, core: Core, profile: Profile, chat: Chat, turn: Turn | None, announce: bool
+    ) -> None:
+        self._mirror, self._chats, self._chat, self._announce = mirror, core.chats, chat.id, announce
+        self._secrets, self._bot = profile.secrets, Author.of_bot(chat.bot)
+        self.awaited = turn  # The turn that has just ended, until its prompt comes.
+        self._turn = turn  # The turn that the next messages belong to.
+        self._shown: list[Entry] = []  # Its replies that are in the chat already.
+        self._history: list[tuple[Entry, int]] = []
+        self._calls: dict[str | None, int] = {}  # Where in the history each call without a result is.
+
+    def _add(self, message: Message, role: Role, author: Author, text: str, data: EntryData) -> None:
+        turn = self._turn.id if self._turn else None
+        entry = Entry(self._chat, role, author, text, turn, data, message.at)
+        if self._announce:
+            self._chats.add(entry, message.id)
+            return
+        if "call" in data:
+            self._calls[data["call"]] = len(self._history)
+        self._history.append((entry, message.id))
+
+    def copy(self, messages: Sequence[Message]) -> None:
+        last_prompt = next((message for message in reversed(messages) if message.role == "user"), None)
+        for message in messages:
+            self._take(message, may_be_late=self._announce and not (self.awaited and message is last_prompt))
+        self._chats.add_history(self._history)
+
+    def _take(self, message: Message, *, may_be_late: bool) -> None:
+        text = self._secrets.hide(message.text)
+        if message.role == "user" and text:
+            self._take_prompt(message, text, may_be_late)
+        elif message.role == "assistant" and not message.hidden:
+            self._take_reply(message, text)
+        elif message.role == "tool":
+            self._take_result(message.answers, _shorten(text))
+
+    def _take_prompt(self, message: Message, text: str, may_be_late: bool) -> None:
+        if late := may_be_late and self._mirror.take_unstored_turn(self._chat, message.text):
+            self._turn, self._shown = late, self._chats.of_turn(late, Role.ASSISTANT)
+            self._chats.link_prompt(late.id, message.id)
+            self.awaited = None if self.awaited and self.awaited.id == late.id else self.awaited
+        elif turn := self.awaited:
+            self._turn, self._shown, self.awaited = turn, [], None
+            if turn.author == HERMES and not message.hidden:
+                self._add(message, Role.USER, HERMES, text, {})
+            else:
+                self._chats.link_prompt(turn.id, message.id)
+        elif not message.hidden and not text.startswith("[System:"):
+            self._turn, self._shown = None, []
+            self._mirror.changed_elsewhere.add(self._chat)
+            self._add(message, Role.USER, USER, text, {})
+
+    def _take_reply(self, message: Message, text: str) -> None:
+        if text and (same := next((e for e in self._shown if _squeezed(e.text) in _squeezed(text)), None)):
+            self._shown.remove(same)
+            self._chats.amend(replace(same, text=text, data={}))
+            self._chats.link(same, message.id)
+        elif not is_silence(text):
+            self._add(message, Role.ASSISTANT, self._bot, text, {})
+        for call in message.calls:
+            data = EntryData(
+                call=call.id, name=call.name, arguments=_shorten(self._secrets.hide(call.arguments))
+            )
+            self._add(message, Role.TOOL, self._bot, "", data)
+
+    def _take_result(self, call: str | None, text: str) -> None:
+        if (index := self._calls.pop(call, None)) is not None:
+            called, source = self._history[index]
+            self._history[index] = replace(called, text=text), source
+        elif entry := self._chats.call_without_result(self._chat, call):
+            self._chats.amend(replace(entry, text=text), announce=self._announce)

@@ -1,0 +1,69 @@
+import asyncio
+
+import pytest
+
+from retinue.store.database import Database
+from retinue.store.events import Events
+from retinue.turns.chats import Chats
+
+TEXTS = [
+    "Планы на Отпуск",
+    "明天去北京开会",
+    'He said "100% done" (a*b)',
+    "Octopuses have three hearts",
+    "x^2 [ok]",
+]
+
+
+@pytest.fixture
+def db(tmp_path):
+    db = Database(tmp_path / "retinue.db")
+    db.insert("chats", {"id": "alice", "bot": "alice"})
+    for role in ("assistant", "tool"):
+        for text in TEXTS:
+            db.insert(
+                "entries", {"chat": "alice", "role": role, "author": "", "text": text, "data": "{}", "at": 0}
+            )
+    yield db
+    db.close()
+
+
+def found(db, typed):
+    entries = asyncio.run(Chats(db, Events(db)).search(typed.split(), 1 << 62, 30))
+    return [TEXTS.index(entry.text) for entry in entries]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        *[("отпуск", [0]), ("НА", [0]), ("北京", [1]), ("北京开会", [1]), ('"100%', [2]), ("*", [2])],
+        *[
+            ("hearts octop", [3]),
+            ("he", [3, 2]),
+            ("hearts zz", []),
+            ("NOT hearts", []),
+            ("^ [ ]", [4]),
+            ("?", []),
+            ("%", [2]),
+            ("_", []),
+            ("OC", [3]),
+        ],
+    ],
+)
+def test_words_are_found_as_typed_in_any_script_and_case(db, typed, expected):
+    assert found(db, typed) == expected
+
+
+def test_the_index_follows_changed_and_deleted_messages(db):
+    db.run("UPDATE entries SET text = ? WHERE id = 1", TEXTS[3])
+    assert (found(db, "отпуск"), found(db, "hearts")) == ([], [3, 3])
+    db.run("DELETE FROM chats")
+    assert db.rows("SELECT rowid FROM entry_search('hearts')") == []
+
+
+def test_a_short_word_is_found_however_long_ago_it_was_said(db):
+    copy = "INSERT INTO entries (chat, role, author, text, data, at)"
+    copy += " SELECT chat, role, author, 'filler', data, at FROM entries"
+    for _ in range(9):
+        db.run(copy)
+    assert found(db, "北京") == [1]
