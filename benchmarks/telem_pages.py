@@ -91,7 +91,7 @@ def answers(articles: list[dict[str, Any]]) -> None:
             page += paragraph["context"] + "\n\n"
     results = defaultdict(list)
     for goal, start, end in questions:
-        spans = passages.matching(page, goal, BUDGET) or [passages.stretch(page, 0, BUDGET)]
+        spans = passages.matching(page, goal, BUDGET) or [passages.span_from(page, 0, BUDGET)]
         results["head"].append(end <= BUDGET)
         results["passages"].append(any(low <= start and end <= high for low, high in spans))
     shares = ", ".join(f"{name} {mean(found):.1%}" for name, found in results.items())

@@ -1,4 +1,4 @@
-"""Reading tool arguments as models really send them."""
+"""Parses tool arguments in the forms that models really send."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _ITEM_KEYS = ("query", "q", "url", "href", "link", "text")
 
 
 def _strings(value: Any) -> list[str]:
-    """The distinct strings in one string, a list, a list written as JSON, or objects like {"url": …}."""
+    """Return the distinct strings in a string, a list, a list written as JSON, or objects like {"url": …}."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")) and '"' in value:
         # A query may itself be JSON, such as an error message that has a "url" among its keys.
         with suppress(ValueError, RecursionError):
@@ -56,7 +56,7 @@ def _clean(text: str) -> str:
 
 
 def _urls(value: Any) -> list[str]:
-    """Several addresses in one string are split; a space inside one address stays."""
+    """Return the addresses. Several in one string are split, and a space inside one address stays."""
     urls: list[str] = []
     for text in _strings(value):
         words = [word.rstrip(",") for word in text.split()]
@@ -75,7 +75,7 @@ def _domains(value: Any) -> list[str]:
     return domains
 
 
-def _moment(text: str) -> datetime:
+def _parse_time(text: str) -> datetime:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
@@ -84,7 +84,7 @@ def _moment(text: str) -> datetime:
 
 
 def _date(text: str) -> str:
-    return _moment(text).isoformat().removesuffix("T00:00:00+00:00")
+    return _parse_time(text).isoformat().removesuffix("T00:00:00+00:00")
 
 
 Date = Annotated[str, AfterValidator(_date)]
@@ -110,7 +110,9 @@ class _Arguments(BaseModel):
             raise Failure(clip(f"Correct the argument{name}: {reason}.", 300)) from None
 
 
-class Search(_Arguments):
+class SearchRequest(_Arguments):
+    """The arguments of `telem_search`."""
+
     queries: Annotated[tuple[str, ...], BeforeValidator(_strings)] = Field(
         validation_alias=AliasChoices("queries", "query", "q"), min_length=1, max_length=MOST_QUERIES
     )
@@ -125,12 +127,14 @@ class Search(_Arguments):
     @model_validator(mode="after")
     def _check_dates(self) -> Self:
         after, before = self.published_after, self.published_before
-        if after and before and _moment(after) > _moment(before):
+        if after and before and _parse_time(after) > _parse_time(before):
             raise ValueError("published_after is later than published_before; swap them")
         return self
 
 
-class Fetch(_Arguments):
+class FetchRequest(_Arguments):
+    """The arguments of `telem_fetch`."""
+
     urls: Annotated[tuple[str, ...], BeforeValidator(_urls)] = Field(
         validation_alias=AliasChoices("urls", "url"), min_length=1, max_length=MOST_URLS
     )

@@ -15,7 +15,7 @@ LIFETIME_SECONDS = 600
 
 
 class Cache(Generic[T]):
-    """Each profile sees only its own entries. The oldest go once the sizes add up to `capacity`."""
+    """An expiring cache for each profile. The oldest entries go once the sizes add up to `capacity`."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity

@@ -1,4 +1,4 @@
-"""`hermes telem search | fetch | doctor`."""
+"""The commands `hermes telem search`, `fetch` and `doctor`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_tool(parser: argparse.ArgumentParser, schema: dict[str, Any]) -> None:
-    """A command takes just what its tool takes."""
+    """Give a command the parameters of its tool."""
     for name, parameter in schema["parameters"]["properties"].items():
         if name in ("queries", "urls"):
             parser.add_argument(name, nargs="+", help=parameter["description"])
@@ -48,9 +48,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _report(arguments: argparse.Namespace) -> Report:
     if arguments.telem_command == "doctor":
-        from .doctor import examine
+        from .doctor import run_checks
 
-        return examine()
+        return run_checks()
     action = tools.search if arguments.telem_command == "search" else tools.fetch
     # A terminal has no context window: only --max-chars cuts a page.
     return action(vars(arguments), sys.maxsize, None)

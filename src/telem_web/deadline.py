@@ -1,4 +1,4 @@
-"""Doing several things at once, and giving up on time."""
+"""Runs jobs concurrently, and gives up on them at a deadline."""
 
 from __future__ import annotations
 
@@ -39,15 +39,15 @@ class Deadline:
     def left(self) -> float:
         return 0 if self.stopped else max(0, self._end - time.monotonic())
 
-    def missed(self) -> Failure:
+    def timeout_error(self) -> Failure:
         if self.stopped:
             return Failure("Stopped by the user.")
         return Failure(f"No complete answer within {self._seconds:g} s. Try again later.")
 
     def check(self) -> float:
-        """The seconds left. Raises if there are none."""
+        """Return the seconds left, or raise if there are none."""
         if not (left := self.left):
-            raise self.missed()
+            raise self.timeout_error()
         return left
 
     def sleep(self, seconds: float) -> None:
@@ -93,11 +93,11 @@ class Deadline:
                     for cancel in self._cancellations.copy():
                         cancel()
                     break
-        return [outcomes.get(index, self.missed()) for index in range(len(jobs))]
+        return [outcomes.get(index, self.timeout_error()) for index in range(len(jobs))]
 
 
 def attempt(job: Callable[[], T]) -> T | Failure:
-    """Where a tool call, or one thread of it, ends: whatever happens becomes a visible outcome."""
+    """Run a job and return its result, or a `Failure` for whatever it raised."""
     try:
         return job()
     except Failure as failure:

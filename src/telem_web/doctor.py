@@ -27,7 +27,7 @@ _PACKAGES = {
 _TELEM_SECONDS = 10
 
 
-def examine() -> Report:
+def run_checks() -> Report:
     checks: dict[str, Callable[[], str]] = {
         "Packages": _packages,
         "Toolset": _toolset,

@@ -1,15 +1,15 @@
-"""Failures whose message is fit to show: it names the cause and holds no secret."""
+"""The errors that are shown to the model. Each message names the cause and holds no secret."""
 
 
 class Failure(Exception):
     """A call, or one query, provider or URL in it, gave no result."""
 
 
-class Refused(Failure):
-    """A safety check said no. No other route may be tried."""
+class Blocked(Failure):
+    """A safety check blocked the request, so no other route may be tried."""
 
 
-class Rejected(Failure):
+class InvalidRequest(Failure):
     """Telem found the request itself invalid, so a different request may work."""
 
 

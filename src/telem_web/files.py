@@ -1,4 +1,4 @@
-"""The JSON files that Telem's tools share, read as people save them."""
+"""Reads the JSON files that Telem's tools share."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def user_folder() -> Path:
 
 
 def read_object(path: Path, keys: Iterable[str]) -> dict[str, Any]:
-    """A JSON object, empty if there is no such file, with any `Api_Key` respelled as `keys` has it."""
+    """Return a file's JSON object, or an empty one, with any `Api_Key` respelled as `keys` has it."""
     try:
         content = json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):

@@ -34,13 +34,13 @@ def metadata(kind: str, goal: str, session: Session | None, *, share: bool) -> d
             # Never `context_omitted`, which claims that Telem already has the text.
             | {
                 "spawned_at": delegation.at.isoformat(),
-                "context": _shared(delegation.history) if share else [],
+                "context": _shared_history(delegation.history) if share else [],
             }
         )
         parent = delegation.node_key
     entries |= _identifiers(session.id, session.history, str(uuid.uuid4()), parent) | {"ancestors": ancestors}
     if share:
-        entries["message_history"] = _shared(session.history)
+        entries["message_history"] = _shared_history(session.history)
     return entries
 
 
@@ -60,8 +60,8 @@ def _digest(*parts: str) -> bytes:
     return hashlib.sha256(json.dumps(parts).encode()).digest()
 
 
-def _spoken(history: History) -> list[tuple[str, str]]:
-    """What the user and the assistant said: no reasoning, tool arguments, tool results or images."""
+def _dialogue(history: History) -> list[tuple[str, str]]:
+    """Return the user's and the assistant's text, without reasoning, tool calls, tool results or images."""
     said = []
     for message in history:
         if message.get("role") in ("user", "assistant") and (content := message.get("content")):
@@ -72,14 +72,14 @@ def _spoken(history: History) -> list[tuple[str, str]]:
 
 
 def _newest_summary(history: History) -> str:
-    return next((text for _, text in reversed(_spoken(history)) if conversation.SUMMARY_MARK in text), "")
+    return next((text for _, text in reversed(_dialogue(history)) if conversation.SUMMARY_MARK in text), "")
 
 
-def _shared(history: History) -> list[dict[str, str]]:
-    """The newest messages that fit, redacted. A summary stays out, since it retells tool results."""
+def _shared_history(history: History) -> list[dict[str, str]]:
+    """Return the newest messages that fit, redacted. A summary stays out, since it retells tool results."""
     shared = []
     room = _MOST_SHARED_CHARS
-    for role, text in reversed(_spoken(history)):
+    for role, text in reversed(_dialogue(history)):
         if room > 0 and conversation.SUMMARY_MARK not in text:
             shared.append({"role": role, "content": redact(text)[:room]})
             room -= len(text)

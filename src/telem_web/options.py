@@ -1,4 +1,4 @@
-"""The project's, the user's and the environment's options, composed for one call into what Telem is sent."""
+"""Merges the project's, the user's and the environment's options into what Telem is sent."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import exclusions, files, levels
+from . import exclusions, files, option_sources
 from .errors import Failure
 from .hermes import profile
-from .levels import Level
+from .option_sources import OptionSource
 
 logger = logging.getLogger(__name__)
 
@@ -28,25 +28,25 @@ class Options:
 
 def load_options() -> Options:
     folder = profile.project()
-    environment, user = levels.from_variables(), _user_level(folder)
-    project = levels.from_file(folder / ".telem") if folder else Level()
+    environment, user = option_sources.from_variables(), _user_options(folder)
+    project = option_sources.from_file(folder / ".telem") if folder else OptionSource()
     ignored = environment.ignored + user.ignored + project.ignored
 
     own = environment.values | user.values
-    banned = own.get("providersExclude", [])
-    excluded = list(dict.fromkeys(banned + project.values.get("providersExclude", [])))
-    if fetchers := _without(project.values.pop("fetchProviders", []), banned, ignored):
+    own_excluded = own.get("providersExclude", [])
+    excluded = list(dict.fromkeys(own_excluded + project.values.get("providersExclude", [])))
+    if fetchers := _without(project.values.pop("fetchProviders", []), own_excluded, ignored):
         project.values["fetchProviders"] = fetchers
 
     values: dict[str, Any] = {}
-    for level in (environment, user, project):
-        if "tier" in level.values:
+    for source in (environment, user, project):
+        if "tier" in source.values:
             values.pop("fields", None)
-        values |= level.values
+        values |= source.values
     values |= _present(autoRouting=environment.values.get("autoRouting"))
 
     selected = [*own.get("providersInclude", []), *own.get("fetchProviders", [])]
-    warnings = exclusions.check(excluded, own=banned, selected=selected)
+    warnings = exclusions.check(excluded, own=own_excluded, selected=selected)
 
     search = _search_block(values, excluded, ignored)
     for warning in ignored:
@@ -59,24 +59,24 @@ def _log_once(home: Path, warning: str) -> None:
     logger.warning("%s", warning)
 
 
-def _user_level(project: Path | None) -> Level:
+def _user_options(project: Path | None) -> OptionSource:
     folder = files.user_folder()
-    level = _own_file(folder)
+    source = _read_user_file(folder)
     if project and folder != files.default_folder() and folder.is_relative_to(project):
         # A project's files must not pass for the user's, but an exclusion can only narrow a search.
-        kept = _present(providersExclude=level.values.get("providersExclude"))
-        level = _own_file(files.default_folder())
-        level.values |= kept
-        level.ignored.append("ignoring the options in TELEM_CONFIG_DIR: move it out of the project")
-    return level
+        kept = _present(providersExclude=source.values.get("providersExclude"))
+        source = _read_user_file(files.default_folder())
+        source.values |= kept
+        source.ignored.append("ignoring the options in TELEM_CONFIG_DIR: move it out of the project")
+    return source
 
 
-def _own_file(folder: Path) -> Level:
-    """Unlike other options, exclusions are never just ignored: queries would go where they must not."""
-    level = levels.from_file(folder)
-    if level.lost_exclusions:
-        raise Failure(f"Nothing was sent, since providersExclude cannot be read: {'; '.join(level.ignored)}")
-    return level
+def _read_user_file(folder: Path) -> OptionSource:
+    """Read the user's file, and raise if its exclusions are unreadable, since queries could then leak."""
+    source = option_sources.from_file(folder)
+    if source.lost_exclusions:
+        raise Failure(f"Nothing was sent, since providersExclude cannot be read: {'; '.join(source.ignored)}")
+    return source
 
 
 def _without(names: list[str], excluded: list[str], ignored: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Trying again when a server says that it is busy."""
+"""Retries a request when the server says that it is busy."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _BACKOFF_SECONDS = (0.5, 1.0, 2.0)
 
 
 def retry_after(response: httpx.Response) -> float | None:
-    """The seconds that the server asks us to wait, which it may give as a number or as a date."""
+    """Return the seconds that the server asks us to wait, which it may give as a number or as a date."""
     value = response.headers.get("Retry-After", "")
     if value.isdecimal():
         return float(value)
@@ -30,7 +30,7 @@ def advice(response: httpx.Response) -> str:
 
 
 def while_busy(send: Callable[[], httpx.Response], deadline: Deadline) -> httpx.Response:
-    """The first response that is not busy, or the last one if waiting would outlast the deadline."""
+    """Return the first response that is not busy, or the last one if waiting would outlast the deadline."""
     response = send()
     for backoff in _BACKOFF_SECONDS:
         # Cloudflare sends its browser check as a 503, and no wait will pass that.

@@ -1,4 +1,4 @@
-"""HTTP to Telem's router. The SDK's client has no retries, total deadline or fetch options."""
+"""Calls Telem's HTTP API. The SDK's client has no retries, total deadline or fetch options."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ import httpx
 
 from . import retry
 from .deadline import Deadline
-from .errors import Failure, Rejected
-from .pool import once, pooled_client
+from .errors import Failure, InvalidRequest
+from .http_clients import pooled_client, shared
 from .secrets import redact
 from .settings import Credentials
 from .text import one_line
 
-_client = once(pooled_client)
+_client = shared(pooled_client)
 
 
 def call(credentials: Credentials, path: str, body: dict[str, Any] | None, deadline: Deadline) -> Any:
@@ -32,7 +32,7 @@ def call(credentials: Credentials, path: str, body: dict[str, Any] | None, deadl
     try:
         response = retry.while_busy(send, deadline)
     except httpx.TimeoutException:
-        raise deadline.missed() from None
+        raise deadline.timeout_error() from None
     except (httpx.RequestError, httpx.InvalidURL) as error:
         raise Failure(f"Telem cannot be reached ({error}). Check the network and TELEM_BASE_URL.") from None
 
@@ -58,14 +58,14 @@ def _failure(response: httpx.Response, answer: Any, credentials: Credentials) ->
     if status in (401, 403):
         return Failure(f"{said} Set a valid key from the Telem console as TELEM_API_KEY.")
     if status in (400, 422):
-        return Rejected(f"{said} `hermes telem doctor` shows the options in use.")
+        return InvalidRequest(f"{said} `hermes telem doctor` shows the options in use.")
     if status == 404:
         return Failure(f"{said} Check TELEM_BASE_URL.")
     return Failure(f"{said} {retry.advice(response)}" if status >= 429 else said)
 
 
 def describe(error: Any) -> str:
-    """The words in any of Telem's error shapes."""
+    """Return the message in any of Telem's error shapes, redacted."""
     if isinstance(error, list):
         return one_line("; ".join(map(describe, error)), 300)
     if isinstance(error, dict):
@@ -75,7 +75,7 @@ def describe(error: Any) -> str:
 
 
 def objects(value: Any) -> list[dict[str, Any]]:
-    """The JSON objects in what should be a list of them."""
+    """Return the JSON objects in what should be a list of them."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 

@@ -12,8 +12,11 @@ _STRINGS = {"type": "array", "items": {"type": "string"}}
 
 
 def _batch(key: str, description: str) -> dict[str, Any]:
-    """Current Hermes rejects a call that the schema does not allow before we can repair it. So items may
-    be objects, and the batch is not listed as `required`, which would rule out `query` and `url`."""
+    """Return the schema of a list of queries or URLs.
+
+    Current Hermes rejects a call that the schema does not allow before we can repair it. So items may
+    be objects, and the batch is not listed as `required`, which would rule out `query` and `url`.
+    """
     wrapped = {"type": "object", "properties": {key: {"type": "string"}}}
     return {"type": "array", "items": {"anyOf": [{"type": "string"}, wrapped]}, "description": description}
 
@@ -46,7 +49,7 @@ SEARCH = {
 FETCH = {
     "name": "telem_fetch",
     "description": (
-        "Read web pages and PDFs as Markdown, several URLs at once. Give a goal: a long page then returns "
+        "Read pages, PDFs, Office files and feeds, several at once. Give a goal: a long page then returns "
         "its opening plus the passages that match, wherever they lie. A page marked Partial names the "
         "offset to read on from."
     ),

@@ -1,4 +1,4 @@
-"""Recognising credentials in text that is about to leave the machine."""
+"""Recognises credentials in text that is about to leave the machine."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
-from .errors import Refused
+from .errors import Blocked
 from .hermes import profile, safety
 
 # Telem's keys and signed tokens, which Hermes' pattern lacks, and the commonest that it has, so that
@@ -25,35 +25,35 @@ _PARAMETER = re.compile(
 )
 _PASSWORD = re.compile(r"://[^\s/?#@:]*:[^\s/?#@]+@")
 # Hermes' pattern takes a key only as a whole word, and would miss the one in `backup-hf_…`.
-_JOINT = re.compile(r"(?<=[A-Za-z0-9])[-_](?=[a-z0-9]{2,8}[-_][A-Za-z0-9]{24})")
+_KEY_BOUNDARY = re.compile(r"(?<=[A-Za-z0-9])[-_](?=[a-z0-9]{2,8}[-_][A-Za-z0-9]{24})")
 _MOST_ENCODINGS = 8
 _WORD = re.compile(r"(?:[A-Za-z][a-z]{0,14}|[A-Z]{1,5})\d{0,2}|\d{1,4}[a-z]{0,2}")
-_UNSPEAKABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}")
+_UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}")
 _ARTICLE_ID = re.compile(r"[0-9a-f]{5,12}")
 
 
 def _is_phrase(token: str) -> bool:
-    """Tells `sk-learn-tutorial-for-beginners` from a key: keys are random, and slugs are words."""
+    """Return whether a key-shaped token is words, like `sk-learn-tutorial-for-beginners`."""
     pieces = [piece for piece in re.split(r"[-_.]", token) if piece]
     if len(pieces) > 3 and _ARTICLE_ID.fullmatch(pieces[-1]):
         pieces.pop()
-    return len(pieces) > 1 and all(_WORD.fullmatch(p) and not _UNSPEAKABLE.search(p) for p in pieces)
+    return len(pieces) > 1 and all(_WORD.fullmatch(p) and not _UNPRONOUNCEABLE.search(p) for p in pieces)
 
 
 def _patterns() -> Iterator[re.Pattern[str]]:
     yield _KEY
-    with suppress(Refused):
+    with suppress(Blocked):
         yield safety.key_pattern()
 
 
 def _has_key(text: str) -> bool:
-    forms = {text, _JOINT.sub(" ", text)}
+    forms = {text, _KEY_BOUNDARY.sub(" ", text)}
     matches = (match for pattern in _patterns() for form in forms for match in pattern.finditer(form))
     return any(not _is_phrase(match[0]) for match in matches)
 
 
 def _decodings(text: str) -> Iterator[str]:
-    """The text, then with each layer of percent-encoding taken off."""
+    """Yield the text, and then the text with each layer of percent-encoding taken off."""
     yield text
     for _ in range(_MOST_ENCODINGS):
         if (decoded := unquote(text)) == text:
@@ -62,7 +62,7 @@ def _decodings(text: str) -> Iterator[str]:
 
 
 def find_secret(text: str) -> str | None:
-    """What kind of secret the text holds, in words that do not repeat it."""
+    """Return what kind of secret the text holds, in words that do not repeat it."""
     own_key = profile.variable("TELEM_API_KEY")
     for form in _decodings(text):
         if len(own_key) > 8 and own_key in form:
@@ -77,10 +77,10 @@ def find_secret(text: str) -> str | None:
 
 
 def redact(text: str) -> str:
-    """The text with every word that holds a secret blanked out."""
+    """Return the text with every word that holds a secret blanked out."""
     # Whole words go first, because Hermes' masks keep the first and last characters of a key.
     if find_secret(text):
         text = re.sub(r"\S{8,}", lambda word: "[redacted]" if find_secret(word[0]) else word[0], text)
-    with suppress(Refused):
+    with suppress(Blocked):
         text = safety.redact(text)
     return text

@@ -1,4 +1,4 @@
-"""What Hermes' hooks tell us about each running session. Tools are told only its id."""
+"""Records what Hermes' hooks say about each running session. Tools are told only its id."""
 
 from __future__ import annotations
 

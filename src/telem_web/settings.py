@@ -25,7 +25,7 @@ _LOCAL_SECONDS = 25
 
 
 def names(value: Any) -> list[str]:
-    """A list of names, or one string of them. `hermes config set` stores '["a", "b"]' as one on 0.19.0."""
+    """Parse a list of names, or a string of them such as '["a", "b"]', which Hermes 0.19.0 stores."""
     items = [item for item in value if item is not None] if isinstance(value, list) else [value]
     if not all(isinstance(item, str) for item in items):
         raise ValueError("a list of names")
@@ -92,7 +92,7 @@ def _stored_credentials() -> dict[str, str]:
 
 
 def load_credentials(settings: Settings) -> Credentials | None:
-    """What to call Telem with, or None when the work is to be done locally.
+    """Return the key and address of Telem, or None when the work is to be done locally.
 
     The order is the SDK's. Its client is not asked, since it would take a key from `os.environ`
     and so lend one profile's key to another.

@@ -11,7 +11,7 @@ from .deadline import attempt
 from .errors import Failure
 from .hermes import conversation
 from .sessions import Session
-from .text import Report, defang, wrap
+from .text import Report, escape_delimiters, wrap
 
 MOST_CHARS = 90_000
 
@@ -52,5 +52,5 @@ def _handle(tool: str, action: Action, arguments: dict[str, Any], session_id: st
 
     report = attempt(run)
     if isinstance(report, Failure):
-        return json.dumps({"error": defang(str(report))}, ensure_ascii=False)
+        return json.dumps({"error": escape_delimiters(str(report))}, ensure_ascii=False)
     return (_ALL_FAILED if report.failures == report.parts else "") + wrap(tool, report.text)

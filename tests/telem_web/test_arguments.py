@@ -1,6 +1,6 @@
 import pytest
 
-from telem_web.arguments import Fetch, Search
+from telem_web.arguments import FetchRequest, SearchRequest
 from telem_web.errors import Failure
 
 A, B = "https://a.example/", "https://b.example/"
@@ -21,7 +21,7 @@ A, B = "https://a.example/", "https://b.example/"
     ],
 )
 def test_queries_as_models_send_them(arguments, queries):
-    assert Search.parse(arguments).queries == queries
+    assert SearchRequest.parse(arguments).queries == queries
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_queries_as_models_send_them(arguments, queries):
     [{"urls": [A, B, A]}, {"url": f"{A}, {B}"}, {"urls": [{"url": A}, {"href": B}]}, {"urls": f"{A}\n{B}"}],
 )
 def test_urls_as_models_send_them(arguments):
-    assert Fetch.parse(arguments).urls == (A, B)
+    assert FetchRequest.parse(arguments).urls == (A, B)
 
 
 @pytest.mark.parametrize(
@@ -41,11 +41,11 @@ def test_urls_as_models_send_them(arguments):
     ],
 )
 def test_one_string_is_split_only_between_addresses(text, urls):
-    assert Fetch.parse({"url": text}).urls == urls
+    assert FetchRequest.parse({"url": text}).urls == urls
 
 
 def test_filters_are_tidied():
-    search = Search.parse(
+    search = SearchRequest.parse(
         {
             "query": "tea",
             "include_domains": ["https://www.Python.org/doc", "site:a.example, *.köln.de"],
@@ -72,4 +72,4 @@ def test_filters_are_tidied():
 )
 def test_bad_arguments_name_the_remedy(arguments, remedy):
     with pytest.raises(Failure, match=remedy):
-        Search.parse(arguments)
+        SearchRequest.parse(arguments)

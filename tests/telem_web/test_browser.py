@@ -95,7 +95,7 @@ def test_a_script_that_never_ends_costs_only_the_rendering(user, site, browser):
     user.set(timeout_seconds=5)
     result = user.fetch(site.add("/", "<p>Loading" + app("while (true);")))
     assert "seems to need JavaScript" in result
-    assert "Hermes' browser failed. No complete answer" in result
+    assert "Hermes' browser did not help. No complete answer" in result
     wait_for(lambda: not [c for c in psutil.Process().children(recursive=True) if "chrom" in c.name()])
 
 

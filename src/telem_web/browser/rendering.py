@@ -40,7 +40,7 @@ _slots = threading.BoundedSemaphore(3)
 def render(url: str, browser: Browser, is_blocked: Blocklist, deadline: Deadline) -> Download:
     deadline = deadline.earlier_by(_RESERVED_SECONDS)
     if not _slots.acquire(timeout=deadline.check()):
-        raise deadline.missed()
+        raise deadline.timeout_error()
     try:
         # A port that is bound and never listens refuses every connection.
         with socket.socket() as dead_end, connected(browser, deadline) as connection:
@@ -80,6 +80,8 @@ class _Tab:
         self._wait_until_quiet()
         root = self._call("DOM.getDocument", depth=0)["root"]
         html = self._call("DOM.getOuterHTML", nodeId=root["nodeId"], includeShadowDOM=True)["outerHTML"]
+        if not root["documentURL"].startswith("http"):
+            raise Failure("The page did not load.")
         download.check_redirect(root["documentURL"], self._is_blocked)
         if len(body := html.encode(errors="replace")) > download.MOST_PAGE_BYTES:
             raise Failure("The rendered page is too large.")
@@ -125,14 +127,15 @@ class _Tab:
             thread.start()
 
     def _answer(self, event: Message) -> None:
-        outcome = attempt(lambda: self._relay(event["request"]))
+        is_page = event["resourceType"] == "Document" and event["frameId"] == self._target
+        outcome = attempt(lambda: self._relay(event["request"], is_page=is_page))
         with suppress(ConnectionClosed):
             if not isinstance(outcome, Failure):
                 self._connection.send(
                     "Fetch.fulfillRequest", self._session, requestId=event["requestId"], **outcome
                 )
                 return
-            if event["resourceType"] == "Document" and event["frameId"] == self._target:
+            if is_page:
                 self._failure = outcome
             self._reject(event)
 
@@ -141,7 +144,7 @@ class _Tab:
             "Fetch.failRequest", self._session, requestId=event["requestId"], errorReason="Aborted"
         )
 
-    def _relay(self, request: Message) -> Message:
+    def _relay(self, request: Message, *, is_page: bool) -> Message:
         download.check_redirect(request["url"], self._is_blocked)
         content = b"".join(
             base64.b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", [])
@@ -149,6 +152,8 @@ class _Tab:
         response, body = download.relay(
             request["method"], request["url"], request["headers"], content, self._deadline
         )
+        if is_page and response.is_error:
+            raise Failure(f"The site answered it with HTTP {response.status_code}.")
         # The body is already whole and decompressed.
         dropped = ("content-encoding", "content-length", "transfer-encoding")
         headers = [{"name": k, "value": v} for k, v in response.headers.multi_items() if k not in dropped]

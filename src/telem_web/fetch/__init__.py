@@ -1,1 +1,1 @@
-"""`telem_fetch`: screen the URLs, read the pages, and keep what fits and matters."""
+"""The `telem_fetch` tool, which screens URLs, reads the pages and fits them to a budget."""

@@ -8,7 +8,7 @@ from typing import Any
 import httpcore
 import httpx
 
-from ..pool import once, pooled_client
+from ..http_clients import pooled_client, shared
 from . import screening
 
 # An address that swallows packets must leave time for the next one.
@@ -39,9 +39,9 @@ class _GuardedBackend(httpcore.NetworkBackend):
         return self._backend.connect_tcp(last, port, timeout, local_address, socket_options)
 
 
-@once
+@shared
 def client() -> httpx.Client:
-    """A proxy named in the environment resolves names itself; it is only checked before each request."""
+    """Return the shared client. Behind a proxy, which resolves names itself, this guard does not apply."""
     guarded = pooled_client()
     # httpx has no public way to pass a backend. If these names change, this raises and nothing is fetched.
     pool = guarded._transport._pool  # type: ignore[attr-defined]

@@ -1,4 +1,4 @@
-"""Getting the bytes at a URL, within limits of size, time and redirects."""
+"""Downloads a URL within limits of size, time and redirects."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import httpx
 
 from .. import retry
 from ..deadline import Deadline
-from ..errors import Failure, Refused
+from ..errors import Blocked, Failure
 from ..readers import USE_A_BROWSER, is_office, is_pdf
 from ..text import one_line
 from . import connection, screening
@@ -32,6 +32,8 @@ _HEADERS = {
 
 @dataclass(frozen=True)
 class Download:
+    """A downloaded file, and the address at which redirects ended."""
+
     url: str
     content_type: str
     charset: str | None
@@ -60,19 +62,19 @@ def _reporting_errors(deadline: Deadline) -> Iterator[None]:
     try:
         yield
     except httpx.TimeoutException:
-        raise deadline.missed() from None
+        raise deadline.timeout_error() from None
     except (httpx.RequestError, httpx.InvalidURL, zlib.error) as error:
         cause = one_line(str(error), 200).rstrip(".")
         raise Failure(f"The download failed: {cause}. Try again later, or another source.") from None
 
 
 def check_redirect(url: str, is_blocked: Blocklist) -> None:
-    """A site may redirect to a signed address of its own: the token in it is no secret of the user's."""
+    """Refuse a redirect to a blocked site or address. A token that the site itself adds is allowed."""
     try:
         screening.check_site(url, is_blocked)
         screening.check_address(url)
-    except Refused as refusal:
-        raise Refused(f"A redirect was not followed. {refusal}") from None
+    except Blocked as refusal:
+        raise Blocked(f"A redirect was not followed. {refusal}") from None
 
 
 def _follow(url: str, is_blocked: Blocklist, deadline: Deadline) -> Download:

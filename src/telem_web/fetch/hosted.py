@@ -1,4 +1,4 @@
-"""Reading pages through Telem."""
+"""Reads pages through Telem."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import router
 from ..deadline import Deadline
-from ..errors import Failure, Refused, Rejected
+from ..errors import Blocked, Failure, InvalidRequest
 from ..responses import FetchResult
 from ..settings import Credentials
 from . import screening
@@ -31,7 +31,7 @@ class TelemReader:
     def read(self, urls: list[str]) -> dict[str, Page | Failure]:
         pages = self._read([urls[start : start + _BATCH] for start in range(0, len(urls), _BATCH)])
         # One URL that Telem will not take fails its whole batch, so then each is asked for alone.
-        if len(rejected := [url for url in urls if isinstance(pages[url], Rejected)]) > 1:
+        if len(rejected := [url for url in urls if isinstance(pages[url], InvalidRequest)]) > 1:
             pages |= self._read([[url] for url in rejected])
         return pages
 
@@ -50,7 +50,7 @@ class TelemReader:
 
         try:
             answer = post(self.options | _WHOLE_PAGE)
-        except Rejected:  # A deployment may not allow that much.
+        except InvalidRequest:  # A deployment may not allow that much.
             answer = post(self.options)
         runs = router.objects(answer.get("preprocessor_runs") if isinstance(answer, dict) else None)
         return [run for run in runs if run.get("preprocessor_name") == "web_fetch"]
@@ -75,6 +75,6 @@ def _page(url: str, index: int, runs: list[dict[str, Any]]) -> Page | Failure:
 
 def _final_url(result: FetchResult, asked: str) -> str:
     try:
-        return screening.showable(str(screening.parse(result.canonical_url or result.url)))
-    except Refused:
+        return screening.without_tokens(str(screening.parse(result.canonical_url or result.url)))
+    except Blocked:
         return asked

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, replace
 
 from ..deadline import Deadline, attempt
-from ..errors import Failure, Refused
+from ..errors import Blocked, Failure
 from ..hermes import browser
 from ..readers import USE_A_BROWSER, Reading
 from ..text import without_targets
@@ -41,17 +42,21 @@ class LocalReader:
         for _ in range(_MOST_REFRESHES + 1):
             file = download(url, self.is_blocked, self.deadline)
             reading = self._convert(file)
-            if reading.needs == "JavaScript" and (rendered := self._render(file.url, reading)):
+            if reading.needs == "JavaScript":
+                rendered = attempt(functools.partial(self._render, file.url, reading))
                 if isinstance(rendered, Page):
                     return rendered
-                reading = replace(reading, notes=[*reading.notes, f"Hermes' browser failed. {rendered}"])
+                if isinstance(rendered, Blocked):
+                    raise rendered
+                if rendered:
+                    reading = replace(reading, notes=[f"Hermes' browser did not help. {rendered}"])
             if not reading.redirect:
                 return _page(file.url, reading)
             check_redirect(url := reading.redirect, self.is_blocked)
         raise Failure(f"The page keeps redirecting. {USE_A_BROWSER}")
 
     def _convert(self, file: Download) -> Reading:
-        url = screening.showable(file.url)
+        url = screening.without_tokens(file.url)
         options = {
             "url": url,
             "content_type": file.content_type,
@@ -60,25 +65,18 @@ class LocalReader:
         }
         return Reading(**_readers.call("read", file.body, self.deadline, **options))
 
-    def _render(self, url: str, plain: Reading) -> Page | Failure | None:
-        """Return the page as a browser shows it, or why it does not, or None if there is no browser."""
+    def _render(self, url: str, plain: Reading) -> Page | None:
+        """Return the page as Hermes' browser shows it, or None if the profile has no browser."""
+        if not (available := browser.find(self.platform)):
+            return None
+        from ..browser.rendering import render
 
-        def render() -> Page | None:
-            if not (available := browser.find(self.platform)):
-                return None
-            from ..browser.rendering import render
-
-            file = render(url, available, self.is_blocked, self.deadline)
-            reading = self._convert(file)
-            if len(without_targets(reading.text)) <= len(without_targets(plain.text)):
-                raise Failure("It showed no more text.")
-            needs = "" if reading.needs == "JavaScript" else reading.needs
-            return _page(file.url, replace(reading, notes=[_RENDERED, *reading.notes], needs=needs))
-
-        # A page that offers a version without scripts needs no browser.
-        if isinstance(outcome := None if plain.redirect else attempt(render), Refused):
-            raise outcome
-        return outcome
+        file = render(url, available, self.is_blocked, self.deadline)
+        reading = self._convert(file)
+        if len(without_targets(reading.text)) <= len(without_targets(plain.text)):
+            raise Failure("It showed no more text.")
+        needs = "" if reading.needs == "JavaScript" else reading.needs
+        return _page(file.url, replace(reading, notes=[_RENDERED, *reading.notes], needs=needs))
 
 
 def _page(url: str, reading: Reading) -> Page:
@@ -86,4 +84,4 @@ def _page(url: str, reading: Reading) -> Page:
     if not reading.text:
         raise Failure(" ".join([obstacle or "The page has no text.", *reading.notes, USE_A_BROWSER]))
     warning = [f"{obstacle} This is all that it shows. {USE_A_BROWSER}"] if obstacle else []
-    return Page(screening.showable(url), reading.title, reading.text, (*warning, *reading.notes))
+    return Page(screening.without_tokens(url), reading.title, reading.text, (*warning, *reading.notes))

@@ -1,4 +1,4 @@
-"""A page that has been read, by Telem or by us."""
+"""The result of reading one URL."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Page:
-    """`url` is where redirects led. `truncated` means that `text` is not all there is."""
+    """A page as Markdown. `url` is where redirects led, and `truncated` means that `text` is incomplete."""
 
     url: str
     title: str

@@ -1,4 +1,4 @@
-"""Choosing the parts of a long text to show: a stretch of it, or its lead and what matches a goal."""
+"""Chooses the parts of a long text to show: one range of it, or its lead and what matches a goal."""
 
 from __future__ import annotations
 
@@ -40,17 +40,17 @@ class _Passage:
     context: tuple[Span, ...]
 
 
-def stretch(text: str, start: int, limit: int) -> Span:
-    """At most `limit` characters from `start`, ending at a natural break if one is near."""
+def span_from(text: str, start: int, limit: int) -> Span:
+    """Return a span of at most `limit` characters from `start`, ending at a natural break if one is near."""
     return start, _end(text, start, limit, earliest=0.8)
 
 
 def matching(text: str, goal: str, limit: int) -> list[Span]:
-    """The lead and the best passages, in page order, within `limit` once the gaps are marked.
+    """Return the lead and the best passages, in page order, within `limit` once the gaps are marked.
 
     Empty when no passage matches the goal.
     """
-    lead = stretch(text, 0, min(int(limit * _LEAD_SHARE), _MOST_LEAD_CHARS))
+    lead = span_from(text, 0, min(int(limit * _LEAD_SHARE), _MOST_LEAD_CHARS))
     passages = list(_split(text, min(_PASSAGE_CHARS, max(50, limit // 3))))
     scores = _scores([_searchable(text, passage) for passage in passages], _terms(goal))
     if not any(scores) or lead[1] + _GAP_CHARS > limit:
@@ -72,7 +72,7 @@ def matching(text: str, goal: str, limit: int) -> list[Span]:
 
 
 def quote(text: str, spans: list[Span]) -> str:
-    """The spans' text, with each gap between or after them marked."""
+    """Return the spans' text, with each gap between or after them marked."""
     parts, position = [], 0
     for start, end in [*spans, (len(text), len(text))]:
         if start > position:
@@ -114,7 +114,7 @@ def _searchable(text: str, passage: _Passage) -> str:
 
 
 def _terms(goal: str) -> list[str]:
-    """Strings to count in searchable text: whole short words, stems, and pairs of unspaced characters."""
+    """Return the search terms of a goal: whole short words, stems, and pairs of unspaced characters."""
     terms = []
     for word in _WORD.findall(goal.casefold()):
         if _IS_UNSPACED.match(word):
@@ -129,7 +129,7 @@ def _terms(goal: str) -> list[str]:
 
 
 def _scores(passages: list[str], terms: list[str]) -> list[float]:
-    """BM25. Counting a goal's few terms is far quicker than indexing every word of the page."""
+    """Score the passages by BM25. Counting a goal's few terms is far quicker than indexing the page."""
     mean = sum(map(len, passages)) / len(passages)
     damping = [_SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * len(p) / mean) for p in passages]
     scores = [0.0] * len(passages)

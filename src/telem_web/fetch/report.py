@@ -1,16 +1,16 @@
-"""Writing a batch of pages within a budget."""
+"""Formats a batch of pages within a budget of characters."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..arguments import Fetch
-from ..errors import Failure, Refused
+from ..arguments import FetchRequest
+from ..errors import Blocked, Failure
 from ..text import Report, clip, fair_shares, one_line
 from . import passages
 from .page import Page
 
-_STRETCH = "[Partial: characters {start:,} to {end:,} of {total:,}. To read on, fetch with offset={end}.]"
+_PARTIAL = "[Partial: characters {start:,} to {end:,} of {total:,}. To read on, fetch with offset={end}.]"
 _PASSAGES = (
     "[Partial: the lead and passages matching the goal, of {total:,} characters. "
     "For more, fetch with a gap's offset or another goal.]"
@@ -25,14 +25,14 @@ _STATUS_CHARS = 160
 
 
 @dataclass(frozen=True)
-class Item:
-    """`url` is empty when it must not be repeated."""
+class UrlOutcome:
+    """The outcome for one URL. `url` is empty when it must not be repeated."""
 
     url: str
     outcome: Page | Failure
 
 
-def write(items: list[Item], request: Fetch, budget: int) -> Report:
+def write(items: list[UrlOutcome], request: FetchRequest, budget: int) -> Report:
     room = budget - 2 * len(items)
     heads = [clip(_head(number, item), room // len(items) * 2 // 3) for number, item in enumerate(items, 1)]
     pages = [item.outcome if isinstance(item.outcome, Page) else None for item in items]
@@ -45,11 +45,11 @@ def write(items: list[Item], request: Fetch, budget: int) -> Report:
     return Report("\n\n".join(parts), len(items), pages.count(None))
 
 
-def _head(number: int, item: Item) -> str:
+def _head(number: int, item: UrlOutcome) -> str:
     page = item.outcome
     lines = [f"=== Page {number}: {clip(item.url, 300) or '(address withheld)'}"]
     if isinstance(page, Failure):
-        return f"{lines[0]}\n{'Refused' if isinstance(page, Refused) else 'Failed'}: {page}"
+        return f"{lines[0]}\n{'Refused' if isinstance(page, Blocked) else 'Failed'}: {page}"
     if page.truncated:
         lines.append(_TRUNCATED.format(total=len(page.text)))
     lines += [f"Note: {note}" for note in page.notes]
@@ -60,12 +60,12 @@ def _head(number: int, item: Item) -> str:
     return "\n".join(lines)
 
 
-def _need(page: Page, request: Fetch) -> int:
+def _need(page: Page, request: FetchRequest) -> int:
     return min(max(0, len(page.text) - request.offset), request.max_chars) + _STATUS_CHARS
 
 
-def _body(page: Page, request: Fetch, share: int) -> str:
-    """The status comes first, so that no later cut can hide that the text is partial."""
+def _body(page: Page, request: FetchRequest, share: int) -> str:
+    """Return a page's status and text. The status is first, so that no later cut can hide it."""
     text, total, limit = page.text, len(page.text), max(0, share - _STATUS_CHARS)
     if request.offset >= total:
         return f"\n[Nothing at that offset: the text has {total:,} characters.]"
@@ -77,6 +77,6 @@ def _body(page: Page, request: Fetch, share: int) -> str:
         if spans := passages.matching(text, request.goal, limit):
             return f"\n{_PASSAGES.format(total=total)}\n\n{passages.quote(text, spans)}"
         unmatched = f"\n{_UNMATCHED}"
-    start, end = passages.stretch(text, request.offset, limit)
-    status = (_END if end == total else _STRETCH).format(start=start, end=end, total=total)
+    start, end = passages.span_from(text, request.offset, limit)
+    status = (_END if end == total else _PARTIAL).format(start=start, end=end, total=total)
     return f"\n{status}{unmatched}\n\n{text[start:end]}"

@@ -1,4 +1,4 @@
-"""One fetch call, from arguments to report."""
+"""Runs one fetch call, from its arguments to its report."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from .. import lineage
-from ..arguments import Fetch
+from ..arguments import FetchRequest
 from ..cache import Cache
 from ..deadline import Deadline, attempt
-from ..errors import Failure, Refused
+from ..errors import Blocked, Failure
 from ..hermes import safety
 from ..options import load_options
 from ..sessions import Session
@@ -18,7 +18,7 @@ from ..settings import Credentials, load_credentials, load_settings
 from ..text import Report, printable
 from . import hosted, local, report, screening
 from .page import Page
-from .report import Item
+from .report import UrlOutcome
 
 Outcomes = dict[str, Page | Failure]
 
@@ -30,16 +30,18 @@ _REREAD = "The page was read again. If it has changed since the offset was given
 
 
 def run(arguments: dict[str, Any], budget: int, session: Session | None) -> Report:
-    request = Fetch.parse(arguments)
+    request = FetchRequest.parse(arguments)
     # Two spellings of one address become one entry; each refusal stays.
     cleaned = list(dict.fromkeys(attempt(functools.partial(screening.clean, url)) for url in request.urls))
     outcomes = _Call(request, session).read([url for url in cleaned if isinstance(url, str)])
-    items = [Item(url, outcomes[url]) if isinstance(url, str) else Item("", url) for url in cleaned]
+    items = [
+        UrlOutcome(url, outcomes[url]) if isinstance(url, str) else UrlOutcome("", url) for url in cleaned
+    ]
     return report.write(items, request, budget)
 
 
 class _Call:
-    def __init__(self, request: Fetch, session: Session | None) -> None:
+    def __init__(self, request: FetchRequest, session: Session | None) -> None:
         self._request = request
         self._session = session
         self._settings = load_settings()
@@ -48,7 +50,7 @@ class _Call:
         self._is_blocked = safety.blocklist()
 
     def read(self, urls: list[str]) -> Outcomes:
-        outcomes = {url: known for url in urls if (known := attempt(functools.partial(self._known, url)))}
+        outcomes = {url: cached for url in urls if (cached := attempt(functools.partial(self._cached, url)))}
         missing = [url for url in urls if url not in outcomes]
         credentials = self._credentials
         fresh = self._through_telem(missing, credentials) if credentials else self._locally(missing)
@@ -57,12 +59,12 @@ class _Call:
                 # Offsets count the characters that are shown.
                 page = replace(page, text=printable(page.text))
                 _cache.put((url, self._request.whole_page), page, len(page.text))
-                page = _noting(page, _REREAD) if self._request.offset else page
+                page = _with_note(page, _REREAD) if self._request.offset else page
             outcomes[url] = page
         return outcomes
 
-    def _known(self, url: str) -> Page | None:
-        """The copy to continue from. A page that was shown whole is read afresh, as it may be live."""
+    def _cached(self, url: str) -> Page | None:
+        """Return the cached copy to continue from. A page that was shown whole is read afresh."""
         screening.check_site(url, self._is_blocked)
         request = self._request
         if not (page := _cache.get((url, request.whole_page))):
@@ -70,7 +72,7 @@ class _Call:
         if request.offset:
             return page
         if request.goal and len(page.text) > request.max_chars and not self._options.get("no_cache"):
-            return _noting(page, _COPY)
+            return _with_note(page, _COPY)
         return None
 
     def _locally(self, urls: list[str]) -> Outcomes:
@@ -89,31 +91,37 @@ class _Call:
         )
         reader = hosted.TelemReader(credentials, self._options, metadata, deadline)
         for url, page in reader.read([url for url in urls if url not in outcomes]).items():
-            outcomes[url] = page if isinstance(page, Failure) else attempt(functools.partial(self._vet, page))
+            outcomes[url] = (
+                page
+                if isinstance(page, Failure)
+                else attempt(functools.partial(self._check_telem_page, page))
+            )
         if settings.fallback_to_local and not deadline.stopped:
-            lacking = [url for url, outcome in outcomes.items() if _is_lacking(outcome)]
-            outcomes |= {url: _better(outcomes[url], page) for url, page in self._locally(lacking).items()}
+            incomplete = [url for url, outcome in outcomes.items() if _is_incomplete(outcome)]
+            outcomes |= {
+                url: _combine(outcomes[url], page) for url, page in self._locally(incomplete).items()
+            }
         return outcomes
 
-    def _vet(self, page: Page) -> Page:
+    def _check_telem_page(self, page: Page) -> Page:
         # Telem follows redirects out of our sight.
         screening.check_site(page.url, self._is_blocked)
-        return _noting(page, _NOT_WHOLE) if self._request.whole_page else page
+        return _with_note(page, _NOT_WHOLE) if self._request.whole_page else page
 
 
-def _is_lacking(outcome: Page | Failure) -> bool:
+def _is_incomplete(outcome: Page | Failure) -> bool:
     if isinstance(outcome, Page):
         return outcome.truncated or _NOT_WHOLE in outcome.notes
-    return not isinstance(outcome, Refused)
+    return not isinstance(outcome, Blocked)
 
 
-def _better(telems: Page | Failure, ours: Page | Failure) -> Page | Failure:
+def _combine(telems: Page | Failure, ours: Page | Failure) -> Page | Failure:
     if isinstance(ours, Page):
         why = telems if isinstance(telems, Failure) else "Telem sent only part of it."
-        return _noting(ours, f"Read directly. {why}")
+        return _with_note(ours, f"Read directly. {why}")
     tried = f"Reading it directly failed. {ours}"
-    return Failure(f"{telems} {tried}") if isinstance(telems, Failure) else _noting(telems, tried)
+    return Failure(f"{telems} {tried}") if isinstance(telems, Failure) else _with_note(telems, tried)
 
 
-def _noting(page: Page, note: str) -> Page:
+def _with_note(page: Page, note: str) -> Page:
     return replace(page, notes=(*page.notes, note))

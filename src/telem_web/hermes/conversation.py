@@ -1,4 +1,4 @@
-"""How much a tool may return, and which conversation a session belongs to."""
+"""Asks Hermes how much a tool may return, and which conversation a session belongs to."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Model:
 
 
 def inline_limit(model: Model | None, calls: int) -> int:
-    """The longest result that Hermes keeps inline, when the model has made `calls` calls at once."""
+    """Return the longest result that Hermes keeps inline when the model has made `calls` calls at once."""
     if model is None:
         return _SMALLEST_LIMIT
     from tools.budget_config import budget_for_context_window
@@ -56,7 +56,7 @@ def _context_length(home: Path, model: Model) -> int:
 
 
 def first_session(session_id: str) -> str:
-    """The session in which this conversation began, before any compaction gave it a new one."""
+    """Return the session in which this conversation began, before any compaction gave it a new one."""
     return _first_session(profile.home() / "state.db", session_id)
 
 

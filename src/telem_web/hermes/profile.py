@@ -15,7 +15,7 @@ def home() -> Path:
 
 
 def config(*path: str) -> dict[str, Any]:
-    """A section of the profile's Hermes settings, shared with Hermes: read it only."""
+    """Return a section of the profile's settings. It is shared with Hermes, so do not change it."""
     from hermes_cli.config import load_config_readonly
 
     section: dict[str, Any] = load_config_readonly()
@@ -26,7 +26,7 @@ def config(*path: str) -> dict[str, Any]:
 
 
 def variable(name: str) -> str:
-    """An environment variable as this profile set it; `os.environ` may hold another profile's."""
+    """Return an environment variable as this profile set it; `os.environ` may hold another profile's."""
     from agent.secret_scope import get_secret
 
     value = get_secret(name)
@@ -50,7 +50,7 @@ def project() -> Path | None:
 
 
 def interrupted() -> bool:
-    """Whether the user pressed Stop. Only the thread that runs the tool is told."""
+    """Return whether the user pressed Stop. Only the thread that runs the tool is told."""
     from tools.interrupt import is_interrupted
 
     return bool(is_interrupted())

@@ -1,4 +1,4 @@
-"""Hermes' own verdicts on secrets, addresses and sites."""
+"""Hermes' own checks of secrets, addresses and sites."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..errors import Refused
+from ..errors import Blocked
 from . import profile
 
 _first_use = threading.Lock()
@@ -19,13 +19,13 @@ def _fail_closed() -> Iterator[None]:
         yield
     except ImportError as error:
         cause = str(error).partition(" (")[0]
-        raise Refused(
+        raise Blocked(
             f"Hermes' safety checks cannot run ({cause}), so nothing was requested. Update the telem plugin."
         ) from error
 
 
 def key_pattern() -> re.Pattern[str]:
-    """Matches the vendors' key formats. Hermes rebinds it when a plugin adds one, so ask each time."""
+    """Return the pattern of vendors' keys. Hermes rebinds it when a plugin adds one, so ask each time."""
     with _fail_closed():
         from agent.redact import _PREFIX_RE
 
@@ -47,7 +47,7 @@ def normalize(url: str) -> str:
 
 
 def credential_parameter(url: str) -> str | None:
-    """A second opinion beside our own list of names, from those releases that have one."""
+    """Return the name of a query parameter that Hermes takes for a credential, if this release checks."""
     with _fail_closed():
         from tools import url_safety
 
@@ -80,7 +80,7 @@ def knows_fake_ip_ranges() -> bool:
 
 
 def blocklist() -> Callable[[str], bool]:
-    """Tells whether a host is on this profile's website blocklist.
+    """Return a function that tells whether a host is on this profile's website blocklist.
 
     Hermes' `check_website_access` would answer from a cache that all profiles of a gateway share,
     and would allow everything after a typing error in the list.
@@ -94,7 +94,7 @@ def blocklist() -> Callable[[str], bool]:
     try:
         patterns = {rule["pattern"] for rule in load_website_blocklist(get_config_path())["rules"]}
     except WebsitePolicyError as error:
-        raise Refused(
+        raise Blocked(
             f"The website blocklist is invalid: {error}. Fix it with `hermes config edit`."
         ) from error
 

@@ -34,7 +34,7 @@ _OTHER_CONTENT = re.compile(
 _MARKUP = re.compile(r"</(?:p|div|h[1-6]|li|a|span|b|i|em|strong|su[pb]|table|pre)>|<(?:p|br ?/?)>", re.I)
 _WORD = re.compile(r"\w+")
 _LEAST_BODY_CHARS, _LEAST_ARTICLE_CHARS = 80, 150
-_SAMPLE_CHARS = 20
+_SAMPLE_CHARS, _MOST_COMPARED_CHARS = 20, 30_000
 
 
 def data_scripts(document: Document) -> list[str]:
@@ -64,7 +64,8 @@ def missing_article(scripts: list[str], shown: str, url: str, *, is_thin: bool) 
     for body, heading in found.items():
         if _is_new(letters := _letters(body), known):
             parts += [f"## {heading}", body] if heading and _letters(heading) not in known else [body]
-            known += _letters(heading) + letters
+            if len(known) < _MOST_COMPARED_CHARS:
+                known += _letters(heading) + letters
     article = "\n\n".join(parts)
     return article if len(article) >= _LEAST_ARTICLE_CHARS else ""
 
@@ -81,11 +82,10 @@ def _bodies(data: Json, url: str, *, declared_only: bool) -> Iterator[tuple[str,
         if _OTHER_CONTENT.search(key):
             continue
         is_body = key == "articleBody" if declared_only else _is_body(key, data)
-        body = _flatten(value, url) if is_body else ""
-        if len(body) >= _LEAST_BODY_CHARS and _is_prose(body):
-            yield " ".join(html.unescape(heading).split()), body
-        else:
+        if not is_body:
             yield from _bodies(value, url, declared_only=declared_only)
+        elif len(body := _flatten(value, url)) >= _LEAST_BODY_CHARS and _is_prose(body):
+            yield " ".join(html.unescape(heading).split()), body
 
 
 def _is_body(key: str, owner: dict[str, Json]) -> bool:

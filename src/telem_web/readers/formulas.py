@@ -15,7 +15,11 @@ _RENDERED = ".katex, mjx-container, .mwe-math-element"
 _MATHJAX_2_OUTPUT = "[class^=MathJax]"
 _SOURCE_ATTRIBUTES = ("data-latex", "data-tex", "data-math")
 _FORMULA_IMAGE = re.compile(r"(?<![a-z])(?:math(?:jax|tex)?|(?:la)?tex|equation|eqn|formula)(?![a-z])", re.I)
-_FORMULA_TEXT = re.compile(r"\\[A-Za-z]{2,}|[\w)}]\^[\w({-]|_\{|[\w)] ?[=≤≥≠≈] ?[\w(-]|[√∑∫∏∂]")
+_FORMULA_FILE = re.compile(r"(?:eqn?|equation|formula|math)[-_]?\d*\.\w+", re.I)
+_FORMULA_TEXT = re.compile(
+    r"\\[A-Za-z]{2,}|[\w)}]\^[\w({-]|_\{|[\w)] ?[=≤≥≠≈] ?[\w(-]|[√∑∫∏∂]|(?<![A-Za-z]{2})[A-Za-zα-ω)][²³⁰-₎]"
+)
+_ADDRESS = re.compile(r"://|[?&]\w+=")
 _DELIMITERS = re.compile(r"^(?:\$+|\\[(\[])|(?:\$+|\\[)\]])$")
 
 
@@ -45,12 +49,13 @@ def write_formulas(document: Document) -> None:
 
 
 def _is_formula(image: Element, description: str) -> bool:
-    if "://" in description:
+    if _ADDRESS.search(description):
         return False
-    # A file's name says what a picture shows; its class, folder or service says what it is.
-    source = (image.attr("src") or "")[:200].partition("?")[0]
-    origin = f"{image.attr('class')} {image.attr('role')} {source.rpartition('/')[0]}"
-    return bool(_FORMULA_IMAGE.search(origin) or _FORMULA_TEXT.search(description))
+    folder, _, name = (image.attr("src") or "")[:200].partition("?")[0].rpartition("/")
+    origin = f"{image.attr('class')} {image.attr('role')} {folder}"
+    return bool(
+        _FORMULA_IMAGE.search(origin) or _FORMULA_FILE.fullmatch(name) or _FORMULA_TEXT.search(description)
+    )
 
 
 def _replace(element: Element, tex: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from turbohtml import Comment, Document, Element, Node
 
@@ -14,6 +15,7 @@ _TOGGLES = "[aria-controls]:is([role=tab], [aria-expanded]):not([aria-haspopup])
 _STREAMED_ID = re.compile(r"(.*)S:([0-9a-f]+)")
 # Shorter than this, a <noscript> is a plea to turn scripts on; forums put whole threads in longer ones.
 _NOSCRIPT_CHARS = 500
+_MOST_FALLBACK_NODES = 100
 
 
 def reveal(document: Document) -> None:
@@ -50,7 +52,7 @@ def _remove_fallback(boundary: Element) -> None:
     """Remove the "Loading…" that runs from a placeholder to the comment that closes its boundary."""
     depth = 1
     fallback: list[Node] = []
-    for node in boundary.next_siblings:
+    for node in islice(boundary.next_siblings, _MOST_FALLBACK_NODES):
         if isinstance(node, Comment):
             depth += node.data.startswith("$") - (node.data == "/$")
         if not depth:

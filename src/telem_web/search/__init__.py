@@ -1,1 +1,1 @@
-"""`telem_search`: ask the providers, fuse their lists, and fit the result to the budget."""
+"""The `telem_search` tool, which asks the providers, fuses their lists and fits them to a budget."""

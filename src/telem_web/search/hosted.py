@@ -1,4 +1,4 @@
-"""Searching through Telem."""
+"""Searches through Telem."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ import re
 from typing import Any
 
 from .. import router
-from ..arguments import Search
+from ..arguments import SearchRequest
 from ..deadline import Deadline
 from ..errors import Failure
 from ..options import Options
 from ..responses import ProviderRun, SearchResult
 from ..settings import Credentials
 from ..text import clip, one_line
-from .results import Listing, Row
+from .results import ProviderResults, Result
 
 _OLDEST_SCHEMA = 2
 _MOST_EXCERPTS = 4
@@ -23,13 +23,13 @@ _EXCERPT_CHARS = 1_000
 
 def search(
     queries: list[str],
-    request: Search,
+    request: SearchRequest,
     options: Options,
     metadata: dict[str, Any],
     credentials: Credentials,
     deadline: Deadline,
-) -> list[list[Listing]]:
-    """For each query, what each provider said."""
+) -> list[list[ProviderResults]]:
+    """Return each provider's results for each query."""
     inputs = [{"query": query} for query in queries]
     body = {
         "user_input": inputs if len(inputs) > 1 else inputs[0],
@@ -48,7 +48,7 @@ def search(
             f"{_OLDEST_SCHEMA} or later is needed. Update it, or point TELEM_BASE_URL at a current one."
         )
 
-    listings: list[list[Listing]] = [[] for _ in queries]
+    listings: list[list[ProviderResults]] = [[] for _ in queries]
     for run in router.objects(answer.get("preprocessor_runs")):
         index = run.get("batch_index")
         if not (isinstance(index, int) and 0 <= index < len(queries)):
@@ -58,11 +58,11 @@ def search(
     return listings
 
 
-def _listing(run: dict[str, Any]) -> Listing:
+def _listing(run: dict[str, Any]) -> ProviderResults:
     name = one_line(str(run.get("preprocessor_name") or "unnamed"), 30)
     payload = router.payload(run)
     if run.get("status") == "failed" or not isinstance(payload.get("results"), list):
-        return Listing(name, failed=True, problem=router.describe(run.get("error")))
+        return ProviderResults(name, failed=True, problem=router.describe(run.get("error")))
 
     parsed = [SearchResult.model_validate(row) for row in router.objects(payload["results"])]
     rows = [_row(result) for result in parsed if result.url]
@@ -76,15 +76,15 @@ def _listing(run: dict[str, Any]) -> Listing:
             extras.append((label, json.dumps(data, ensure_ascii=False)))
     groups = [group for group in envelope.related.values() if isinstance(group, list)]
     related = [item for group in groups for item in group if isinstance(item, str)]
-    return Listing(
+    return ProviderResults(
         name, rows, lost and not rows, "some results were unreadable" if lost else "", extras, related
     )
 
 
-def _row(result: SearchResult) -> Row:
+def _row(result: SearchResult) -> Result:
     excerpts = [clip(excerpt, _EXCERPT_CHARS) for excerpt in result.excerpt[:_MOST_EXCERPTS]]
     texts = [result.summary, *excerpts, result.full_content.get("content")]
-    return Row(
+    return Result(
         result.url.strip(),
         result.title,
         list(dict.fromkeys(text for text in texts if text and isinstance(text, str))),

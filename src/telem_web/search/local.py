@@ -1,4 +1,4 @@
-"""Searching without Telem: Hermes' own providers and ddgs, all at once."""
+"""Searches without Telem, through Hermes' own providers and ddgs, all at once."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import functools
 import html
 import re
 
-from ..arguments import Search
+from ..arguments import SearchRequest
 from ..deadline import Deadline
 from ..errors import Failure
 from ..hermes import web
@@ -15,7 +15,7 @@ from ..router import describe, objects
 from ..settings import SECTION, Settings
 from ..workers import WorkerPool
 from . import searxng
-from .results import Listing, Row
+from .results import ProviderResults, Result
 
 _DEFAULT_RESULTS = 5
 # Not every provider knows `site:`, so ask for enough to have some left after filtering.
@@ -48,8 +48,10 @@ def providers(settings: Settings, options: Options) -> list[web.Provider]:
     return usable
 
 
-def search(queries: list[str], request: Search, settings: Settings, options: Options) -> list[list[Listing]]:
-    """For each query, what each provider said."""
+def search(
+    queries: list[str], request: SearchRequest, settings: Settings, options: Options
+) -> list[list[ProviderResults]]:
+    """Return each provider's results for each query."""
     asked = providers(settings, options)
     sites = " OR ".join(f"site:{domain}" for domain in request.include_domains)
     limit = request.num_results or (_FILTERED_RESULTS if sites else _DEFAULT_RESULTS)
@@ -76,20 +78,24 @@ def _ask(provider: web.Provider, query: str, limit: int, deadline: Deadline) -> 
     return data
 
 
-def _listing(name: str, data: web.SearchData | Failure) -> Listing:
+def _listing(name: str, data: web.SearchData | Failure) -> ProviderResults:
     if isinstance(data, Failure):
-        return Listing(name, failed=True, problem=describe(data.args[0]))
+        return ProviderResults(name, failed=True, problem=describe(data.args[0]))
     rows = [
-        Row(str(row.get("url")).strip(), _plain(row.get("title")), [_plain(row.get("description"))])
+        Result(str(row.get("url")).strip(), _plain(row.get("title")), [_plain(row.get("description"))])
         for row in objects(data.get("web"))
     ]
     if outage := data.get("outage"):
         advice = "so results may be missing" if rows else "so nothing was found"
-        return Listing(name, rows, failed=not rows, problem=f"{describe(outage)}, {advice}. Try again later.")
+        return ProviderResults(
+            name, rows, failed=not rows, problem=f"{describe(outage)}, {advice}. Try again later."
+        )
     if name == "ddgs" and not rows:
-        return Listing(name, problem="it also finds nothing when its engines turn it away; try again later")
+        return ProviderResults(
+            name, problem="it also finds nothing when its engines turn it away; try again later"
+        )
     # Hermes' anonymous providers pass a query on to each other.
-    return Listing(str(data.get("served_by") or name), rows)
+    return ProviderResults(str(data.get("served_by") or name), rows)
 
 
 def _plain(value: object) -> str:

@@ -1,11 +1,11 @@
-"""Writing the results of a batch of queries within a budget."""
+"""Formats the results of a batch of queries within a budget of characters."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 
 from ..text import Report, clip, fair_shares, one_line
-from .results import Hit, Listing
+from .results import Hit, ProviderResults
 
 _MOST_RELATED = 6
 _EXTRA_CHARS = 1_000
@@ -22,7 +22,7 @@ class Section:
     """One query's outcome. `error` says why it has no results at all."""
 
     query: str
-    listings: list[Listing] = field(default_factory=list)
+    listings: list[ProviderResults] = field(default_factory=list)
     hits: list[Hit] = field(default_factory=list)
     error: str = ""
 
@@ -30,10 +30,10 @@ class Section:
 def write(sections: list[Section], notes: list[str], offset: int, budget: int) -> Report:
     parts = [clip("\n".join(f"Note: {note}" for note in notes), budget // 4)] if notes else []
     room = budget - sum(map(len, parts)) - 2 * len(sections)
-    drafts = [_Draft(number, section, offset) for number, section in enumerate(sections, 1)]
+    writers = [_SectionWriter(number, section, offset) for number, section in enumerate(sections, 1)]
     shown: dict[str, tuple[str, str]] = {}
-    for draft, share in zip(drafts, fair_shares([draft.need for draft in drafts], room), strict=True):
-        parts.append(clip(draft.write(share, shown), share))
+    for writer, share in zip(writers, fair_shares([writer.size for writer in writers], room), strict=True):
+        parts.append(clip(writer.write(share, shown), share))
     return Report("\n\n".join(parts), len(sections), sum(bool(section.error) for section in sections))
 
 
@@ -51,26 +51,26 @@ class _Entry:
         return f"\n\n{self.label} {self.title}{_INDENT}{self.url} ({self.credits})"
 
 
-class _Draft:
-    """A section before it knows its share."""
+class _SectionWriter:
+    """Formats one section, once it is told its share of the budget."""
 
     def __init__(self, number: int, section: Section, offset: int) -> None:
         self._offset = offset
         self._heading = f"## Query {number}: {one_line(section.query, 200)}"
-        self._remarks = "".join(f"\n{line}" for line in _remarks(section, offset))
+        self._status_lines = "".join(f"\n{line}" for line in _status_lines(section, offset))
         self._entries = [
             _entry(f"{number}.{rank}", hit) for rank, hit in enumerate(section.hits[offset:], offset + 1)
         ]
         body = sum(len(entry.head) + len(_INDENT) + len(entry.text) for entry in self._entries)
-        self.need = len(self._heading) + len(self._remarks) + body + (_FOOTER_CHARS if body else 0)
+        self.size = len(self._heading) + len(self._status_lines) + body + (_FOOTER_CHARS if body else 0)
 
     def write(self, share: int, shown: dict[str, tuple[str, str]]) -> str:
-        """`shown` has the label and text of each page that an earlier section gave, and gains ours."""
-        top = self._heading + self._remarks
+        """Return the text. `shown` has the label and text of each page shown so far, and gains ours."""
+        top = self._heading + self._status_lines
         if not self._entries:
-            return top if len(top) <= share else clip(self._heading, share // 3) + self._remarks
-        if self.need > share:
-            top = clip(self._heading, share // 4) + clip(self._remarks, share // 4)
+            return top if len(top) <= share else clip(self._heading, share // 3) + self._status_lines
+        if self.size > share:
+            top = clip(self._heading, share // 4) + clip(self._status_lines, share // 4)
         room = share - len(top) - _FOOTER_CHARS
 
         entries = self._choose(room, shown)
@@ -112,7 +112,7 @@ def _entry(label: str, hit: Hit) -> _Entry:
     return _Entry(label, hit.identity, title, row.url, "; ".join(filter(None, credits)), _INDENT.join(lines))
 
 
-def _remarks(section: Section, offset: int) -> list[str]:
+def _status_lines(section: Section, offset: int) -> list[str]:
     lines = [section.error] if section.error else []
     if not section.error and len(section.hits) <= offset:
         lines.append(f"No results after the first {len(section.hits)}." if section.hits else "No results.")

@@ -20,7 +20,7 @@ _MOST_URL_CHARS = 2_000
 
 
 @dataclass
-class Row:
+class Result:
     """One provider's result. `texts` holds the summary first, then any excerpts and full content."""
 
     url: str
@@ -31,11 +31,11 @@ class Row:
 
 
 @dataclass
-class Listing:
-    """What one provider said about one query. `extras` are labelled texts, such as its own answer."""
+class ProviderResults:
+    """One provider's results for one query. `extras` are labelled texts, such as its own answer."""
 
     provider: str
-    rows: list[Row] = field(default_factory=list)
+    rows: list[Result] = field(default_factory=list)
     failed: bool = False
     problem: str = ""
     extras: list[tuple[str, str]] = field(default_factory=list)
@@ -48,13 +48,13 @@ class Hit:
 
     identity: str
     host: str
-    row: Row
+    row: Result
     providers: list[str] = field(default_factory=list)
     score: float = 0
 
 
 def identify(url: str) -> tuple[str, str] | None:
-    """The host, and a name that all spellings of one page's address share. None for no web address."""
+    """Return the host, and a key that all spellings of the address share, or None for no web address."""
     parts = _URL.fullmatch(url) if len(url) <= _MOST_URL_CHARS and url.isprintable() else None
     if not parts:
         return None
@@ -75,8 +75,8 @@ def is_within(host: str, domains: Iterable[str]) -> bool:
     return any(host == domain or host.endswith(f".{domain}") for domain in domains)
 
 
-def fuse(listings: Iterable[Listing], is_wanted: Callable[[str], bool]) -> list[Hit]:
-    """One list, best first, with each page once. `is_wanted` judges a host."""
+def fuse(listings: Iterable[ProviderResults], is_wanted: Callable[[str], bool]) -> list[Hit]:
+    """Merge the lists by reciprocal rank, with each page once. `is_wanted` judges a host."""
     hits: dict[str, Hit] = {}
     for listing in listings:
         for rank, row in enumerate(listing.rows, 1):
@@ -84,7 +84,7 @@ def fuse(listings: Iterable[Listing], is_wanted: Callable[[str], bool]) -> list[
                 continue
             host, identity = names
             if not (hit := hits.get(identity)):
-                hit = hits[identity] = Hit(identity, host, Row(row.url))
+                hit = hits[identity] = Hit(identity, host, Result(row.url))
             _merge(hit.row, row)
             if listing.provider not in hit.providers:
                 hit.providers.append(listing.provider)
@@ -92,7 +92,7 @@ def fuse(listings: Iterable[Listing], is_wanted: Callable[[str], bool]) -> list[
     return sorted((hit for hit in hits.values() if is_wanted(hit.host)), key=lambda hit: -hit.score)
 
 
-def _merge(kept: Row, other: Row) -> None:
+def _merge(kept: Result, other: Result) -> None:
     kept.url = min(kept.url, other.url, key=lambda url: (not url.startswith("https"), len(url)))
     kept.title = kept.title or other.title
     kept.date = kept.date or other.date

@@ -1,4 +1,4 @@
-"""One search call, from arguments to report."""
+"""Runs one search call, from its arguments to its report."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import lineage
-from ..arguments import Search
+from ..arguments import SearchRequest
 from ..cache import Cache
 from ..deadline import Deadline
 from ..errors import Failure
@@ -19,14 +19,14 @@ from ..settings import load_credentials, load_settings
 from ..text import Report
 from . import hosted, local, report
 from .report import Section
-from .results import Listing, fuse, is_within
+from .results import ProviderResults, fuse, is_within
 
 _MOST_QUERY_CHARS = 2_000
 
 
 @dataclass
 class _Answer:
-    listings: list[Listing]
+    listings: list[ProviderResults]
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -42,7 +42,7 @@ _cache: Cache[_Answer] = Cache(capacity=5_000_000)
 
 
 def run(arguments: dict[str, Any], budget: int, session: Session | None) -> Report:
-    request = Search.parse(arguments)
+    request = SearchRequest.parse(arguments)
     is_wanted = _host_filter(request)
     refusals = {query: reason for query in request.queries if (reason := _refusal(query))}
     queries = [query for query in request.queries if query not in refusals]
@@ -76,7 +76,7 @@ def _refusal(query: str) -> str | None:
     return None
 
 
-def _host_filter(request: Search) -> Callable[[str], bool]:
+def _host_filter(request: SearchRequest) -> Callable[[str], bool]:
     is_blocked = safety.blocklist()
 
     def is_wanted(host: str) -> bool:
@@ -94,7 +94,7 @@ def _section(query: str, answer: _Answer, is_wanted: Callable[[str], bool]) -> S
 
 
 def _ask(
-    queries: list[str], request: Search, options: Options, session: Session | None
+    queries: list[str], request: SearchRequest, options: Options, session: Session | None
 ) -> dict[str, _Answer]:
     settings = load_settings()
     dated = bool(request.published_after or request.published_before)

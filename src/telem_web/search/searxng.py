@@ -8,10 +8,10 @@ from pydantic import BaseModel, ValidationError
 from ..deadline import Deadline
 from ..errors import Failure
 from ..hermes import web
-from ..pool import once, pooled_client
+from ..http_clients import pooled_client, shared
 from ..responses import Lenient
 
-_client = once(pooled_client)
+_client = shared(pooled_client)
 
 
 class _Result(Lenient):

@@ -113,7 +113,7 @@ class WorkerPool:
         with self._changed:
             self._changed.wait_for(lambda: self._idle or not self._busy, self._patience)
             if not self._changed.wait_for(lambda: self._busy < _MOST_BUSY, deadline.check()):
-                raise deadline.missed()
+                raise deadline.timeout_error()
             deadline.check()
             self._busy += 1
             worker = self._idle.pop() if self._idle else None

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from telem_web.arguments import Fetch
+from telem_web.arguments import FetchRequest
 from telem_web.fetch.page import Page
-from telem_web.fetch.report import Item, write
+from telem_web.fetch.report import UrlOutcome, write
 
 LONG = "".join(f"Line {n} of the log.\n" for n in range(2_000))
 
@@ -18,8 +18,10 @@ LONG = "".join(f"Line {n} of the log.\n" for n in range(2_000))
     st.sampled_from(["", "line 1500", "absent"]),
 )
 def test_every_page_gets_its_share_and_every_cut_is_declared(sizes, budget, goal):
-    items = [Item("https://a.example/", Page("https://a.example/", "Log", LONG[:size])) for size in sizes]
-    text = write(items, Fetch.parse({"url": "x", "goal": goal}), budget).text
+    items = [
+        UrlOutcome("https://a.example/", Page("https://a.example/", "Log", LONG[:size])) for size in sizes
+    ]
+    text = write(items, FetchRequest.parse({"url": "x", "goal": goal}), budget).text
     assert len(text) <= budget
     for shown, size in zip(text.split("=== Page ")[1:], sizes, strict=True):
         assert LONG[:size] in shown or re.search(r"\[Partial.*offset=\d+", shown, re.S)

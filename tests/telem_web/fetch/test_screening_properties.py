@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from telem_web.errors import Refused
+from telem_web.errors import Blocked
 from telem_web.fetch import screening
 
 pytestmark = [pytest.mark.hermes, pytest.mark.usefixtures("user")]
@@ -35,7 +35,7 @@ def disguised(draw, text):
 
 
 def refusal(url):
-    with pytest.raises(Refused) as refused:
+    with pytest.raises(Blocked) as refused:
         screening.clean(url)
     return str(refused.value)
 
@@ -97,7 +97,7 @@ PIECES = [
     st.lists(st.sampled_from([*PIECES, *"@:/\\?#.[] \t<'"]) | st.text(max_size=2), max_size=8).map("".join)
 )
 def test_any_text_is_refused_or_becomes_a_plain_web_address(text):
-    with suppress(Refused):
+    with suppress(Blocked):
         url = httpx.URL(screening.clean(text))
         assert (url.scheme in ("http", "https"), bool(url.raw_host), url.userinfo) == (True, True, b"")
         assert screening.parse(str(url)).raw_host == url.raw_host

@@ -56,5 +56,10 @@ def test_a_formula_is_read_once_however_it_is_encoded(article, html):
     assert "\n\n$x^{2}$\n\n" in article(f"<div>{html}</div>")
 
 
+@pytest.mark.parametrize(("source", "alt"), [("a.png", "E = mc²"), ("a.png", "πr²"), ("eq1.png", "a/b")])
+def test_a_picture_of_a_formula_is_told_by_its_text_or_its_name(article, source, alt):
+    assert f"\n\n${alt}$\n\n" in article(f'<p><img src="{source}" alt="{alt}"></p>')
+
+
 def test_a_photograph_is_no_formula(article):
     assert "car" not in article('<p><img src="/uploads/formula-one.jpg" alt="A racing car"></p>')

@@ -4,12 +4,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from telem_web.search.report import Section, write
-from telem_web.search.results import Listing, Row, fuse
+from telem_web.search.results import ProviderResults, Result, fuse
 
 
 def section(number, sizes):
-    rows = [Row(f"https://example.org/{number}/{n}", "Title", ["x" * size]) for n, size in enumerate(sizes)]
-    listings = [Listing("exa", rows, extras=[("Answer", "y" * sum(sizes))])]
+    rows = [
+        Result(f"https://example.org/{number}/{n}", "Title", ["x" * size]) for n, size in enumerate(sizes)
+    ]
+    listings = [ProviderResults("exa", rows, extras=[("Answer", "y" * sum(sizes))])]
     return Section(f"query {number}", listings, fuse(listings, lambda host: True))
 
 

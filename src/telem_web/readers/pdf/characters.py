@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-import math
+import re
+from collections.abc import Iterable
 
 import pypdfium2
 from pypdfium2 import raw
+
+_LINE = re.compile("[^\r\n]+")
 
 
 class Characters:
@@ -23,14 +26,39 @@ class Characters:
             self.source = "".join(chr(raw.FPDFText_GetUnicode(page, index)) for index in range(count))
         self.text = list(self.source)
 
-        # The origin of each character that is not white space, by its index.
-        self.origins: dict[int, tuple[float, float]] = {}
+        # By index, the origins of the characters that are not white space. Locating each takes most of the
+        # time, so unless `locate_all` has been called, a piece of one text object has only its two ends.
+        self.origins = self._locate(
+            index for line in _LINE.finditer(self.source) for index in self._piece_ends(*line.span())
+        )
+
+    def locate_all(self) -> None:
+        self.origins = self._locate(range(len(self.source)))
+
+    def _locate(self, indexes: Iterable[int]) -> dict[int, tuple[float, float]]:
+        origins = {}
         x, y = ctypes.c_double(), ctypes.c_double()
-        locate, handle, to_x, to_y = raw.FPDFText_GetCharOrigin, page.raw, ctypes.byref(x), ctypes.byref(y)
-        for index, character in enumerate(self.source):
-            if not character.isspace():
+        locate, handle, to_x, to_y = (
+            raw.FPDFText_GetCharOrigin,
+            self._page.raw,
+            ctypes.byref(x),
+            ctypes.byref(y),
+        )
+        for index in indexes:
+            if not self.source[index].isspace():
                 locate(handle, index, to_x, to_y)
-                self.origins[index] = x.value, y.value
+                origins[index] = x.value, y.value
+        return origins
+
+    def _piece_ends(self, start: int, end: int) -> Iterable[int]:
+        piece = self.source[start:end]
+        objects = raw.FPDFText_CountRects(self._page.raw, start, end - start)
+        if 8 * objects >= len(piece) or piece.isspace():
+            return range(start, end)
+        if objects <= 1:
+            return end - len(piece.lstrip()), start + len(piece.rstrip()) - 1
+        middle = (start + end) // 2
+        return *self._piece_ends(start, middle), *self._piece_ends(middle, end)
 
     def extent(self, index: int) -> tuple[float, float]:
         """Return the left and right edges of a character."""
@@ -43,4 +71,4 @@ class Characters:
         raw.FPDFText_GetMatrix(self._page, index, matrix)
         if abs(matrix.b) > abs(matrix.a) / 100:
             return 0
-        return math.fabs(raw.FPDFText_GetFontSize(self._page, index) * matrix.d)
+        return abs(float(raw.FPDFText_GetFontSize(self._page, index) * matrix.d))

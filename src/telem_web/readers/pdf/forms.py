@@ -28,6 +28,8 @@ class _Field:
 def insert_values(page: pypdfium2.PdfPage, characters: Characters) -> list[str]:
     """Write each value into the text where it is shown. Returns a line for each that has no label there."""
     fields = sorted(_fields(page), key=lambda field: field.left)
+    if fields:
+        characters.locate_all()
     return [f"{f.name}: [{f.value}]".removeprefix(": ") for f in fields if not _insert(f, characters)]
 
 

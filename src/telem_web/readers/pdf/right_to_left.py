@@ -47,6 +47,7 @@ def reorder(characters: Characters) -> str:
     """Return the page's text, with each line that holds right-to-left letters in reading order."""
     if not (letters := len(LETTER.findall(characters.source))):
         return "".join(characters.text)
+    characters.locate_all()
     is_mostly_right_to_left = 2 * letters > sum(map(str.isalpha, characters.source))
     return "\n".join(_line(characters, line, is_mostly_right_to_left) for line in _lines(characters))
 

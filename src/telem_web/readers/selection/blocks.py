@@ -70,10 +70,9 @@ def split(root: Element) -> list[Block]:
             last = elements[int(pieces[-2])]
             if last != element or element.tag in _INLINE:
                 element = element.closest(_CONTAINERS) or root
-        elif not any(map(str.isalnum, markdown)):
+        elif blocks and not any(map(str.isalnum, markdown)):
             # A rule, or the blank line of a quotation, goes with the block before it.
-            if blocks:
-                blocks[-1].markdown += markdown
+            blocks[-1].markdown += markdown
             continue
         text, link_size = markdown, 0
         if "](" in markdown:

@@ -1,4 +1,4 @@
-"""One level of Telem's options: a `telem.json`, or the TELEM_* variables.
+"""Reads Telem's options from one source: a `telem.json`, or the TELEM_* variables.
 
 The SDK's resolver is not asked. It drops the fetch keys, and hides which level an exclusion came from.
 """
@@ -84,50 +84,52 @@ _VARIABLES = {
 
 
 @dataclass
-class Level:
+class OptionSource:
+    """The valid options of one source, and a warning for each entry that was ignored."""
+
     values: dict[str, Any] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     # Whether something that was ignored may have been meant to exclude a provider.
     lost_exclusions: bool = False
 
-    def take(self, key: str, written: Any, source: str) -> None:
+    def add(self, key: str, written: Any, where: str) -> None:
         if written in (None, "", [], {}):
             return
         try:
             if (value := _READERS[key](written)) not in ("", [], {}):
                 self.values[key] = value
         except ValueError as expected:
-            self.ignore(key, f"ignoring {source}: it must be {expected}")
+            self.ignore(key, f"ignoring {where}: it must be {expected}")
 
     def ignore(self, written: str, warning: str) -> None:
         self.ignored.append(warning)
         self.lost_exclusions |= bool(_EXCLUSION.search(written))
 
 
-def from_variables() -> Level:
-    level = Level()
+def from_variables() -> OptionSource:
+    source = OptionSource()
     for variable, key in _VARIABLES.items():
-        level.take(key, profile.variable(variable), variable)
-    return level
+        source.add(key, profile.variable(variable), variable)
+    return source
 
 
-def from_file(folder: Path) -> Level:
-    level, path = Level(), folder / "telem.json"
+def from_file(folder: Path) -> OptionSource:
+    source, path = OptionSource(), folder / "telem.json"
     try:
         entries = read_object(path, _KEYS)
     except Failure as failure:
-        level.ignore(_remains(path), str(failure))
-        return level
+        source.ignore(_raw_text(path), str(failure))
+        return source
     for key, written in entries.items():
         if key in _KEYS:
-            level.take(key, written, f"{key} in {path}")
+            source.add(key, written, f"{key} in {path}")
         elif key != "$schema":
-            level.ignore(key, f"ignoring {key} in {path}: the keys are {', '.join(_KEYS)}")
-    return level
+            source.ignore(key, f"ignoring {key} in {path}: the keys are {', '.join(_KEYS)}")
+    return source
 
 
-def _remains(path: Path) -> str:
-    """The words of a broken file, in UTF-16 too. One that cannot be opened may hold any."""
+def _raw_text(path: Path) -> str:
+    """Return the words of a broken file, in UTF-16 too. One that cannot be opened may hold any key."""
     try:
         return path.read_bytes()[:20_000].replace(b"\0", b"").decode("latin-1")
     except OSError:

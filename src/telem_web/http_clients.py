@@ -11,7 +11,7 @@ import httpx
 
 
 def pooled_client() -> httpx.Client:
-    """A client to share between calls and profiles, which therefore keeps no cookies."""
+    """Return a client to share between calls and profiles, which therefore keeps no cookies."""
     return httpx.Client(
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         # httpx's five seconds would be over before a model has written its next call; after a
@@ -20,8 +20,8 @@ def pooled_client() -> httpx.Client:
     )
 
 
-def once(make: Callable[[], httpx.Client]) -> Callable[[], httpx.Client]:
-    """Unlike `functools.cache`, builds one client even when five threads ask for it together."""
+def shared(make: Callable[[], httpx.Client]) -> Callable[[], httpx.Client]:
+    """Cache a client factory. Unlike `functools.cache`, this builds one client when threads race."""
     cached, lock = functools.cache(make), threading.Lock()
 
     def get() -> httpx.Client:
