@@ -70,6 +70,15 @@ def test_a_connected_browser_is_used_and_a_script_cannot_lead_it_to_a_private_ad
     # The site stands for a public one, and any other address is private.
     names["intranet.example"] = "127.0.0.2"
     monkeypatch.setattr(safety, "is_allowed_address", lambda url: "//127.0.0.1" in url)
+    peer = socket.socket(type=socket.SOCK_DGRAM)
+    peer.bind(("127.0.0.1", 0))
+    peer.setblocking(False)
+    stun = f"stun:127.0.0.1:{peer.getsockname()[1]}"
+    call = (
+        f"try {{ c = new RTCPeerConnection({{iceServers: [{{urls: `{stun}`}}]}});"
+        "c.createDataChannel(1); c.setLocalDescription() } catch {}"
+    )
+    calls = f"<script>{call}</script><iframe sandbox=allow-scripts srcdoc='<script>{call}</script>'></iframe>"
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
@@ -83,12 +92,15 @@ def test_a_connected_browser_is_used_and_a_script_cannot_lead_it_to_a_private_ad
             user.delenv("AGENT_BROWSER_EXECUTABLE_PATH")
             user.configure(browser={"cdp_url": f"http://127.0.0.1:{port}"})
             good, bad = user.fetch(
-                site.add("/", app(SHOW)), site.add("/away", app("location = 'http://intranet.example/'"))
+                site.add("/", calls + app(SHOW)),
+                site.add("/away", app("location = 'http://intranet.example/'")),
             ).split("=== Page")[1:]
         finally:
             running.terminate()
     assert f"# Sencha\n\n{ARTICLE.strip()}" in good
     assert "Refused: A redirect was not followed. intranet.example is a private" in bad
+    with peer, pytest.raises(BlockingIOError):
+        peer.recv(100)
 
 
 def test_a_script_that_never_ends_costs_only_the_rendering(user, site, browser):

@@ -86,9 +86,15 @@ def test_the_commands_work_in_a_terminal(tmp_path):
     with Site() as site:
         environment = install(tmp_path, site.url, {})
         search = hermes(environment | {"LC_ALL": "C", "PYTHONUTF8": "0"}, "telem", "search", "tea")
-        fetch = hermes(environment, "telem", "fetch", site.add("/", "<h1>Tea</h1>"), site.url + "/missing")
+        # Several pages at once ask Hermes for its browser, which is then first imported.
+        apps = [site.add(f"/{n}", "<script></script>") for n in range(3)]
+        environment |= {"BROWSER_CDP_URL": f"ws{site.url[4:]}/devtools/browser/gone"}
+        fetch = hermes(
+            environment, "telem", "fetch", site.add("/", "<h1>Tea</h1>"), site.url + "/missing", *apps
+        )
     assert (search.returncode, "From ddgs" in search.stdout) == (0, True), search.stderr
     assert (fetch.returncode, "# Tea" in fetch.stdout, "HTTP 404" in fetch.stdout) == (1, True, True)
+    assert fetch.stdout.count("Hermes' browser did not help. It did not answer") == 3
 
 
 class Backend:

@@ -24,15 +24,15 @@ from ..fetch.screening import Blocklist
 from ..hermes.browser import Browser
 from .devtools import Connection, Message, connected
 
-_FETCHED_TYPES = ("Document", "Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other")
+_FETCHED_TYPES = ("Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other")
 _MOST_REQUESTS = 300
 _MOST_SECONDS = 15
 # A page is finished when nothing has changed for this long. One with next to no text is given longer.
 _QUIET_SECONDS, _BARE_QUIET_SECONDS, _BARE_CHARS = 0.5, 2.5, 200
 # What is left of the call's time for reading the result, or for reporting the page without it.
 _RESERVED_SECONDS = 1.5
-# WebRTC would send UDP past the proxy.
-_PREAMBLE = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection"
+# WebRTC would send UDP past the proxy, and a new window would have it back.
+_PREAMBLE = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection; window.open = () => null"
 
 _slots = threading.BoundedSemaphore(3)
 
@@ -73,6 +73,11 @@ class _Tab:
         connection.on_event = self._on_event
         self._call("Fetch.enable")
         self._call("Page.enable")
+        # A frame in a process of its own would miss the preamble, so it is paused and never resumed.
+        frames = [{"type": "iframe"}]
+        self._call(
+            "Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=frames
+        )
         self._call("Page.addScriptToEvaluateOnNewDocument", source=_PREAMBLE)
 
     def load(self, url: str) -> Download:
@@ -115,7 +120,8 @@ class _Tab:
         if method == "Page.javascriptDialogOpening":
             self._connection.send("Page.handleJavaScriptDialog", self._session, accept=False)
         elif method == "Fetch.requestPaused":
-            if event["resourceType"] not in _FETCHED_TYPES or len(self._requests) >= _MOST_REQUESTS:
+            is_wanted = self._is_page(event) or event["resourceType"] in _FETCHED_TYPES
+            if not is_wanted or len(self._requests) >= _MOST_REQUESTS:
                 self._reject(event)
                 return
             self._last_activity = time.monotonic()
@@ -126,8 +132,11 @@ class _Tab:
             self._requests.append(thread)
             thread.start()
 
+    def _is_page(self, event: Message) -> bool:
+        return bool(event["resourceType"] == "Document" and event["frameId"] == self._target)
+
     def _answer(self, event: Message) -> None:
-        is_page = event["resourceType"] == "Document" and event["frameId"] == self._target
+        is_page = self._is_page(event)
         outcome = attempt(lambda: self._relay(event["request"], is_page=is_page))
         with suppress(ConnectionClosed):
             if not isinstance(outcome, Failure):

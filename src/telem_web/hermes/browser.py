@@ -6,6 +6,7 @@ import importlib
 import importlib.util
 import os
 import shutil
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +20,8 @@ _PLAYWRIGHT_PROGRAMS = (
     "chromium-*/*/*.app/Contents/MacOS/*",
     "chromium_headless_shell-*/*/*headless?shell",
 )
+
+_importing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,10 @@ def _is_switched_on(platform: str) -> bool:
 def _module(part: str) -> ModuleType:
     """Return a part of Hermes' browser tool, which 0.19.0 has in one module."""
     name = f"tools.browser_tool_{part}"
-    return importlib.import_module(name if importlib.util.find_spec(name) else "tools.browser_tool")
+    # The parts import each other, and a second thread would be given them half loaded.
+    with _importing:
+        whole = importlib.import_module("tools.browser_tool")
+        return importlib.import_module(name) if importlib.util.find_spec(name) else whole
 
 
 def _chromium() -> str | None:

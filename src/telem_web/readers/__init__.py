@@ -27,5 +27,5 @@ def is_pdf(body: bytes | bytearray) -> bool:
 
 
 def is_office(body: bytes | bytearray) -> bool:
-    """Whether the file is a ZIP archive, an OLE container or RTF, as office documents are."""
+    """Return whether the file is a ZIP archive, an OLE container or RTF, as office documents are."""
     return body.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"))

@@ -19,7 +19,7 @@ Json: TypeAlias = "dict[str, Json] | list[Json] | str | float | bool | None"
 _STATE_ASSIGNMENT = re.compile(r"\s*(?:window|self)\.__\w+\s*=\s*(?=[{\[])")
 _BODY_KEY = re.compile(
     r"(?:article|post|review|main|raw|rich|full|story|page)?_?"
-    r"(?:(?:body|content|text|html|markdown|md|paragraph|block|section)s?_?){1,2}"
+    r"(?:(?:body|content|text|html|markdown|md|paragraph|block|section|element)s?_?){1,2}"
     r"|rendered|recipeIn(?:structions|gredient)",
     re.IGNORECASE,
 )
@@ -33,7 +33,7 @@ _OTHER_CONTENT = re.compile(
 )
 _MARKUP = re.compile(r"</(?:p|div|h[1-6]|li|a|span|b|i|em|strong|su[pb]|table|pre)>|<(?:p|br ?/?)>", re.I)
 _WORD = re.compile(r"\w+")
-_LEAST_BODY_CHARS, _LEAST_ARTICLE_CHARS = 80, 150
+_LEAST_BODY_BYTES, _LEAST_ARTICLE_BYTES = 80, 150
 _SAMPLE_CHARS, _MOST_COMPARED_CHARS = 20, 30_000
 
 
@@ -67,7 +67,7 @@ def missing_article(scripts: list[str], shown: str, url: str, *, is_thin: bool) 
             if len(known) < _MOST_COMPARED_CHARS:
                 known += _letters(heading) + letters
     article = "\n\n".join(parts)
-    return article if len(article) >= _LEAST_ARTICLE_CHARS else ""
+    return article if len(article.encode()) >= _LEAST_ARTICLE_BYTES else ""
 
 
 def _bodies(data: Json, url: str, *, declared_only: bool) -> Iterator[tuple[str, str]]:
@@ -84,13 +84,12 @@ def _bodies(data: Json, url: str, *, declared_only: bool) -> Iterator[tuple[str,
         is_body = key == "articleBody" if declared_only else _is_body(key, data)
         if not is_body:
             yield from _bodies(value, url, declared_only=declared_only)
-        elif len(body := _flatten(value, url)) >= _LEAST_BODY_CHARS and _is_prose(body):
+        elif len((body := _flatten(value, url)).encode()) >= _LEAST_BODY_BYTES and _is_prose(body):
             yield " ".join(html.unescape(heading).split()), body
 
 
 def _is_body(key: str, owner: dict[str, Json]) -> bool:
-    is_described = owner.get("@type") in ("JobPosting", "Product", "Event", "Recipe")
-    return bool(_BODY_KEY.fullmatch(key)) or (key == "description" and is_described)
+    return bool(_BODY_KEY.fullmatch(key)) or (key, owner.get("@type")) == ("description", "JobPosting")
 
 
 def _is_prose(text: str) -> bool:
@@ -108,7 +107,9 @@ def _flatten(value: Json, url: str) -> str:
         return fragment_to_markdown(text, url) if text.startswith("<") and _MARKUP.search(text) else text
     if isinstance(value, list):
         parts = [_flatten(item, url) for item in value]
-        return "".join(parts) if any(map(_is_inline, value)) else _paragraphs(parts)
+        # Some formats call a whole paragraph "text" too, and then no space follows its full stop.
+        are_paragraphs = all(part.endswith((".", "?", "!", "。")) for part in parts[:-1] if part)
+        return "".join(parts) if any(map(_is_inline, value)) and not are_paragraphs else _paragraphs(parts)
     if not isinstance(value, dict):
         return ""
     text = _paragraphs(
@@ -143,7 +144,7 @@ def _letters(markdown: str) -> str:
 
 
 def _is_new(letters: str, known: str) -> bool:
-    """Whether a third or more of a text is missing, judged by up to 30 samples of it."""
+    """Return whether a third or more of a text is missing, judged by up to 30 samples of it."""
     starts = range(0, len(letters) - _SAMPLE_CHARS, max(_SAMPLE_CHARS, len(letters) // 30))
     missing = sum(letters[start : start + _SAMPLE_CHARS] not in known for start in starts)
     return missing > 0 and 3 * missing >= len(starts)

@@ -17,7 +17,7 @@ _TOO_LARGE = f"The document is too large once it is unpacked. {_DOWNLOAD}"
 _MOST_UNPACKED_BYTES = 500_000_000
 
 # Word, PowerPoint and Excel all keep text in runs, `r`, which hold their format and a text, `t`.
-_TEXT_PART = re.compile(r"(?:word|ppt/\w*[sS]lides)/\w+\.xml|xl/sharedStrings\.xml")
+_TEXT_PART = re.compile(r"(?:word|ppt/\w*[sS]lides|xl|xl/worksheets)/\w+\.xml")
 _RUN = re.compile(rb"<((?:[wa]:)?r)[ >](?:[^<]++|<(?!/?\1[ >]))*+</\1>")
 _RUN_TEXT = re.compile(rb"(<(?:[wa]:)?t(?: [^>]*)?>\s*+)([^<]*[^<\s])")
 _SCRIPT = re.compile(rb'"superscript"| baseline="[1-9]|(?P<lowered>"subscript"| baseline="-)')

@@ -23,7 +23,7 @@ ATOM = """<feed xmlns="http://www.w3.org/2005/Atom"><title>Releases</title><entr
     ("name", "parts"),
     [
         ("tea.docx", ["# Brewing", "Use 10^3^ leaves.", "| Sencha | 70 |"]),
-        ("tea.xlsx", ["Prices", "| Sencha | 12.5 | 2025-03-01 |", "Stock", "| Gyokuro | 4 |"]),
+        ("tea.xlsx", ["Prices", "| Sencha | 12.5 | 2025-03-01 |", "Stock", "| Gyokuro | 10^3^ |"]),
         ("tea.pptx", ["Brewing", "Warm the H~2~O", "Say this slowly"]),
     ],
 )

@@ -34,12 +34,15 @@ def rich_text(kind, children, leaf):
         json_ld({"@type": "JobPosting", "title": "Tea", "description": f"&lt;p&gt;{FIRST}&lt;p&gt;{SECOND}"}),
         next_data({"title": "Tea", "contentHtml": f"<p>{FIRST}</p><p>{SECOND}</p>"}),
         next_data({"title": "Tea", "body": [FIRST, SECOND]}),
+        next_data(
+            {"title": "Tea", "content_elements": [{"type": "text", "content": t} for t in (FIRST, SECOND)]}
+        ),
         next_data({"title": "Tea", "body": rich_text("nodeType", "content", "value")}),
         next_data({"title": "Tea", "content": rich_text("type", "children", "text")}),
         next_data({"title": "Tea", "body": BODY}) + json_ld({"headline": "Tea", "articleBody": BODY}),
         f"<script>window.__INITIAL_STATE__ = {json.dumps({'title': 'Tea', 'text': BODY})}; start()</script>",
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_an_article_that_is_only_data_is_read(read, script):
     reading = read(f'<div id="app"></div>{script}<script src="app.js"></script>')

@@ -67,7 +67,7 @@ def _sign(characters: Characters, run: _Run, base: _Run) -> str:
 
 
 def _is_prefix(characters: Characters, run: _Run, after: _Run) -> bool:
-    """Whether a run is raised before its text, as the number of a footnote or the mass of an isotope is."""
+    """Return whether a run is raised before its text, as the number of a footnote is."""
     return (
         run.size < after.size * 0.9
         and _sign(characters, run, after) == "^"
@@ -76,7 +76,7 @@ def _is_prefix(characters: Characters, run: _Run, after: _Run) -> bool:
 
 
 def _touch(characters: Characters, left: _Run, right: _Run) -> bool:
-    """Whether one run starts where the other ends, unlike the next cell of a table or the next line."""
+    """Return whether one run starts where the other ends, unlike the next cell or the next line."""
     gap = characters.extent(right.first)[0] - characters.extent(left.last)[1]
     size = max(left.size, right.size)
     return -1.5 * size < gap < 0.4 * size

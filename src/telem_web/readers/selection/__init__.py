@@ -22,7 +22,9 @@ _NAVIGATION = (
 _MOST_CHARS, _MOST_ELEMENTS = 1_000_000, 50_000
 # How much a word of lost content counts beyond what it costs in F1.
 _RECALL_WEIGHT = 0.2
-_MOST_GAP_BLOCKS, _MOST_PANEL_LINKS = 3, 8
+_MOST_NEIGHBOURS, _MOST_PANEL_LINKS, _MOST_LIST_BLOCKS = 3, 8, 30
+_LIST_TAGS = frozenset(["<ul>", "<ol>", "<dl>"])
+_PLAIN_TAGS = frozenset(["<p>"])
 
 
 def main_content(document: Document, metadata: Metadata) -> str:
@@ -45,7 +47,8 @@ def select(page: Outline, probabilities: list[float]) -> str:
     threshold = _best_threshold(probabilities, [block.size for block in page.blocks])
     keep = [probability >= threshold for probability in probabilities]
     _keep_panels(page, keep)
-    _fill_gaps(page, keep)
+    _keep_neighbours(page, keep)
+    _keep_lists(page, keep)
     for index in reversed(range(len(keep) - 1)):
         keep[index] |= keep[index + 1] and page.blocks[index].is_heading
     return blocks.join(page.blocks, keep)
@@ -72,15 +75,27 @@ def _keep_panels(page: Outline, keep: list[bool]) -> None:
                 keep[index] |= len(span) <= _MOST_PANEL_LINKS or not page.blocks[index].is_link
 
 
-def _fill_gaps(page: Outline, keep: list[bool]) -> None:
-    """Keep what is in a short gap in the content if it is code, a table, a formula or like its neighbours."""
-    for span in _spans([not wanted for wanted in keep]):
-        if len(span) <= _MOST_GAP_BLOCKS and span.start > 0 and span.stop < len(keep):
-            around = page.containers[span.start - 1].path_words | page.containers[span.stop].path_words
-            for index in span:
+def _keep_neighbours(page: Outline, keep: list[bool]) -> None:
+    """Extend the content over a few more blocks while they are code, tables, formulas or marked up alike."""
+    for span in list(_spans(keep)):
+        for edge, step in ((span.start, -1), (span.stop - 1, 1)):
+            words = page.containers[edge].path_words | _PLAIN_TAGS
+            for index in range(edge + step, edge + step * (_MOST_NEIGHBOURS + 1), step):
+                if not 0 <= index < len(keep):
+                    break
                 block = page.blocks[index]
-                is_alike = page.containers[index].path_words <= around and not block.is_link
-                keep[index] = is_alike or block.is_code or block.is_table or block.text.startswith("$")
+                is_alike = page.containers[index].path_words <= words and not block.is_link
+                if not (is_alike or block.is_code or block.is_table or block.is_formula):
+                    break
+                keep[index] = True
+
+
+def _keep_lists(page: Outline, keep: list[bool]) -> None:
+    """Keep all of a short list if half of it is content, since a missing item would not show."""
+    for container in page.tree:
+        items = keep[container.start : container.end] if container.words & _LIST_TAGS else []
+        if 0 < len(items) <= min(_MOST_LIST_BLOCKS, 2 * sum(items)):
+            keep[container.start : container.end] = [True] * len(items)
 
 
 def _spans(flags: Iterable[bool]) -> Iterator[range]:

@@ -1,4 +1,4 @@
-"""Splits a page's Markdown into blocks, each of which knows the element that it came from."""
+"""Splits a page's Markdown into blocks, and finds the element that each came from."""
 
 from __future__ import annotations
 
@@ -38,7 +38,6 @@ class Block:
 
     markdown: str
     text: str
-    element: Element
     size: int
     link_size: int
     is_code: bool
@@ -46,6 +45,10 @@ class Block:
     @property
     def is_table(self) -> bool:
         return self.text.startswith("|")
+
+    @property
+    def is_formula(self) -> bool:
+        return self.text.startswith("$") and self.text.rstrip(".,").endswith("$")
 
     @property
     def is_link(self) -> bool:
@@ -56,11 +59,11 @@ class Block:
         return self.text.startswith("#")
 
 
-def split(root: Element) -> list[Block]:
-    """Render the element and return its blocks. This leaves markers in its texts."""
+def split(root: Element) -> tuple[list[Block], list[Element]]:
+    """Render `root`, and return its blocks and the element of each. This leaves markers in its texts."""
     elements = _mark_texts(root)
     blocks: list[Block] = []
-    element = root
+    element, owners = root, []
     for match in _BLOCK.finditer(render(root)):
         pieces = _MARKER.split(match[0])
         markdown = "".join(pieces[::2])
@@ -80,8 +83,9 @@ def split(root: Element) -> list[Block]:
             text = _LINK_TARGET.sub("", markdown).replace("[", "")
         text = text.lstrip(" >-").rstrip()
         size = len(text.encode()) or 1
-        blocks.append(Block(markdown, text, element, size, min(size, link_size), bool(match[1])))
-    return blocks
+        blocks.append(Block(markdown, text, size, min(size, link_size), bool(match[1])))
+        owners.append(element)
+    return blocks, owners
 
 
 def _mark_texts(root: Element) -> list[Element]:

@@ -96,11 +96,12 @@ def build(root: Element, metadata: Metadata) -> Outline:
         for element in root.select(selector):
             landmarks.setdefault(element, set()).add(name)
 
-    page = Outline(split(root), set(_TEXT_WORD.findall(metadata.title.lower())), set(metadata.words))
+    blocks, owners = split(root)
+    page = Outline(blocks, set(_TEXT_WORD.findall(metadata.title.lower())), set(metadata.words))
     known = {root: Container(None, 0, len(page.blocks))}
     words_in: dict[str, frozenset[str]] = {}
-    for index, block in enumerate(page.blocks):
-        unknown, element = [], block.element
+    for index, (block, element) in enumerate(zip(blocks, owners, strict=True)):
+        unknown = []
         while (container := known.get(element)) is None:
             unknown.append(element)
             element = parent if isinstance(parent := element.parent, Element) else root
