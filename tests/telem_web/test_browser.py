@@ -56,7 +56,8 @@ def test_a_page_is_rendered_with_every_request_screened(user, site, browser, nam
             const answer = await fetch('/api', {{method: 'POST', body: '{{"tea": "Green "}}'}});
             app.attachShadow({{mode: 'closed'}}).innerHTML = '<p>' + (await answer.json()).text"""
         result = user.fetch(site.add("/", app(script), headers={"Set-Cookie": "a=1"}))
-    assert f"rendered in Hermes' browser.\n\n{ARTICLE}Green a=1\n" in result
+    assert "rendered in Hermes' browser.\nNote: Some of its requests failed or were refused" in result
+    assert f"\n\n{ARTICLE}Green a=1\n" in result
     assert "/bounce" in [request.path for request in site.requests]
     assert forbidden.requests == []
     assert not [child for child in psutil.Process().children(recursive=True) if "chrom" in child.name()]

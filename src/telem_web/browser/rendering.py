@@ -13,6 +13,7 @@ import socket
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 
 from websockets.exceptions import ConnectionClosed
 
@@ -37,7 +38,15 @@ _PREAMBLE = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnect
 _slots = threading.BoundedSemaphore(3)
 
 
-def render(url: str, browser: Browser, is_blocked: Blocklist, deadline: Deadline) -> Download:
+@dataclass(frozen=True)
+class RenderedPage:
+    """The page's HTML, and a note for each reason why it may be incomplete."""
+
+    file: Download
+    notes: list[str]
+
+
+def render(url: str, browser: Browser, is_blocked: Blocklist, deadline: Deadline) -> RenderedPage:
     deadline = deadline.earlier_by(_RESERVED_SECONDS)
     if not _slots.acquire(timeout=deadline.check()):
         raise deadline.timeout_error()
@@ -51,6 +60,8 @@ def render(url: str, browser: Browser, is_blocked: Blocklist, deadline: Deadline
 
 
 class _Tab:
+    """One page in a browser context of its own, and the serving of its requests."""
+
     def __init__(
         self, connection: Connection, dead_port: int, is_blocked: Blocklist, deadline: Deadline
     ) -> None:
@@ -58,6 +69,7 @@ class _Tab:
         self._requests: list[threading.Thread] = []
         self._last_activity = time.monotonic()
         self._failure: Failure | None = None
+        self._has_unanswered = False
 
         context = connection.call(
             "Target.createBrowserContext",
@@ -67,9 +79,8 @@ class _Tab:
         )
         connection.call("Browser.setDownloadBehavior", behavior="deny", **context)
         self._target = connection.call("Target.createTarget", url="about:blank", **context)["targetId"]
-        self._session = connection.call("Target.attachToTarget", targetId=self._target, flatten=True)[
-            "sessionId"
-        ]
+        attached = connection.call("Target.attachToTarget", targetId=self._target, flatten=True)
+        self._session = attached["sessionId"]
         connection.on_event = self._on_event
         self._call("Fetch.enable")
         self._call("Page.enable")
@@ -80,9 +91,11 @@ class _Tab:
         )
         self._call("Page.addScriptToEvaluateOnNewDocument", source=_PREAMBLE)
 
-    def load(self, url: str) -> Download:
+    def load(self, url: str) -> RenderedPage:
         self._call("Page.navigate", url=url)
-        self._wait_until_quiet()
+        notes = [] if self._wait_until_quiet() else ["It was still loading, so parts may be missing."]
+        if self._has_unanswered:
+            notes.append("Some of its requests failed or were refused, so parts may be missing.")
         root = self._call("DOM.getDocument", depth=0)["root"]
         html = self._call("DOM.getOuterHTML", nodeId=root["nodeId"], includeShadowDOM=True)["outerHTML"]
         if not root["documentURL"].startswith("http"):
@@ -90,12 +103,13 @@ class _Tab:
         download.check_redirect(root["documentURL"], self._is_blocked)
         if len(body := html.encode(errors="replace")) > download.MOST_PAGE_BYTES:
             raise Failure("The rendered page is too large.")
-        return Download(root["documentURL"], "text/html", "utf-8", body)
+        return RenderedPage(Download(root["documentURL"], "text/html", "utf-8", body), notes)
 
     def _call(self, method: str, **parameters: object) -> Message:
         return self._connection.call(method, self._session, **parameters)
 
-    def _wait_until_quiet(self) -> None:
+    def _wait_until_quiet(self) -> bool:
+        """Serve the page's requests, and return whether it stopped changing in time."""
         end, length = time.monotonic() + min(_MOST_SECONDS, self._deadline.left - 1), 0
         while not self._failure and (now := time.monotonic()) < end:
             if self._connection.receive():
@@ -105,9 +119,10 @@ class _Tab:
             elif now - self._last_activity > (
                 _QUIET_SECONDS if length > _BARE_CHARS else _BARE_QUIET_SECONDS
             ):
-                break
+                return True
         if self._failure:
             raise self._failure
+        return False
 
     def _text_length(self) -> int:
         with suppress(Failure):  # The page may be between two documents.
@@ -122,6 +137,7 @@ class _Tab:
         elif method == "Fetch.requestPaused":
             is_wanted = self._is_page(event) or event["resourceType"] in _FETCHED_TYPES
             if not is_wanted or len(self._requests) >= _MOST_REQUESTS:
+                self._has_unanswered |= is_wanted
                 self._reject(event)
                 return
             self._last_activity = time.monotonic()
@@ -144,6 +160,7 @@ class _Tab:
                     "Fetch.fulfillRequest", self._session, requestId=event["requestId"], **outcome
                 )
                 return
+            self._has_unanswered = True
             if is_page:
                 self._failure = outcome
             self._reject(event)

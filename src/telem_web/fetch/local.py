@@ -9,7 +9,6 @@ from ..deadline import Deadline, attempt
 from ..errors import Blocked, Failure
 from ..hermes import browser
 from ..readers import USE_A_BROWSER, Reading
-from ..text import without_targets
 from ..workers import WorkerPool
 from . import screening
 from .download import Download, check_redirect, download
@@ -71,12 +70,13 @@ class LocalReader:
             return None
         from ..browser.rendering import render
 
-        file = render(url, available, self.is_blocked, self.deadline)
-        reading = self._convert(file)
-        if len(without_targets(reading.text)) <= len(without_targets(plain.text)):
-            raise Failure("It showed no more text.")
+        rendered = render(url, available, self.is_blocked, self.deadline)
+        reading = self._convert(rendered.file)
+        if reading.text in plain.text or reading.redirect:
+            raise Failure(" ".join(["It showed no more text.", *rendered.notes]))
         needs = "" if reading.needs == "JavaScript" else reading.needs
-        return _page(file.url, replace(reading, notes=[_RENDERED, *reading.notes], needs=needs))
+        notes = [_RENDERED, *rendered.notes, *reading.notes]
+        return _page(rendered.file.url, replace(reading, notes=notes, needs=needs))
 
 
 def _page(url: str, reading: Reading) -> Page:
