@@ -19,5 +19,5 @@ python_dependencies:
   - psutil>=5.9
   - pydantic>=2.7
   - pypdfium2>=5
-  - turbohtml>=1.17
+  - turbohtml>=1.15.4
   - websockets>=15

@@ -78,7 +78,8 @@ def _line(characters: Characters, line: range, is_mostly_right_to_left: bool) ->
         for run in _RIGHT_TO_LEFT_RUN.finditer(_directions(glyphs)):
             glyphs[run.start() : run.end()] = _read_backwards(glyphs[run.start() : run.end()])
     text = _mend_brackets([glyph.text for glyph in glyphs])
-    return _PRESENTATION_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text)
+    text = _PRESENTATION_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text)
+    return unicodedata.normalize("NFC", text)
 
 
 def _runs_right_to_left(directions: str, is_page_right_to_left: bool) -> bool:
