@@ -19,10 +19,10 @@ def folder(inside: Path | None = None) -> TemporaryDirectory[str]:
     return TemporaryDirectory(prefix=f".retinue-{os.getpid()}-", dir=inside, ignore_cleanup_errors=True)
 
 
-def sweep(places: Iterable[Path]) -> None:
+def sweep(folders: Iterable[Path]) -> None:
     """Call it before this process has made any: in a container, the last server had the same number."""
-    for place in (Path(gettempdir()), *places):
-        for path in place.glob(".retinue-*"):
+    for parent in (Path(gettempdir()), *folders):
+        for path in parent.glob(".retinue-*"):
             if (name := _NAME.fullmatch(path.name)) and not _is_another_process(int(name[1])):
                 shutil.rmtree(path, ignore_errors=True)
 

@@ -144,5 +144,5 @@ def serve(root: Path, host: str, port: int, demo: Demo | None = None) -> None:
         scratch.sweep([root, root / "profiles", *root.glob("profiles/*/")])
         try:
             asyncio.run(_serve(root, db, listener, host, demo))
-        except StorageUnavailable as error:
-            raise Conflict(str(error)) from None
+        except (StorageUnavailable, OSError) as error:
+            raise Conflict(diagnose(database_file(root)) or f"Cannot run: {error}") from None

@@ -28,7 +28,7 @@ PASSING = {"seq", "awake", "seconds", "seen", "activity"}
 def script(request):
     prompt = request.prompt
     if "scheduled cron job" in prompt:
-        return Refusal(401, "Bad key") if "FAIL" in prompt else "the news"
+        return Refusal(401, "Bad key") if "MISFIRE" in prompt else "the news"
     if prompt.startswith("ask ") and not request.tool_result:
         return dm(prompt.split()[1], "loop" if "loop" in prompt else "a question")
     if "> loop" in prompt and bot_of(request) == "bob" and not request.tool_result:
@@ -104,7 +104,7 @@ def test_a_released_home_opens_whole_and_its_work_goes_on(tmp_path):
             old.settle()
         old.request("DELETE", f"/rooms/{disbanded}")
         old.request("DELETE", "/bots/gone")
-        for name, prompt in (("News", "report"), ("Broken", "FAIL")):
+        for name, prompt in (("News", "report"), ("Broken", "MISFIRE")):
             old.post("/bots/bob/routines", name=name, prompt=prompt, schedule="every 1h")
             old.until(old.post(f"/bots/bob/routines/{name}/run")["run"])
         wait_for(lambda: old.get("/bots/bob/routines/News/runs")["runs"][0]["delivery"] == "delivered")

@@ -159,7 +159,9 @@ class Profile:
 
     def read_id(self) -> str | None:
         """What tells this profile from any other, under whatever name, once Retinue has marked it."""
-        return read_text(self.home / _ID_FILE).strip() or None
+        with suppress(RetinueError):
+            return read_text(self.home / _ID_FILE).strip() or None
+        return None
 
     def write_id(self, id: str) -> None:
         write_private(self.home / _ID_FILE, f"{id}\n")

@@ -1,1 +1,1 @@
-"""What needs the person: filling the inbox, and telling them when they are away."""
+"""What needs the owner: filling the inbox, and telling them when they are away."""

@@ -104,16 +104,19 @@ class RemoteExecutor(Executor):
         if not delivery.state.may_have_arrived or delivery.ended.is_set():
             return
         core, machine = self._core, delivery.state.machine
-        delivery.save(delivery.state)
+        core.db.eventually(lambda: delivery.save(delivery.state))
         with suppress(RetinueError):
             self._registry.get(machine).reach()
             if await set_within(delivery.ended, _SECONDS_TO_STOP):
                 return
         detail = f"Stopped here. It may run on until {machine} can be told."
-        with core.db.transaction():
+
+        def end_here() -> None:
             if core.turns.get(delivery.root.id).state is State.STOPPED:
                 core.queue.note(delivery.root.id, detail=detail)
             delivery.end(replace(STOPPED, detail=detail))
+
+        core.db.eventually(end_here)
 
     def wake(self, bot: BotName, chat: ChatId) -> bool:
         with suppress(RetinueError):
@@ -178,7 +181,7 @@ class RemoteExecutor(Executor):
             self._poke(machine)
         for waiting in machine.waiting if machine.state is MachineState.ONLINE else ():
             followed = any(
-                waiting.letter == delivery.root.id or waiting.request == delivery.state.request
+                waiting.message == delivery.root.id or waiting.request == delivery.state.request
                 for delivery in self._deliveries.values()
             )
             if not followed and (machine.name, waiting.request) not in self._attending:

@@ -86,7 +86,7 @@ class History:
         if newest == page.kept == chat.imported and chat.session:
             return
         # What a chat held before it was first read is neither news nor unread.
-        announce = sum(not entry.letter for entry in page.entries) <= (_ANNOUNCED if chat.session else 0)
+        announce = sum(not entry.message for entry in page.entries) <= (_ANNOUNCED if chat.session else 0)
         add = chats.add if announce else lambda entry, source: chats.add_history([(entry, source)])
         with self._core.db.transaction():
             if page.kept < chat.imported:
@@ -103,7 +103,7 @@ class History:
 
     def _entry(self, chat: Chat, machine: str, theirs: EntryReport) -> Entry | None:
         """The entry to add, or None if one of our own turns shows the same."""
-        ours = turn if (turn := self._core.turns.find(theirs.letter)) and turn.chat == chat.id else None
+        ours = turn if (turn := self._core.turns.find(theirs.message)) and turn.chat == chat.id else None
         if ours and theirs.role is Role.USER:
             self._core.chats.show_prompt(ours)
             self._core.chats.link_prompt(ours.id, theirs.id)

@@ -56,7 +56,7 @@ ThePeer = Annotated[PeerIdentity, Depends(_peer)]
 
 def _stream(frames: AsyncIterator[BaseModel | None]) -> EventStream:
     """A frame of None is a ping."""
-    bodies = (frame.model_dump(exclude_unset=True) if frame else {} async for frame in frames)
+    bodies = (frame.model_dump(exclude_unset=True, by_alias=True) if frame else {} async for frame in frames)
     return EventStream(f"data: {to_json(body)}\n\n" async for body in bodies)
 
 

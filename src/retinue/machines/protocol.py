@@ -29,6 +29,8 @@ Text = Annotated[str, AfterValidator(as_text)]
 Line = Annotated[Text, AfterValidator(lambda text: " ".join(text.split())[:2000])]
 Count = Annotated[int, Field(ge=0, le=1 << 50)]
 Number = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+# The id of our own message, if that began the turn.
+MessageId = Annotated[str | None, Field(alias="letter")]
 MachineKind = Literal["retinue", "hermes"]
 RoutineEvent = Literal["routine", "routine.removed", "routine.run"]
 ROUTINE_EVENTS = get_args(RoutineEvent)
@@ -163,10 +165,10 @@ class Bot(BaseModel):
 
 
 class WaitingRequest(BaseModel):
-    """A request there that waits for the owner. `letter` is the id of our message, if one began it."""
+    """A request there that waits for the owner."""
 
     request: Id
-    letter: str | None = None
+    message: MessageId = None
 
 
 class Event(BaseModel):
@@ -185,7 +187,7 @@ class Presence(BaseModel):
 
 class EntryReport(BaseModel):
     id: Count
-    letter: str | None = None  # The id of our message, if its turn was one.
+    message: MessageId = None
     role: Role
     author: Label
     text: Text

@@ -152,7 +152,10 @@ class Reports:
     def _waiting_requests(self, peer: PeerIdentity) -> list[WaitingRequest]:
         turns = self._core.turns
         requests = sorted({turns.get(ask.turn).request for ask in self._asks_for(peer)})
-        return [WaitingRequest(request=id, letter=message_id(turns.get(id), peer)) for id in requests]
+        return [
+            WaitingRequest.model_validate({"request": id, "letter": message_id(turns.get(id), peer)})
+            for id in requests
+        ]
 
     def _routine_events(self, after: int) -> list[protocol.Event]:
         logged = self._core.events.of_types(_ROUTINE_EVENTS, after)

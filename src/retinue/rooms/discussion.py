@@ -79,14 +79,15 @@ class Discussion:
         return core.turns.get(post.id)
 
     async def stop(self, room: Room) -> None:
-        room.held = list(room.members)
-        room.order.drop(room.members)
-        try:
-            with self._core.db.transaction():
-                self._rooms.save(room)
-                self._inbox.close(f"cap/{room.id}")
-        finally:
-            await self.stop_members(room, room.members)
+        def hold_everyone() -> None:
+            if now := self._rooms.get(room.id):
+                now.held = list(now.members)
+                now.order.drop(now.members)
+                self._rooms.save(now)
+                self._inbox.close(f"cap/{now.id}")
+
+        self._core.db.eventually(hold_everyone)
+        await self.stop_members(room, room.members)
 
     async def stop_members(self, room: Room, members: list[str]) -> None:
         if turns := [turn for name in members for turn in self._core.turns.open_in(room.chat_of(name))]:

@@ -271,6 +271,11 @@ class Database:
                 raise
             self._postponed.start(self.retry(action))
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether something that was given to `eventually` has yet to be written."""
+        return bool(self._postponed)
+
     async def flush(self) -> None:
         """Wait until all that was given to `eventually` has been written."""
         await self._postponed.join()

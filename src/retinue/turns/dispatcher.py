@@ -25,6 +25,7 @@ TurnFilter = Callable[[Turn], bool]
 # How many of the turns that wait for a worker are told their number in the line.
 NUMBERED_IN_LINE = 20
 _SECONDS_BETWEEN_CHECKS = 2
+_SECONDS_WHILE_BEHIND = 0.1
 
 
 class Executor(ABC):
@@ -115,6 +116,8 @@ class Dispatcher:
         """Do all that is due, and return the seconds until the next check. An idle check writes nothing."""
         core = self._core
         core.db.check_writable()
+        if core.db.is_behind:  # A Stop may be among what is not yet on record.
+            return _SECONDS_WHILE_BEHIND
         self._recover_abandoned()
         if self._day != (day := today()):
             core.release_affordable()
@@ -147,24 +150,18 @@ class Dispatcher:
 
     async def stop(self, requests: Collection[str]) -> None:
         """End everything that these requests have caused, and return when none of it runs."""
-        try:
-            with self._core.db.transaction():
-                for request in requests:
-                    self._core.queue.cancel(request)
-        finally:  # What runs is stopped even if the disk is full.
-            await self._stop(lambda turn: turn.request in requests)
+        # What runs is stopped at once, even if the disk is too full to record that.
+        self._core.db.eventually(lambda: [self._core.queue.cancel(request) for request in requests])
+        await self._stop(lambda turn: turn.request in requests)
 
     async def stop_turns(self, turns: Collection[Turn]) -> None:
         """End these turns, and leave the rest of their requests alone."""
         ids = {turn.id for turn in turns}
-        try:
-            self._core.queue.skip(turns)
-        finally:
-            await self._stop(lambda turn: turn.id in ids)
+        self._core.db.eventually(lambda: self._core.queue.skip(turns))
+        await self._stop(lambda turn: turn.id in ids)
 
     async def _stop(self, chosen: TurnFilter) -> None:
         await asyncio.gather(*(executor.stop(chosen) for executor in self._executors))
-        self._recover_abandoned()
 
     def live(self) -> list[Snapshot]:
         return [snapshot for executor in self._executors for snapshot in executor.live()]

@@ -214,6 +214,6 @@ class Queue:
     def skip(self, turns: Iterable[Turn]) -> None:
         """Stop those of the turns that have not started."""
         with self._db.transaction():
-            for turn in turns:
-                if turn.state in UNSTARTED and not turn.payload.is_reported:
+            for turn in [self._turns.find(turn.id) for turn in turns]:
+                if turn and turn.state in UNSTARTED and not turn.payload.is_reported:
                     self.finish(turn.id, STOPPED)

@@ -140,6 +140,9 @@ class TurnData(TypedDict, total=False):
     retry_of: str
 
 
+_SHOWN = tuple(TurnData.__annotations__)
+
+
 @dataclass(frozen=True, kw_only=True)
 class TurnView(_Columns):
     """A turn as clients get it."""
@@ -167,9 +170,7 @@ class Turn(_Columns):
     def view(self) -> TurnView:
         columns = dict(vars(self))
         noted = vars(columns.pop("payload")) | vars(columns.pop("progress"))
-        columns["data"] = {
-            name: noted[name] for name in TurnData.__annotations__ if noted.get(name) is not None
-        }
+        columns["data"] = {name: noted[name] for name in _SHOWN if noted.get(name) is not None}
         return TurnView(**columns)
 
 

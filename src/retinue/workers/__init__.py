@@ -1,1 +1,1 @@
-"""One Hermes process per awake bot, and the places that they share."""
+"""The executor for this machine's chats: one Hermes process for each awake bot."""

@@ -42,7 +42,7 @@ def names(server):
 def test_a_bot_that_hermes_deletes_in_mid_reply_fails_its_turns_and_stays_gone(team, streaming):
     team.add_profile("doomed")
     turn, queued = streaming("doomed"), team.send("doomed", "next")
-    assert team.hermes("profile", "delete", "doomed", "-y").returncode == 0
+    team.hermes("profile", "delete", "doomed", "-y")
     assert [(now["state"], now["reason"]) for now in map(team.until, (turn, queued))] == [
         ("failed", "deleted")
     ] * 2

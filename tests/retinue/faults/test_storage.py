@@ -1,5 +1,6 @@
 """A disk that is full, and databases that are locked, damaged or read-only."""
 
+import importlib.util
 import os
 import socket
 import subprocess
@@ -65,15 +66,19 @@ def test_a_lock_on_retinues_database_is_waited_out(team):
     ]
 
 
-def test_a_turn_that_hermes_cannot_store_is_shown_once(team):
+def test_a_turn_during_which_hermes_database_is_locked_is_shown_once(team):
     team.add_profile("locked")
     team.ask("locked", "before")
     with locked(team.profile("locked") / "state.db"):
-        turn = team.until(team.send("locked", "during"))
-        shown = [text for _, text in team.said("locked")][2:]
-    assert shown == ["during", turn["reply"] if turn["state"] == "done" else turn["detail"]]
+        turn = team.send("locked", "during")
+        # 0.19.0 gives up storing the turn, and does so later. Later releases wait for the lock.
+        if importlib.util.find_spec("tui_gateway.turn_marker"):
+            time.sleep(3)
+        else:
+            team.until(turn)
+            assert [text for _, text in team.said("locked")][2:] == ["during", "echo: during"]
     team.ask("locked", "after")
-    assert [text for _, text in team.said("locked")][2:] == [*shown, "after", "echo: after"]
+    assert [text for _, text in team.said("locked")][2:] == ["during", "echo: during", "after", "echo: after"]
 
 
 def test_a_damaged_database_is_named_by_up_and_by_doctor(tmp_path):

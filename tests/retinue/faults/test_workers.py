@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import secrets
 import time
 
 import psutil
@@ -101,7 +102,7 @@ def test_a_long_reply_is_saved_piece_by_piece_and_an_endless_one_is_ended(team):
     def endless():
         for number in itertools.count():
             time.sleep(0 if hurry else 0.05)
-            yield f"{number} " * (5000 if hurry else 1)
+            yield f"{secrets.token_hex(20_000) if hurry else number} "
 
     hurry = False
     team.add_profile("endless")

@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 
@@ -73,9 +73,9 @@ def test_an_idle_team_neither_writes_nor_takes_the_lock(local):
     assert statements and all(statement.lstrip().startswith("SELECT") for statement in statements)
 
 
-def test_stop_ends_a_running_turn_even_while_nothing_can_be_saved(local):
-    turn = local.send("alice", "hi")
-    with local.full_disk(), suppress(StorageUnavailable):
-        local.run(local.team.dispatcher.stop, [turn.request])
+def test_stop_works_even_while_nothing_can_be_saved(local):
+    turns = local.send("alice", "running"), local.send("alice", "queued")
+    with local.full_disk():
+        local.run(local.team.conversations.stop, "alice")
     local.run(local.core.db.flush)
-    assert local.now(turn).state == "stopped"
+    assert ([local.now(turn).state for turn in turns], len(local.starts)) == (["stopped"] * 2, 1)

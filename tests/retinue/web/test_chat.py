@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from retinue.demo.model import Refusal, Reply
 from tests.retinue.web.browser import PHONE, composer, press, row, said, say
+from tests.support.faults import locked
 from tests.support.hermes import wait_for
 from tests.support.server import bot_of, call, dm, echo, question
 
@@ -281,3 +282,30 @@ def test_another_session_is_started_found_again_and_continued(server, visit):
     row(page, "Bob").click()
     page.get_by_role("link", name="Open the inbox").click()
     expect(page.locator(".ask pre")).to_have_text("rm -rf ./aside")
+
+
+def test_a_draft_follows_a_renamed_bot_and_a_namesake_of_a_deleted_one_gets_none(server, visit):
+    server.add_profile("first")
+    server.ask("first", "hello")
+    page = visit("chat/first")
+    composer(page).fill("half a thought")
+    server.profile("first").rename(server.profile("second"))
+    expect(page).to_have_url(re.compile("#/chat/second$"))
+    expect(composer(page)).to_have_value("half a thought")
+    address = page.url
+    page.goto("about:blank")
+    server.request("DELETE", "/bots/second")
+    server.add_profile("second")
+    page.goto(address)
+    expect(page.get_by_text("Write below to begin")).to_be_visible()
+    expect(composer(page)).to_have_value("")
+
+
+def test_a_banner_says_why_nothing_can_be_saved_and_the_message_goes_afterwards(server, visit):
+    page = visit("chat/alice")
+    with locked(server.home / "retinue/retinue.db"):
+        composer(page).fill("patience")
+        composer(page).press("Enter")
+        expect(page.locator("#connection")).to_contain_text("Another program has locked")
+    expect(page.get_by_text("echo: patience").last).to_be_visible()
+    expect(page.locator("#connection")).to_be_empty()

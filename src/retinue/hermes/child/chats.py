@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import psutil
 from tui_gateway import server
 
 from . import link, management
@@ -25,6 +26,35 @@ def live(session_id: str) -> dict[str, Any]:
     if (session := server._sessions.get(session_id)) is None:
         raise RpcError(4001, "The chat is not open")
     return session  # type: ignore[no-any-return]
+
+
+def _root(home: str) -> Path:
+    path = Path(home).resolve()
+    return path.parents[1] if path.parent.name == "profiles" else path
+
+
+def _belongs_to_another_home(pid: int, home: Path) -> bool:
+    try:
+        process = psutil.Process(pid)
+        environment = process.environ()
+        theirs = environment.get("HERMES_HOME") or f"{environment.get('HOME')}/.hermes"
+        return _root(theirs) != _root(str(home)) and all(
+            Path(file.path).parent != home.resolve() for file in process.open_files()
+        )
+    except psutil.Error:
+        return False
+
+
+def _drop_copied_leases(home: Path) -> None:
+    """A copy of a home has the original's leases, which keep its chats shut while their holders live."""
+    if not (path := home / "runtime/active_sessions.json").exists():
+        return
+    from hermes_cli import active_sessions
+
+    with active_sessions._FileLock(active_sessions._lock_path()):
+        leases = active_sessions._read_entries(path)
+        if copied := [lease for lease in leases if _belongs_to_another_home(lease["pid"], home)]:
+            active_sessions._write_entries(path, [lease for lease in leases if lease not in copied])
 
 
 def prepare(title: str | None, id: str | None, refresh: bool, closing: str | None) -> Params:
@@ -48,6 +78,7 @@ def prepare(title: str | None, id: str | None, refresh: bool, closing: str | Non
 
         clear_turn_marker(Path(os.environ["HERMES_HOME"]), id)  # Else Hermes reruns a killed turn.
     if refresh:
+        _drop_copied_leases(Path(os.environ["HERMES_HOME"]))
         # Hermes reuses the prompt and the tool list that it stored with the session.
         db.update_system_prompt(id, None)
         if hasattr(db, "update_session_tool_names"):

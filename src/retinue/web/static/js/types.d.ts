@@ -19,6 +19,8 @@ export interface ChatSummary {
 /** A Hermes profile. On another machine its name is "bot@machine", and it has the optional fields. */
 export interface Bot extends ChatSummary {
   name: string;
+  /** It stays through a rename, and a later bot of the same name has another. */
+  id: string;
   title: string;
   description: string;
   model: string;
@@ -491,6 +493,8 @@ type Empty = Record<string, never>;
 interface ServerEvents {
   bot: Bot;
   "bot.removed": { name: string };
+  "bot.renamed": { old: string; new: string };
+  storage: { problem: string };
   room: Room;
   "room.removed": { id: string };
   look: Appearance;

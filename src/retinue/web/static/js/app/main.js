@@ -7,26 +7,29 @@ import { errorText } from "../lib/format.js";
 import { toast } from "../lib/widgets.js";
 import { showSidebar } from "../roster/sidebar.js";
 import { startBadge } from "./badge.js";
+import { startDrafts } from "./drafts.js";
 import { showScreen } from "./router.js";
 import { startShortcuts } from "./shortcuts.js";
 import { on, reconnect, startState, state } from "./state.js";
 
-/** Shows or removes the banner that says that the server cannot be reached. */
+/** Shows or removes the banner that says that the server cannot be reached, or can save nothing. */
 function showConnection() {
   const again = h("button.link", { onclick: reconnect }, "Try now");
-  const note = h("p", "Not connected to Retinue. What you send will go when it is back. ", again);
+  const offline = h("p", "Not connected to Retinue. What you send will go when it is back. ", again);
+  const note = state.online ? state.storageProblem && h("p", state.storageProblem) : offline;
   const place = requireElement("#connection", HTMLElement);
-  if (state.online === place.hasChildNodes()) fill(place, !state.online && note);
+  if (place.textContent !== (note ? note.textContent : "")) fill(place, note || null);
 }
 
 addEventListener("unhandledrejection", ({ reason }) => toast(errorText(reason)));
 addEventListener("hashchange", showScreen);
 onSignInLapsed(async () => (await import("../forms/signin.js")).signInAgain());
 startState();
+startDrafts();
 startBadge();
 startOutbox();
 startShortcuts();
-on(["offline", "ready"], showConnection);
+on(["offline", "ready", "storage"], showConnection);
 // The screen's request goes out first, so that the server works while the roster is drawn.
 showScreen();
 setTimeout(() => showSidebar(requireElement("#sidebar", HTMLElement)));

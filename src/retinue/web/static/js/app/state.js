@@ -47,6 +47,8 @@ export const state = {
   /** @type {Map<string, LiveTurn>} */
   live: new Map(),
   online: true,
+  /** Why the server can save nothing for now. */
+  storageProblem: "",
 };
 /** @type {Set<Watcher>} */
 const watchers = new Set();
@@ -103,7 +105,13 @@ const REDUCERS = {
   "machine.removed": ({ name }) => state.machines.delete(name),
   look: (appearance) => state.appearances.set(appearance.id, appearance),
   inbox: (item) => (item.open ? state.inbox.set(item.id, item) : state.inbox.delete(item.id)),
-  connected: () => state.live.clear(),
+  connected() {
+    state.live.clear();
+    state.storageProblem = "";
+  },
+  storage({ problem }) {
+    state.storageProblem = problem;
+  },
   ready() {
     state.online = true;
   },

@@ -1,7 +1,7 @@
 // The screen of one chat or room.
 
 import { findContact, isRoom, ownerOf } from "../app/contacts.js";
-import { navigate, settingsLink } from "../app/navigation.js";
+import { chatLink, navigate, redirect, settingsLink } from "../app/navigation.js";
 import { on, state } from "../app/state.js";
 import { api } from "../lib/api.js";
 import { fill, h, isNarrow } from "../lib/dom.js";
@@ -117,6 +117,12 @@ export async function show(main, { id, query, signal }) {
   syncList(title, [titleItem(id, contact)]);
   composer.attachments.takeFrom(pane);
   composer.mounted();
-  on(["bot.removed", "room.removed"], () => findContact(owner) || showMissing(main), signal);
+  const botId = state.bots.get(owner)?.id;
+  function followContact() {
+    const bot = [...state.bots.values()].find((one) => one.id === botId);
+    if (bot && bot.name !== owner) redirect(chatLink(bot.name + id.slice(owner.length)));
+    else if (!bot && !state.rooms.has(owner)) showMissing(main);
+  }
+  on(["bot.removed", "room.removed"], followContact, signal);
   await opening;
 }

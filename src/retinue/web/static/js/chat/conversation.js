@@ -1,5 +1,6 @@
 // Holds a stretch of one chat's entries and their turns, and keeps it current with the events.
 
+import { findContact, ownerOf } from "../app/contacts.js";
 import { isOpen, watch } from "../app/state.js";
 import { api } from "../lib/api.js";
 
@@ -165,7 +166,7 @@ export class Conversation {
     const stale = events.some(
       ({ type, data }) => type === "reset" || (type === "chat.reset" && data.id === this.id),
     );
-    if (stale) this.open();
+    if (stale && findContact(ownerOf(this.id))) this.open();
     const arrived = this.#apply(events.filter(({ seq = 0 }) => seq > this.#seq));
     this.onChange(
       arrived,

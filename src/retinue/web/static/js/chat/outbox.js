@@ -118,7 +118,8 @@ async function deliver(message) {
       reconnect();
     }, RETRY_MS);
   } catch (error) {
-    if (!(error instanceof ApiError && error.status)) return false;
+    // A full disk passes like a lost connection.
+    if (!(error instanceof ApiError && error.status) || error.status === 503) return false;
     save({ ...message, error: error.message });
   }
   return true;

@@ -17,6 +17,7 @@
  * The type of the value under each name.
  * @typedef {{
  *   "last-chat": string,
+ *   contacts: Record<string, string>,
  *   dock: { panel: string },
  *   [text: `draft/${string}`]: string,
  *   [files: `attached/${string}`]: Attachment[],
@@ -62,10 +63,42 @@ export function writeStored(name, value) {
   }
 }
 
+/** Lists the names of all stored values. */
+function storedNames() {
+  const stored = Object.keys(localStorage).filter((name) => name.startsWith(HOME));
+  return [...stored.map((name) => name.slice(HOME.length)), ...overflow.keys()];
+}
+
 /** Reads the unsent messages of all chats, the oldest first. */
 export function readUnsent() {
-  const stored = Object.keys(localStorage).filter((name) => name.startsWith(HOME));
-  const names = [...stored.map((name) => name.slice(HOME.length)), ...overflow.keys()];
-  const keys = names.filter((name) => name.startsWith("unsent/")).map((name) => name.slice("unsent/".length));
+  const keys = storedNames().flatMap((name) => name.match(/^unsent\/(.*)/)?.[1] ?? []);
   return keys.flatMap((key) => readStored(`unsent/${key}`) ?? []).sort((a, b) => a.at - b.at);
+}
+
+// The start of a name, the bot or room that it belongs to, and the rest.
+const OF_CONTACT = /^(draft\/|attached\/|form\/bot\/|form\/routine\/|)(room:\w+|[^:/]+)(.*)$/;
+
+/**
+ * Moves what is stored for bots or rooms to their new names, and removes what belongs to one that has none.
+ * @param {Map<string, string | undefined>} moves
+ */
+export function moveStored(moves) {
+  /** @param {string} name */
+  function moved(name) {
+    const [, start, owner, rest] = name.match(OF_CONTACT) ?? [];
+    return moves.has(owner) ? moves.get(owner) && start + moves.get(owner) + rest : name;
+  }
+  for (const message of readUnsent()) {
+    const chat = moved(message.chat);
+    writeStored(`unsent/${message.key}`, chat ? { ...message, chat } : null);
+  }
+  const names = /** @type {`draft/${string}`[]} */ (
+    storedNames().filter((name) => name.match(OF_CONTACT)?.[1])
+  );
+  const values = names.map(readStored);
+  for (const name of names) writeStored(name, null);
+  names.forEach((name, index) => {
+    const to = /** @type {typeof name | undefined} */ (moved(name));
+    if (to) writeStored(to, values[index]);
+  });
 }

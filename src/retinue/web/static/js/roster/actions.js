@@ -6,7 +6,6 @@ import { state, until } from "../app/state.js";
 import { discard, unsent } from "../chat/outbox.js";
 import { api } from "../lib/api.js";
 import { confirmAction, menu } from "../lib/popups.js";
-import { writeStored } from "../lib/storage.js";
 import { toast } from "../lib/widgets.js";
 
 /** @import { Contact } from "../app/contacts.js" */
@@ -70,8 +69,6 @@ export function confirmDelete(id) {
     : ["Delete", "Its Hermes profile is deleted, with its chats, memory, routines and files."];
   confirmAction(`${verb} ${titleOf(id)}?`, `${lost} This cannot be undone.`, verb, async () => {
     await (isRoom(id) ? api("DELETE /rooms/{id}", { id }) : api("DELETE /bots/{name}", { name: id }));
-    writeStored(`draft/${id}`, null);
-    writeStored(`attached/${id}`, null);
     unsent(id).forEach(discard);
     if (currentRoute().id === id) redirect("#/");
   });
