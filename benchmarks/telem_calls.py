@@ -2,7 +2,7 @@
 
     python -m benchmarks.telem_calls
 
-Times are medians of wall-clock time.
+Each time is the shortest of several by the wall clock, which a busy machine disturbs least.
 """
 
 from __future__ import annotations
@@ -14,7 +14,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import httpx
@@ -35,7 +34,7 @@ def milliseconds(call: Callable[[], object], repeats: int) -> float:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-    return 1000 * median(times)
+    return 1000 * min(times)
 
 
 def prose(chance: random.Random, words: int) -> str:
@@ -118,7 +117,7 @@ def page_sizes(site: Site) -> None:
         html = "".join(f"<h2>Part {n}</h2><p>{prose(chance, 60)}</p>" for n in range(paragraphs))
         url = site.add(f"/{paragraphs}", html)
         read, goal, onward = (
-            milliseconds(lambda url=url, more=more: use(tools.telem_fetch, urls=[url], **more), 5)
+            milliseconds(lambda url=url, more=more: use(tools.telem_fetch, urls=[url], **more), 9)
             for more in ({}, {"goal": prose(chance, 8)}, {"offset": 1_000})
         )
         print(

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-from pydantic import (
-    BaseModel,
-    JsonValue,
-    ValidationError,
-    ValidationInfo,
-    ValidatorFunctionWrapHandler,
-    field_validator,
-)
+from collections.abc import Callable
+from typing import Self
+
+from pydantic import BaseModel, Field, JsonValue, ValidationError, model_validator
 
 
 class Lenient(BaseModel):
     """A model in which a field that is null, or of the wrong type, takes its default."""
 
-    @field_validator("*", mode="wrap")
+    @model_validator(mode="wrap")
     @classmethod
-    def _or_default(
-        cls, value: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
-    ) -> object:
+    def _drop_wrong_fields(cls, data: object, validate: Callable[[object], Self]) -> Self:
+        fields = {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else {}
         try:
-            return validate(value)
-        except ValidationError:
-            return cls.model_fields[info.field_name or ""].default
+            return validate(fields)
+        except ValidationError as error:
+            wrong = {problem["loc"][0] for problem in error.errors()}
+            return validate({name: value for name, value in fields.items() if name not in wrong})
 
 
 class SearchResult(Lenient):
@@ -31,16 +27,16 @@ class SearchResult(Lenient):
     title: str = ""
     summary: str = ""
     excerpt: tuple[str, ...] = ()
-    full_content: dict[str, JsonValue] = {}
+    full_content: dict[str, JsonValue] = Field(default_factory=dict)
     publish_date: str = ""
-    source: dict[str, JsonValue] = {}
+    source: dict[str, JsonValue] = Field(default_factory=dict)
 
 
 class ProviderRun(Lenient):
     """What a provider returned beside its results."""
 
     answer: str = ""
-    related: dict[str, JsonValue] = {}
+    related: dict[str, JsonValue] = Field(default_factory=dict)
     entities: JsonValue = None
     verticals: JsonValue = None
     warnings: tuple[dict[str, JsonValue], ...] = ()
