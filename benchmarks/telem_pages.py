@@ -73,8 +73,10 @@ def large_pages(pages: list[LabelledPage], extractors: list[str]) -> None:
         "unclosed tables": repeated("<table><tr><td>{n}"),
         "unclosed tags": repeated("<div class='menu'><span>{n}"),
     }
-    for shape, html in shapes.items():
-        times = ", ".join(f"{name} {timed(EXTRACTORS[name], html)[1]:.2f} s" for name in extractors)
+    for index, (shape, html) in enumerate(shapes.items()):
+        # trafilatura takes minutes on the manual, so it gets only the pages before that.
+        names = extractors if index < 3 else extractors[:1]
+        times = ", ".join(f"{name} {timed(EXTRACTORS[name], html)[1]:.2f} s" for name in names)
         print(f"  {shape:18} {len(html) / 1e6:.1f} MB: {times}", flush=True)
 
 
