@@ -1,8 +1,9 @@
 """Score and time the send tool, with only the HTTP call to Telegram replaced.
 
-    python benchmarks/stickers.py FILE... [--half tuning|held-out] [--speed]
+    python benchmarks/stickers.py FILE... [--speed]
 
-A FILE is {catalog: [{id, pack, title, emoji, description}], queries: [{text, lang, relevant: [id]}]}.
+A FILE is {catalog: [{id, pack, title, emoji, description}], queries: [{text, lang, relevant: [id]}]},
+like those in benchmarks/sticker_test_set/.
 """
 
 import argparse
@@ -12,7 +13,6 @@ import re
 import statistics
 import tempfile
 import time
-import zlib
 from collections import Counter, defaultdict
 from contextlib import contextmanager
 from itertools import count
@@ -20,6 +20,8 @@ from pathlib import Path
 
 from telegram_stickers import tools
 from telegram_stickers.botapi import TELEGRAM, BotApi
+from telegram_stickers.picking.table import phrase_key
+from telegram_stickers.picking.text import tokens
 from telegram_stickers.profiles import Caller, Profile
 from telegram_stickers.settings import Settings
 from telegram_stickers.turn import Turn
@@ -34,11 +36,12 @@ class Telegram(BotApi):
         for sticker in catalog:
             self.packs[sticker["pack"]].append(sticker)
         self.sent = None
+        self.message_ids = count(1)
 
     def call(self, method, **parameters):
         if method == "sendSticker":
             self.sent = parameters["sticker"]
-            return {"message_id": 1}
+            return {"message_id": next(self.message_ids)}
         pack = self.packs[parameters["name"]]
         stickers = [{"file_id": s["id"], "file_unique_id": s["id"], "emoji": s["emoji"]} for s in pack]
         return {"name": parameters["name"], "title": pack[0]["title"], "stickers": stickers}
@@ -76,8 +79,16 @@ def installed(catalog):
         yield profile, send
 
 
-def half_of(query):
-    return "held-out" if zlib.crc32(query["text"].encode()) % 2 else "tuning"
+def words_of(text):
+    return phrase_key(token for token in tokens(text) if token.isalnum())
+
+
+def unlisted(queries):
+    """The queries that are not in the phrase list, in any inflection. The others are answered by look-up."""
+    files = (Path(__file__).parent.parent / "scripts/sticker_reactions").glob("*.txt")
+    lines = (line for path in files for line in path.read_text(encoding="utf-8").splitlines())
+    listed = {words_of(phrase) for line in lines if line[2:4] == ": " for phrase in line[4:].split(", ")}
+    return [query for query in queries if words_of(query["text"]) not in listed]
 
 
 def score(catalog, queries):
@@ -157,20 +168,18 @@ def speed(catalog, texts, size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument(
-        "--half", choices=["tuning", "held-out"], help="score one half, split by a hash of the text"
-    )
     parser.add_argument("--speed", action="store_true", help="also time a catalog enlarged to --size")
     parser.add_argument("--size", type=int, default=12_000)
     arguments = parser.parse_args()
     for path in arguments.files:
         data = json.loads(path.read_bytes())
-        print(path.name)
         if arguments.speed:
+            print(f"{path.name}, speed")
             speed(data["catalog"], [query["text"] for query in data["queries"]], arguments.size)
-        score(
-            data["catalog"], [query for query in data["queries"] if arguments.half in (None, half_of(query))]
-        )
+        print(f"{path.name}, all queries")
+        score(data["catalog"], data["queries"])
+        print(f"{path.name}, queries that are not in the phrase list")
+        score(data["catalog"], unlisted(data["queries"]))
 
 
 if __name__ == "__main__":

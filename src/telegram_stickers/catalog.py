@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .errors import StickerError
 from .packs import Pack
-from .picking.index import Index, Picture, bitset
+from .picking.index import Document, Index, bitset
 from .picking.text import spaced, tokens
 from .settings import pack_name
 from .store import Store
@@ -112,10 +112,10 @@ class Catalog:
         with self._indexing:
             if self._index is None:
                 words = {pack.name: f"{pack.title}. {spaced(pack.name)}" for pack in self.packs}
-                pictures = [Picture(s.emoji, s.description, words[s.pack.name]) for s in self.stickers]
+                documents = [Document(s.emoji, s.description, words[s.pack.name]) for s in self.stickers]
                 earlier = self._earlier
                 self._index = (
-                    earlier if earlier and earlier.pictures == pictures else Index(pictures, earlier)
+                    earlier if earlier and earlier.documents == documents else Index(documents, earlier)
                 )
                 self._earlier = None
             return self._index

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from .errors import StickerError
-from .picking.index import Index, Picture, bitset
+from .picking.index import Document, Index, bitset
 from .picking.text import emojis
 
 # Hermes' install scanner objects to a literal zero-width joiner.
@@ -17,7 +17,7 @@ _RUDE = ["🤬", "🤮", "💩", "🤡", "🖕"]
 
 @cache
 def _index() -> Index:
-    return Index([Picture(emoji, "", "") for emoji in _POLITE])
+    return Index([Document(emoji, "", "") for emoji in _POLITE])
 
 
 def allowed_emoji(query: str) -> str:

@@ -1,31 +1,35 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from telegram_stickers.picking import table
-from telegram_stickers.picking.index import Index, Picture, members
+from telegram_stickers.picking.index import Document, Index, members
 from telegram_stickers.picking.terms import query_terms
 
-PICTURES = {
-    "laugh": Picture("😂", "", "Bears"),
-    "fox laugh": Picture("😂", "A fox rolls about.", "Woodland"),
-    "cry": Picture("😭", "", "Bears"),
-    "eye roll": Picture("🙄", "", "Bears"),
-    "shrug": Picture("🤷\u200d♀️", "", "Bears"),
-    "thumb": Picture("👍", "", "Bears"),
-    "heart": Picture("❤️", "", "Bears"),
-    "sweat": Picture("😅", "", "Bears"),
-    "angry": Picture("😡", "", "Bears"),
-    "guitar": Picture("🐻", "A bear plays the guitar. Reactions: not impressed.", "Bears"),
-    "cherry": Picture("🛸", "", "Hot Cherry"),
-    "pancakes": Picture("🐻", "медведь печёт блины", "Bears"),
+DOCUMENTS = {
+    "laugh": Document("😂", "", "Bears"),
+    "fox laugh": Document("😂", "A fox rolls about.", "Woodland"),
+    "cry": Document("😭", "", "Bears"),
+    "eye roll": Document("🙄", "", "Bears"),
+    "shrug": Document("🤷\u200d♀️", "", "Bears"),
+    "thumb": Document("👍", "", "Bears"),
+    "heart": Document("❤️", "", "Bears"),
+    "sweat": Document("😅", "", "Bears"),
+    "angry": Document("😡", "", "Bears"),
+    "guitar": Document("🐻", "A bear plays the guitar. Reactions: not impressed.", "Bears"),
+    "cherry": Document("🛸", "", "Hot Cherry"),
+    "umbrella": Document("🐻", "A bear shelters from the rain under an umbrella.", "Bears"),
+    "sofa": Document("🐻", "A bear lies on a sofa.", "Bears"),
+    "pancakes": Document("🐻", "медведь печёт блины", "Bears"),
 }
-INDEX, EVERY = Index(list(PICTURES.values())), (1 << len(PICTURES)) - 1
+INDEX, EVERY = Index(list(DOCUMENTS.values())), (1 << len(DOCUMENTS)) - 1
 
 
 def pick(query, recent=()):
     place = INDEX.pick(query, EVERY, recent)
-    return None if place is None else list(PICTURES)[place]
+    return None if place is None else list(DOCUMENTS)[place]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +54,11 @@ def pick(query, recent=()):
         ("Gitarre", "guitar"),
         ("блины", "pancakes"),
         ("cherries", "cherry"),
+        ("bear on a couch", "sofa"),
+        ("rainfall", "umbrella"),
+        ("practising guitar", "guitar"),
+        ("openly weeping", "cry"),
+        ("hopping mad", "angry"),
         ("🍒", "cherry"),
     ],
 )
@@ -59,7 +68,20 @@ def test_picks(query, expected):
 
 @pytest.mark.parametrize(
     "query",
-    ["", "the of", "bulldozer", "🚜", "heart surgeon", "not angry", "don't cry", "не злюсь", "12345", "?!"],
+    [
+        "",
+        "the of",
+        "bulldozer",
+        "🚜",
+        "heart surgeon",
+        "bear in a tractor",
+        "thumb tack",
+        "not angry",
+        "don't cry",
+        "не злюсь",
+        "12345",
+        "?!",
+    ],
 )
 def test_declines(query):
     assert pick(query) is None
@@ -80,7 +102,7 @@ def test_only_the_start_of_a_query_is_read():
     st.integers(0, EVERY),
 )
 def test_tiers_are_best_first_and_split_the_allowed_stickers(query, among):
-    tiers = list(INDEX.tiers(query, among, 0))
+    tiers = list(INDEX.tiers(query, among, -math.inf))
     scores = [round(score, 6) for score, _ in tiers]
     assert scores == sorted(scores, reverse=True)
     if tiers:
@@ -97,6 +119,9 @@ def test_every_part_of_the_word_table_can_be_searched(path):
 
 
 def test_an_index_built_on_an_earlier_one_forgets_what_has_gone():
-    fox, bear = Picture("🙂", "A fox with a guitar", "Woodland"), Picture("🙂", "A bear on skis", "Woodland")
+    fox, bear = (
+        Document("🙂", "A fox with a guitar", "Woodland"),
+        Document("🙂", "A bear on skis", "Woodland"),
+    )
     index = Index([bear, fox._replace(description="A fox with an umbrella")], Index([fox, bear]))
     assert [index.pick(word, 0b11) for word in ("skis", "umbrella", "guitar")] == [0, 1, None]

@@ -14,22 +14,38 @@ from itertools import accumulate, chain, islice
 from operator import and_
 from typing import NamedTuple
 
+from .table import WordClass
 from .terms import Term, query_terms, word_terms
 from .text import emojis
 
 # A score is about 1 when the sticker is exactly what one word asks for.
-SURE = 0.63
-WORTH_LISTING = 0.15
+SURE = 0.6
+# To be listed, a sticker must score this much more than one that matches nothing.
+_WORTH_LISTING = 0.3
 
 # What each kind of evidence is worth, where the sticker's own emoji is 1.
-_DESCRIBED = 0.85
-_IMPLIED = 0.6
-_TITLED = 0.66
+_DESCRIBED = 0.9
+_IMPLIED = 0.45
+_TITLED = 0.68
+# A related word is worth this share of the word itself, times how closely they are related.
+_RELATED = 0.95
 # When the emoji and the description both match, the weaker adds this share of itself.
-_AGREEMENT = 0.2
-# How much a further word counts against a sticker that misses it. An "evil smile" can do without the smile,
-# but a "fire truck" needs the truck.
-_MISSED_REACTION, _MISSED_THING = 0.4, 0.9
+_AGREEMENT = 0.12
+# The share of a word's importance that a sticker loses by missing it. "Grabbing popcorn" can do without the
+# grabbing, but a "fire truck" needs the truck.
+_MISS_PENALTY = {
+    WordClass.THING: 0.7,
+    WordClass.BEING: 0.5,
+    WordClass.ABSTRACT: 0.6,
+    WordClass.UNKNOWN: 0.3,
+    WordClass.ACTION: 0.1,
+    WordClass.MODIFIER: 0.1,
+}
+_MISSED_REACTION = 0.25
+# A match of this strength or more is no miss at all.
+_NO_MISS = 0.35
+# A score is measured against the query's most important word, and this share of each other.
+_FURTHER_WORD = 0.1
 # A query of nothing but weak words ("on the") is measured as if it weighed this much.
 _LEAST_QUERY = 0.4
 # To avoid a repeat, a sticker may score this share of the best.
@@ -41,8 +57,8 @@ _MOST_KNOWN_KEYS = 1024
 Levels = list[tuple[float, int]]
 
 
-class Picture(NamedTuple):
-    """What is known of one sticker."""
+class Document(NamedTuple):
+    """The searchable text of one sticker."""
 
     emoji: str
     description: str
@@ -100,53 +116,70 @@ class _Postings:
 
     def word_levels(self, term: Term, scale: float) -> Levels:
         exact = reduce(and_, map(self.bits, term.stems)) if term.stems else 0
-        return [(scale, exact), *self.levels(term.glosses, scale)]
+        return [(scale, exact), *self.levels(term.related, scale * _RELATED)]
 
 
-class _Reading(NamedTuple):
+class _Analysis(NamedTuple):
     """The stems in a text, and the emoji that its words plainly stand for."""
 
     stems: tuple[str, ...]
     implied: tuple[str, ...]
 
 
-def _read(text: str) -> _Reading:
+def _analyze(text: str) -> _Analysis:
     stems: set[str] = set()
     implied: set[str] = set()
     for term in word_terms(text):
         stems.update(term.stems)
-        if term.importance > 0.6 and term.emoji and term.emoji[best := next(iter(term.emoji))] > 0.9:
+        if term.importance > 0.6 and term.emoji and term.emoji[best := next(iter(term.emoji))] > 0.7:
             implied.add(best)
-    return _Reading(tuple(stems), tuple(implied))
+    return _Analysis(tuple(stems), tuple(implied))
 
 
-def _demand(terms: list[Term]) -> float:
-    """How much of a query a sticker must meet to score 1."""
-    first, *rest = sorted(terms, key=lambda term: -term.importance)
-    others = sum(term.importance * (_MISSED_REACTION if term.is_reaction else _MISSED_THING) for term in rest)
-    if not first.stems and first.emoji:
+class _Stakes(NamedTuple):
+    """What a sticker gains by matching a term exactly, and what it loses by missing it."""
+
+    gain: float
+    loss: float
+
+    def score(self, match: float) -> float:
+        return self.gain * match - self.loss * max(0, 1 - match / _NO_MISS)
+
+
+def _stakes(terms: list[Term]) -> list[_Stakes]:
+    """Return each term's stakes, on the scale of scores."""
+    gains = [term.importance for term in terms]
+    losses = [
+        term.importance * (_MISSED_REACTION if term.is_reaction else _MISS_PENALTY[term.word_class])
+        for term in terms
+    ]
+    scale = max(min(max(gains), 1) + _FURTHER_WORD * (sum(gains) - max(gains)), _LEAST_QUERY)
+    if terms[0].emoji and not terms[0].stems:
         # However many words come with it, the very emoji that was asked for is enough.
-        others = min(others, first.importance / 2)
-    return max(first.importance + others, _LEAST_QUERY)
+        gains[0] = scale + sum(losses[1:])
+    return [_Stakes(gain / scale, loss / scale) for gain, loss in zip(gains, losses, strict=True)]
 
 
 class Index:
-    """Stickers are known by their place in `pictures`, and an earlier place wins a tie."""
+    """A search index. A sticker is known by its place in `documents`, and an earlier one wins a tie."""
 
-    def __init__(self, pictures: Sequence[Picture], previous: Index | None = None) -> None:
-        """Reading the texts is most of the work, so those that `previous` has read are taken over."""
-        known = previous._readings if previous else {}
-        texts = {picture.description for picture in pictures} | {picture.pack_words for picture in pictures}
-        readings = {text: known.get(text) or _read(text) for text in texts}
+    def __init__(self, documents: Sequence[Document], previous: Index | None = None) -> None:
+        """Build the index. Analyzing the texts is most of the work, so it reuses those of `previous`."""
+        known = previous._analyses if previous else {}
+        texts = {document.description for document in documents} | {
+            document.pack_words for document in documents
+        }
+        analyses = {text: known.get(text) or _analyze(text) for text in texts}
         read_emoji = cache(emojis)
-        self.pictures = pictures
-        self._readings: dict[str, _Reading] = readings
-        self._emoji = _Postings([read_emoji(picture.emoji) for picture in pictures])
-        self._titled = _Postings([readings[picture.pack_words].stems for picture in pictures])
-        self._described = _Postings([readings[picture.description].stems for picture in pictures])
-        self._implied = _Postings([readings[picture.description].implied for picture in pictures])
+        self.documents = documents
+        self._analyses: dict[str, _Analysis] = analyses
+        self._emoji = _Postings([read_emoji(document.emoji) for document in documents])
+        self._titled = _Postings([analyses[document.pack_words].stems for document in documents])
+        self._described = _Postings([analyses[document.description].stems for document in documents])
+        self._implied = _Postings([analyses[document.description].implied for document in documents])
 
-    def _levels(self, term: Term, among: int) -> Levels:
+    def _levels(self, term: Term, stakes: _Stakes, among: int) -> Levels:
+        """Split the stickers by what this term adds to their scores."""
         tagged = _disjoint(self._emoji.levels(term.emoji, 1), among)
         worded = _disjoint(
             self._described.word_levels(term, _DESCRIBED)
@@ -154,33 +187,42 @@ class Index:
             + self._titled.word_levels(term, _TITLED),
             among,
         )
-        both = [(max(a, b) + _AGREEMENT * min(a, b), x & y) for a, x in tagged for b, y in worded]
-        return [(weight * term.importance, bits) for weight, bits in both if bits]
+        return [
+            (stakes.score(max(a, b) + _AGREEMENT * min(a, b)), bits)
+            for a, x in tagged
+            for b, y in worded
+            if (bits := x & y)
+        ]
 
     def tiers(self, query: str, among: int, floor: float) -> Iterator[tuple[float, int]]:
-        """Sets of stickers that score alike and at least `floor`, best first."""
+        """Yield the sets of stickers that score alike and at least `floor`, best first."""
         terms = query_terms(query)
         if not terms or not among:
             return
-        scale = _demand(terms)
-        levels = sorted((self._levels(term, among) for term in terms), key=lambda found: -max(found)[0])
+        levels = [
+            self._levels(term, stakes, among) for term, stakes in zip(terms, _stakes(terms), strict=True)
+        ]
+        levels.sort(key=lambda found: -max(found)[0])
         # The most that the terms from each depth on can still add.
         headroom = [*accumulate((max(found)[0] for found in reversed(levels)), initial=0.0)][::-1]
         queue = [(-headroom[0], 0, 0, 0.0, among)]
         while queue:
             _, _, depth, score, bits = heapq.heappop(queue)
             if depth == len(levels):
-                yield score / scale, bits
+                yield score, bits
                 continue
             for weight, matching in levels[depth]:
                 bound = score + weight + headroom[depth + 1]
-                if bound >= floor * scale and (left := bits & matching):
+                if bound >= floor and (left := bits & matching):
                     first = (left & -left).bit_length()
                     heapq.heappush(queue, (-round(bound, 9), first, depth + 1, score + weight, left))
 
     def search(self, query: str, among: int, limit: int) -> list[int]:
-        """The best matches, including those too weak to send."""
-        places = (place for _, bits in self.tiers(query, among, WORTH_LISTING) for place in members(bits))
+        """Return the best matches, including those too weak to send."""
+        if not (terms := query_terms(query)):
+            return []
+        floor = _WORTH_LISTING - sum(stakes.loss for stakes in _stakes(terms))
+        places = (place for _, bits in self.tiers(query, among, floor) for place in members(bits))
         return list(islice(places, limit))
 
     def pick(

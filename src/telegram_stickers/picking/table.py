@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from enum import StrEnum
 from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,25 +21,43 @@ DATA = Path(__file__).with_name("data")
 # Hermes' install scanner objects to files over 1 MB. Each starts at the given character.
 _SHARDS = {
     "0": "latin-a",
-    "e": "latin-e",
-    "p": "latin-p",
+    "c": "latin-c",
+    "f": "latin-f",
+    "m": "latin-m",
+    "r": "latin-r",
+    "t": "latin-t",
     "а": "cyrillic-a",
-    "м": "cyrillic-m",
-    "р": "cyrillic-r",
+    "з": "cyrillic-z",
+    "о": "cyrillic-o",
+    "с": "cyrillic-s",
     "\u2000": "han",
 }
+_MOST_INFLECTIONS = 40
+
+
+class WordClass(StrEnum):
+    """What kind of meaning a word most often has."""
+
+    THING = "t"
+    BEING = "b"
+    ABSTRACT = "n"
+    ACTION = "v"
+    # Adjectives and adverbs, and the nouns that act like them: feelings, qualities, times and body parts.
+    MODIFIER = "m"
+    UNKNOWN = "u"
 
 
 class Entry(NamedTuple):
-    """How much a word says, the emoji that it suggests, and the stems of English words like it."""
+    """How much a word says, its class, the emoji that it suggests, and the stems of related English words."""
 
     importance: float
+    word_class: WordClass
     emoji: dict[str, float]
-    glosses: dict[str, float]
+    related: dict[str, float]
 
     def dump(self) -> str:
-        columns = [" ".join(f"{key}{_percent(w)}" for key, w in part.items()) for part in self[1:]]
-        return "\t".join([_percent(self.importance), *columns])
+        columns = [" ".join(f"{key}{_percent(w)}" for key, w in part.items()) for part in self[2:]]
+        return "\t".join([_percent(self.importance) + self.word_class, *columns])
 
 
 def _percent(weight: float) -> str:
@@ -78,12 +98,21 @@ def _lines_starting(prefix: str) -> Iterator[str]:
         offset += len(line) + 1
 
 
+def _parse(line: str) -> Entry:
+    _, head, *columns = line.split("\t")
+    return Entry(int(head[:2]) / 99, WordClass(head[2]), *map(_weights, columns))
+
+
 @lru_cache(maxsize=8192)
 def lookup(key: str) -> Entry | None:
-    for line in _lines_starting(f"{key}\t"):
-        _, importance, *columns = line.split("\t")
-        return Entry(int(importance) / 99, *map(_weights, columns))
-    return None
+    return next(map(_parse, _lines_starting(f"{key}\t")), None)
+
+
+def lookup_stem(root: str) -> Entry | None:
+    """Return the entry of a reaction or an emoji's name with this stem, else of the first word with it."""
+    lines = islice(_lines_starting(root), _MOST_INFLECTIONS)
+    inflections = (line for line in lines if stem(line.partition("\t")[0]) == root)
+    return lookup(stem_key(root)) or next(map(_parse, inflections), None)
 
 
 @lru_cache(maxsize=8192)

@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import Literal, NamedTuple
 
-from .table import Entry, lookup, phrases_from, stem_key
+from .table import Entry, WordClass, lookup, lookup_stem, phrases_from
 from .text import has_han, is_emoji, stem, tokens
 
 QUERY_CHARACTERS = 200
 QUERY_WORDS = 8
 
-_UNKNOWN = Entry(0.8, {}, {})
+_UNKNOWN = Entry(0.8, WordClass.UNKNOWN, {}, {})
 _LONGEST_HAN_WORD = 6
 # An emoji is the agent's own summary of what it means, so it counts for more than any one word.
 _EMOJI_IMPORTANCE = 1.6
@@ -32,14 +33,17 @@ _DRAWL = re.compile(r"(.)\1{2,}")
 
 
 class Term(NamedTuple):
+    """A word, a set phrase or a query's emoji: its `Entry`, and the stems that spell it."""
+
     importance: float
+    word_class: WordClass
     emoji: dict[str, float]
-    glosses: dict[str, float]
+    related: dict[str, float]
     stems: tuple[str, ...]
 
     @property
     def is_reaction(self) -> bool:
-        """Many emoji can show a reaction, and only one or two a thing."""
+        """Tell whether it names a reaction, which many emoji can show. A thing has only one or two."""
         return sum(weight > 0.55 for weight in self.emoji.values()) > 2
 
 
@@ -50,11 +54,11 @@ def _entry(word: str) -> Entry:
     # Diminutives and rare inflections keep the start of a known word.
     root = stem(word)
     roots = [root, *(root[:size] for size in range(len(root) - 1, max(4, len(root) - 4), -1))]
-    return next(filter(None, map(lookup, [*spellings, *map(stem_key, roots)])), _UNKNOWN)
+    return next(filter(None, chain(map(lookup, spellings), map(lookup_stem, roots))), _UNKNOWN)
 
 
 def _split_han(run: str) -> Iterator[str]:
-    """Chinese has no spaces: take the longest known word at each point."""
+    """Split Chinese, which has no spaces, by taking the longest known word at each point."""
     while run:
         sizes = range(min(len(run), _LONGEST_HAN_WORD), 1, -1)
         size = next((size for size in sizes if lookup(run[:size])), 1)
@@ -70,7 +74,7 @@ class _Word(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def _word(token: str) -> _Word:
-    """An emoji or a mark has no term, and ends the clause."""
+    """Look a token up. An emoji or a mark has no term, and ends the clause."""
     if not token.isalnum():
         return _Word(None)
     word = _Word(Term(*_entry(token), (stem(token),)), phrases_from(stem(token)))
@@ -80,7 +84,7 @@ def _word(token: str) -> _Word:
 
 
 def _words_and_phrases(parts: list[str]) -> Iterator[_Word]:
-    """Where a set phrase begins, the longest one takes the place of its words."""
+    """Yield the words, with the longest set phrase at each point in place of its own."""
     start = 0
     while start < len(parts):
         word, following = _word(parts[start]), start + 1
@@ -114,22 +118,22 @@ def word_terms(text: str) -> list[Term]:
         elif term.importance > 0.1:
             # "no, never" agrees with its negation even without the comma; "no flowers" does not.
             denied = negation and not term.emoji.keys() & negation.emoji.keys()
-            terms.append(Term(term.importance, {}, {}, ()) if denied else term)
+            terms.append(Term(term.importance, WordClass.THING, {}, {}, ()) if denied else term)
             negation = None
     return terms or fillers
 
 
 def query_terms(query: str) -> list[Term]:
-    """Only the start of a query counts, so a long one costs what a short one does."""
+    """Return the terms at the start of a query, so that a long one costs what a short one does."""
     query = query[:QUERY_CHARACTERS]
     distinct = list({term.stems: term for term in word_terms(query)}.values())[:QUERY_WORDS]
     # Earlier words count a little more: an evil smile is evil first.
     terms = [term._replace(importance=term.importance * 0.94**rank) for rank, term in enumerate(distinct)]
     emoji: dict[str, float] = {}
-    glosses: dict[str, float] = {}
+    related: dict[str, float] = {}
     for rank, symbol in enumerate(list(dict.fromkeys(filter(is_emoji, tokens(query))))[:3]):
-        entry = lookup(symbol) or Entry(1, {symbol: 1}, {})
-        glosses |= entry.glosses
+        entry = lookup(symbol) or Entry(1, WordClass.THING, {symbol: 1}, {})
+        related |= entry.related
         for other, weight in entry.emoji.items():
             emoji[other] = max(emoji.get(other, 0), weight * (1 - 0.05 * rank))
-    return [Term(_EMOJI_IMPORTANCE, emoji, glosses, ()), *terms] if emoji else terms
+    return [Term(_EMOJI_IMPORTANCE, WordClass.THING, emoji, related, ()), *terms] if emoji else terms

@@ -33,7 +33,7 @@ _SILENT_E = re.compile(r"([^aeiou]+[aeiou][^aeiouwxy])(?:e|es|ed|ing|ely)")
 
 
 def tokens(text: str) -> list[str]:
-    """Lower-case words, runs of Chinese characters, emoji and the marks that end a clause."""
+    """Return the lower-case words, runs of Chinese characters, emoji and the marks that end a clause."""
     plain = unicodedata.normalize("NFC", _IGNORED.sub("", text)).casefold().replace("ё", "е")
     return [_neutral(token) if "\u200d" in token else token for token in _TOKEN.findall(plain)]
 
@@ -57,13 +57,13 @@ def emojis(text: str) -> list[str]:
 
 
 def spaced(pack_name: str) -> str:
-    """`HotCherry` as `Hot Cherry`."""
+    """Put spaces in a pack's name: `HotCherry` becomes `Hot Cherry`."""
     return _CAMEL_CASE.sub(" ", pack_name)
 
 
 @lru_cache(maxsize=16_384)
 def stem(word: str) -> str:
-    """Roughly the part that a word's inflections share. It need not be a word itself."""
+    """Return roughly the part that a word's inflections share. It need not be a word itself."""
     if "а" <= word[0] <= "ґ":
         return _CYRILLIC_ENDING.sub("", word)
     if not word.isascii():
