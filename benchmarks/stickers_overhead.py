@@ -16,9 +16,9 @@ import psutil
 
 
 def milliseconds(action):
-    start = time.perf_counter()
+    start = time.thread_time()
     action()
-    return (time.perf_counter() - start) * 1000
+    return (time.thread_time() - start) * 1000
 
 
 def measure(home):
@@ -71,7 +71,7 @@ def measure(home):
 
     from telegram_stickers.picking.terms import query_terms
 
-    query_terms("angry face smile верю мне смешно 开心")
+    query_terms("angry cool face mood smile thumb верю мне очень смешно 开心")
     print(f"in use, word table read: {(process.memory_info().rss - before) / 2**20:.1f} MB")
 
 

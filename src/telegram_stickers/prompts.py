@@ -15,7 +15,7 @@ _WHEN = (
     "never for a serious matter and never in place of an answer. Most replies need none."
 )
 _VIA_TOOL_CALL = "through tool_call if it is not listed, without searching for it first"
-_IF_ENOUGH = "If that says it all, "
+_IF_ENOUGH = "If no words are needed, "
 _REPORTED_REACTIONS = 5
 
 _STICKER_TALK = re.compile(
@@ -30,8 +30,8 @@ SETTINGS = (
     "telegram_sticker_mute. Never confirm a change that the tool did not save.]"
 )
 AFTER_STICKER = (
-    "[Your last reply came with a sticker. If the user objects to that one, call telegram_sticker_settings "
-    'with {"action": "ban"}.]'
+    "[Your last reply came with a sticker. If this message objects to that one, call "
+    'telegram_sticker_settings with {"action": "ban"}. A 👎 reaction alone needs no call.]'
 )
 
 

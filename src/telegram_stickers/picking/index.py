@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, reduce
 from itertools import accumulate, chain, islice
-from operator import and_
+from operator import and_, itemgetter
 from typing import NamedTuple
 
 from .table import WordClass
@@ -79,7 +79,7 @@ def members(bits: int) -> Iterator[int]:
 def _disjoint(levels: Iterable[tuple[float, int]], among: int) -> Levels:
     """Give each sticker only its best level, and those with none a level of zero."""
     merged: dict[float, int] = defaultdict(int)
-    for weight, bits in sorted(levels, key=lambda level: -level[0]):
+    for weight, bits in sorted(levels, key=itemgetter(0), reverse=True):
         if bits := bits & among:
             merged[weight] |= bits
             among ^= bits
@@ -112,7 +112,7 @@ class _Postings:
         return int.from_bytes(flags, "little")
 
     def levels(self, weights: dict[str, float], scale: float) -> Levels:
-        return [(weight * scale, self.bits(key)) for key, weight in weights.items()]
+        return [(weight * scale, self.bits(key)) for key, weight in weights.items() if key in self._places]
 
     def word_levels(self, term: Term, scale: float) -> Levels:
         exact = reduce(and_, map(self.bits, term.stems)) if term.stems else 0
