@@ -327,7 +327,8 @@ def rare_english_entries(
         }
         related, word_class = strongest(related, 4, 0.45), wordnet.word_class(lemma)
         is_thing = word_class in (WordClass.THING, WordClass.BEING, WordClass.ABSTRACT)
-        if (emoji or (is_thing and reactions & {*words})) if words[1:] else (emoji or related):
+        misleads = is_thing and not reactions.isdisjoint(words)
+        if emoji or (misleads if len(words) > 1 else related):
             entries["en", lemma] = Entry(0.8, word_class, emoji, related)
     return entries
 

@@ -8,13 +8,9 @@ from .gateway import Dispatch, running_turn, session_value
 def is_possible(current: Dispatch, message_id: int | None) -> bool:
     if current.turns == 1 or not hasattr(current.event, "reply_expected"):
         return True
-    # A message that is merged into the queued one takes the excuse back.
-    silent_follow_up = current.silent_follow_up
-    return bool(
-        silent_follow_up
-        and silent_follow_up.reply_expected is False
-        and str(silent_follow_up.message_id) == str(message_id)
-    )
+    # A message that is merged into the queued one expects a reply again.
+    queued = current.silent_follow_up
+    return bool(queued and queued.reply_expected is False and str(queued.message_id) == str(message_id))
 
 
 def allow(current: Dispatch) -> None:

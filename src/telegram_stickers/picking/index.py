@@ -155,8 +155,8 @@ def _stakes(terms: list[Term]) -> list[_Stakes]:
     ]
     scale = max(min(max(gains), 1) + _FURTHER_WORD * (sum(gains) - max(gains)), _LEAST_QUERY)
     if terms[0].emoji and not terms[0].stems:
-        # However many words come with it, the very emoji that was asked for is enough.
-        gains[0] = scale + sum(losses[1:])
+        # The very emoji that was asked for outweighs the words, but words that fit can do without it.
+        gains[0], losses[0] = scale + sum(losses[1:]) + max(gains[1:], default=0) / 2, 0
     return [_Stakes(gain / scale, loss / scale) for gain, loss in zip(gains, losses, strict=True)]
 
 
@@ -166,9 +166,7 @@ class Index:
     def __init__(self, documents: Sequence[Document], previous: Index | None = None) -> None:
         """Build the index. Analyzing the texts is most of the work, so it reuses those of `previous`."""
         known = previous._analyses if previous else {}
-        texts = {document.description for document in documents} | {
-            document.pack_words for document in documents
-        }
+        texts = {text for document in documents for text in (document.description, document.pack_words)}
         analyses = {text: known.get(text) or _analyze(text) for text in texts}
         read_emoji = cache(emojis)
         self.documents = documents
