@@ -35,6 +35,19 @@ def test_who_hermes_suggests_as_the_owner(tmp_path, monkeypatch, telegram_option
     assert HermesHost().likely_owners() == owners
 
 
+@pytest.mark.parametrize(
+    ("config", "variable", "expected"),
+    [({}, "", False), ({"reactions": True}, "", True), ({"reactions": False}, "", False), ({}, "true", True)],
+)
+def test_hermes_own_status_reactions_are_noticed(tmp_path, monkeypatch, config, variable, expected):
+    from telegram_stickers.hermes.host import HermesHost
+
+    (tmp_path / "config.yaml").write_text(json.dumps({"telegram": config}))
+    monkeypatch.setenv("HERMES_HOME", str(tmp_path))
+    monkeypatch.setenv("TELEGRAM_REACTIONS", variable)
+    assert HermesHost().uses_status_reactions() is expected
+
+
 def test_a_changed_setting_applies_without_a_restart(tmp_path, monkeypatch):
     from telegram_stickers.hermes.host import HermesHost
 

@@ -2,10 +2,11 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
-from telegram_stickers import prompts, reactions
+from telegram_stickers import conversation, prompts, reactions
 from telegram_stickers.reaction_emoji import allowed_emoji
 from telegram_stickers.reactions import MessageKey
 
@@ -35,6 +36,13 @@ def test_a_reaction_reaches_the_next_turn_once_even_if_telegram_repeats_it(bot):
     )
     bot.react("👍")
     assert REACTED not in bot.begin()
+
+
+def test_a_reaction_waits_out_a_message_with_an_image(bot):
+    bot.send()
+    bot.react("👍")
+    assert REACTED not in conversation.begin(bot.profile, replace(bot.turn, has_image=True), "look")
+    assert REACTED in bot.begin()
 
 
 def test_only_the_last_state_of_a_reaction_counts(bot):
