@@ -32,8 +32,15 @@ _MOST_SECONDS = 15
 _QUIET_SECONDS, _BARE_QUIET_SECONDS, _BARE_CHARS = 0.5, 2.5, 200
 # What is left of the call's time for reading the result, or for reporting the page without it.
 _RESERVED_SECONDS = 1.5
-# WebRTC would send UDP past the proxy, and a new window would have it back.
-_PREAMBLE = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection; window.open = () => null"
+# WebRTC would send UDP past the proxy. A browser that we start forbids that, and in any other this script
+# takes it away. A new window or a sandboxed frame would not run the script.
+_PREAMBLE = """
+delete window.RTCPeerConnection;
+delete window.webkitRTCPeerConnection;
+window.open = () => null;
+new MutationObserver(() => document.querySelectorAll("iframe[sandbox]").forEach((frame) => frame.remove()))
+    .observe(document, {childList: true, subtree: true, attributeFilter: ["sandbox"]});
+"""
 
 _slots = threading.BoundedSemaphore(3)
 
@@ -84,11 +91,6 @@ class _Tab:
         connection.on_event = self._on_event
         self._call("Fetch.enable")
         self._call("Page.enable")
-        # A frame in a process of its own would miss the preamble, so it is paused and never resumed.
-        frames = [{"type": "iframe"}]
-        self._call(
-            "Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=frames
-        )
         self._call("Page.addScriptToEvaluateOnNewDocument", source=_PREAMBLE)
 
     def load(self, url: str) -> RenderedPage:
