@@ -33,6 +33,8 @@ def disk_full(folder):
 @contextmanager
 def locked(database):
     """Hold a database's write lock, as a backup or a forgotten `sqlite3` shell can."""
-    with closing(sqlite3.connect(database, isolation_level=None, timeout=60, check_same_thread=False)) as connection:
+    with closing(
+        sqlite3.connect(database, isolation_level=None, timeout=60, check_same_thread=False)
+    ) as connection:
         connection.execute("BEGIN EXCLUSIVE")
         yield

@@ -7,7 +7,6 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
 from ..access import routes as access_routes
@@ -24,19 +23,20 @@ from ..team import Team
 from . import bots, chats, events, openapi, status, usage
 from .guard import Guard, refusal
 from .relay import Relay
+from .routing import LazyRoute, lazy_router
 
 
 class App(FastAPI):
     def __init__(self, routers: list[APIRouter], cookie: str) -> None:
-        super().__init__(title="Retinue", docs_url=None, redoc_url=None, openapi_url="/api/openapi.json")
+        super().__init__(docs_url=None, redoc_url=None, openapi_url="/api/openapi.json")
         self._cookie = cookie
-        self.api_routes = [
-            route for router in routers for route in router.routes if isinstance(route, APIRoute)
-        ]
-        self.router.routes.extend(self.api_routes)
+        self.routes.extend(route for router in routers for route in router.routes)
 
     def openapi(self) -> dict[str, Any]:
-        return self.openapi_schema or openapi.describe(self, self.api_routes, self._cookie)
+        if not self.openapi_schema:
+            routes = [route.built for route in self.routes if isinstance(route, LazyRoute)]
+            self.openapi_schema = openapi.describe(routes, self._cookie)
+        return self.openapi_schema
 
 
 async def _refuse(request: Request, error: Any) -> Response:
@@ -59,14 +59,8 @@ async def _refuse_unwritable(request: Request, error: Any) -> Response:
     raise error
 
 
-def api_router(prefix: str) -> APIRouter:
-    return APIRouter(
-        prefix=prefix, responses={"default": {"model": openapi.Refusal, "description": "A refusal"}}
-    )
-
-
 def create_app(team: Team, host: str, more: list[APIRouter]) -> FastAPI:
-    core, api = team.core, api_router("/api")
+    core, api = team.core, lazy_router("/api")
     # Browsers share cookies between the ports of a host, so each home has its own.
     cookie = f"retinue_{digest(team.home.root)[:8]}"
     events.add_routes(api, core, team.dispatcher)
@@ -84,7 +78,7 @@ def create_app(team: Team, host: str, more: list[APIRouter]) -> FastAPI:
     channel_routes.add_routes(api, core.events, team.channels)
     machine_routes.add_routes(api, core.events, team.registry, team.keys, team.inbound)
     peer_routes.add_routes(api, core, team.dispatcher, team.keys, team.inbound, team.reports, team.uploads)
-    as_hermes = [APIRouter(prefix=prefix, include_in_schema=False) for prefix in hermes_routes.PREFIXES]
+    as_hermes = [lazy_router(prefix, documented=False) for prefix in hermes_routes.PREFIXES]
     for router in as_hermes:
         hermes_routes.add_routes(router, core, team.dispatcher, team.inbound, team.reports)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 
@@ -15,6 +15,12 @@ from .guard import PAIRING, PEER_PATHS, PUBLIC, opens_to_manage_key
 
 class Refusal(BaseModel):
     error: str = Field(description="One line with the cause and the remedy")
+
+
+_REFUSAL = {
+    "description": "A refusal",
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Refusal"}}},
+}
 
 
 def _security(route: APIRoute, method: str) -> list[dict[str, list[str]]]:
@@ -31,8 +37,9 @@ def _security(route: APIRoute, method: str) -> list[dict[str, list[str]]]:
     return [{scheme: []} for scheme in schemes]
 
 
-def describe(app: FastAPI, routes: list[APIRoute], cookie: str) -> dict[str, Any]:
-    document = FastAPI.openapi(app)
+def describe(routes: list[APIRoute], cookie: str) -> dict[str, Any]:
+    document = get_openapi(title="Retinue", version="1", routes=routes)
+    document["components"]["schemas"]["Refusal"] = Refusal.model_json_schema()
     document["components"]["securitySchemes"] = {
         "token": {"type": "http", "scheme": "bearer", "description": "The token in `retinue/server.json`"},
         "device": {"type": "apiKey", "in": "cookie", "name": cookie, "description": "A signed-in browser"},
@@ -55,4 +62,5 @@ def describe(app: FastAPI, routes: list[APIRoute], cookie: str) -> dict[str, Any
             operation = document["paths"][route.path_format][method.lower()]
             operation["security"] = _security(route, method)
             operation["responses"].pop("422", None)  # Invalid input is refused like anything else.
+            operation["responses"]["default"] = _REFUSAL
     return document

@@ -32,7 +32,7 @@ class Directory:
         self._remote_teammates: Sequence[Teammate] = ()
         self._handles = Handles([])
 
-    def all(self) -> list[RemoteBot | Bot]:
+    def all(self) -> list[Bot | RemoteBot]:
         """The bots here, then those on other machines."""
         return [*self._roster.bots.values(), *self._remote.bots.values()]
 

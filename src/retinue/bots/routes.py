@@ -20,7 +20,7 @@ from .service import BotDetails, BotEdit, BotService, CreatedBot
 
 @dataclass(frozen=True)
 class BotList:
-    bots: list[RemoteBot | Bot]
+    bots: list[Bot | RemoteBot]
     seq: int
 
 

@@ -13,7 +13,7 @@ from ..errors import Conflict, NotFound, RetinueError
 from ..identifiers import ChatId
 from ..store.database import IN_LIST, to_json
 from ..store.events import EventType
-from ..store.tables import Table
+from ..store.tables import Table, assemble
 from ..turns.asks import AskData
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, CHATS_DELETED, TURNS_DELETED, BotRenamed, Core
 
@@ -90,7 +90,9 @@ class Inbox:
 
     def _view(self, item: Item) -> ItemView:
         title, actions = self._kinds[item.kind]
-        return ItemView(**vars(item), title=title.format(bot=item.bot), actions=list(actions))
+        return assemble(
+            ItemView, vars(item) | {"title": title.format(bot=item.bot), "actions": list(actions)}
+        )
 
     def items(self) -> list[ItemView]:
         return [self._view(item) for item in self._table.where("open ORDER BY created")]

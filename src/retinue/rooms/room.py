@@ -13,7 +13,7 @@ from ..identifiers import ROOM_PREFIX, ChatId
 from ..store.database import to_json
 from ..store.events import EventType
 from ..store.tables import parse
-from ..turns.chats import LastMessage
+from ..turns.chats import Chat, LastMessage
 from ..turns.core import Core
 from ..turns.states import Reason, State
 from .speaking_order import SpeakingOrder
@@ -139,7 +139,15 @@ class Rooms:
             core.delete_chats([room.id, *(chat.id for chat in core.chats.of_members(room.id))])
 
     def view(self, room: Room) -> RoomView:
-        chat, members = self._core.chats.get(room.id), [self._member(room, name) for name in room.members]
+        return self._view(room, self._core.chats.get(room.id))
+
+    def views(self) -> list[RoomView]:
+        rooms = self.all()
+        chats = self._core.chats.by_id([room.id for room in rooms])
+        return [self._view(room, chats[room.id]) for room in rooms]
+
+    def _view(self, room: Room, chat: Chat) -> RoomView:
+        members = [self._member(room, name) for name in room.members]
         states = {member.state for member in members}
         activity = next((state for state in _BUSIEST_FIRST if state in states), "idle")
         caps = room.max_rounds, room.max_messages

@@ -30,7 +30,7 @@ def add_routes(
 ) -> None:
     @api.get("/rooms")
     async def list_rooms() -> RoomList:
-        return RoomList(list(map(rooms.view, rooms.all())), events.seq)
+        return RoomList(rooms.views(), events.seq)
 
     @api.post("/rooms", status_code=201)
     async def create_room(form: NewRoom) -> RoomView:

@@ -110,7 +110,7 @@ def add_routes(
         """The newest runs first. `before` is a run's `seq`."""
         bot, job = catalog.find(name, routine)
         found = runs.newest(bot, job.id, limit + 1, before)
-        return RunPage(list(map(runs.view, found[:limit])), len(found) > limit, events.seq)
+        return RunPage(runs.views(found[:limit]), len(found) > limit, events.seq)
 
     @api.get("/routine-runs/{id}")
     async def show_run(id: str) -> RunView:

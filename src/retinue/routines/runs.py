@@ -17,7 +17,7 @@ from ..identifiers import RETINUE
 from ..store.database import IN_LIST, to_json
 from ..store.events import EventType
 from ..store.tables import Table
-from ..turns.budgets import Totals
+from ..turns.budgets import NOTHING_SPENT, Totals
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, TURNS_DELETED, Core
 from ..turns.payloads import RoutineRun
 from ..turns.queue import TURN_CHANGED
@@ -146,7 +146,15 @@ class Runs:
         return self._table.where("delivery = 'pending' ORDER BY +seq")
 
     def view(self, run: Run) -> RunView:
-        turn = None if run.missed else self._core.turns.get(run.id)
+        return self.views([run])[0]
+
+    def views(self, runs: list[Run]) -> list[RunView]:
+        ids = [run.id for run in runs]
+        turns, spent = self._core.turns.by_id(ids), self._core.budgets.by_request(ids)
+        return [self._view(run, turns.get(run.id), spent.get(run.id, NOTHING_SPENT)) for run in runs]
+
+    @staticmethod
+    def _view(run: Run, turn: Turn | None, spent: Totals) -> RunView:
         return RunView(
             id=run.id,
             seq=run.seq or 0,
@@ -165,7 +173,7 @@ class Runs:
             delivery_detail=run.delivery_detail,
             missed=run.missed,
             denied=[denial.command for denial in run.denied],
-            **vars(self._core.budgets.of_request(run.id)),
+            **vars(spent),
         )
 
     def previous_result(self, run: Run) -> str:

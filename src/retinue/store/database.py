@@ -31,7 +31,14 @@ def _plain(value: object) -> object:
     return sorted(value) if isinstance(value, set | frozenset) else vars(value)
 
 
-to_json: Callable[[object], str] = json.JSONEncoder(default=_plain).encode
+_encode = json.JSONEncoder(default=_plain).encode
+
+
+def to_json(value: object) -> str:
+    """JSON in ASCII. Half a surrogate pair, which a model can write and UTF-8 cannot, becomes `?`."""
+    if "\\ud" not in (text := _encode(value)):
+        return text
+    return _encode(json.loads(json.dumps(value, default=_plain, ensure_ascii=False).encode(errors="replace")))
 
 
 def _full_disk(path: Path) -> str:

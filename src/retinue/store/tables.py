@@ -29,24 +29,36 @@ def parse(type: type[Value], plain: object) -> Value:
     return value
 
 
+def dump(value: object) -> bytes:
+    """A data class as JSON, as its annotations describe it."""
+    return _adapter(type(value)).dump_json(value)
+
+
+def assemble(type: type[Row], values: dict[str, object]) -> Row:
+    """Make a data class from all its fields. A frozen one's own constructor takes five times as long."""
+    row = object.__new__(type)
+    vars(row).update(values)
+    return row
+
+
 class Table(Generic[Row]):
     """A table whose columns are the fields of a data class. Those named in `as_json` hold JSON."""
 
     def __init__(self, db: Database, name: str, row: type[Row], as_json: Collection[str] = ()) -> None:
-        self._db, self._name, self._row, self._as_json = db, name, row, as_json
+        self._db, self._name, self._as_json = db, name, as_json
+        self._rows: type[list[Row]] = list[row]  # type: ignore[valid-type]
         self._columns = [field.name for field in fields(row)]
 
     def where(self, condition: str = "1", *values: object) -> list[Row]:
         sql = f"SELECT {', '.join(self._columns)} FROM {self._name} WHERE {condition}"
-        return [
-            self._decode(dict(zip(self._columns, row, strict=True))) for row in self._db.rows(sql, *values)
-        ]
+        rows = [dict(zip(self._columns, row, strict=True)) for row in self._db.rows(sql, *values)]
+        for name in self._as_json:
+            for row in rows:
+                row[name] = json.loads(row[name]) if row[name] != "{}" else {}
+        return parse(self._rows, rows)
 
     def first(self, condition: str, *values: object) -> Row | None:
         return next(iter(self.where(f"{condition} LIMIT 1", *values)), None)
-
-    def _decode(self, columns: dict[str, Any]) -> Row:
-        return parse(self._row, columns | {name: json.loads(columns[name]) for name in self._as_json})
 
     def encode(self, row: Row) -> dict[str, object]:
         return vars(row) | {name: to_json(getattr(row, name)) for name in self._as_json}

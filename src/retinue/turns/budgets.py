@@ -6,6 +6,8 @@ import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from typing_extensions import TypedDict
+
 from ..identifiers import BotName
 from ..store.database import IN_LIST, Database, to_json
 from ..store.events import Events, EventType
@@ -32,10 +34,17 @@ class Totals:
     cost: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class DailyUsage(Totals):
+NOTHING_SPENT = Totals()
+
+
+class DailyUsage(TypedDict):
+    """A bot's totals on one day. It is no data class, because a report takes thousands."""
+
     day: str
     bot: str
+    tokens: int
+    calls: int
+    cost: float | None
 
 
 @dataclass(frozen=True)
@@ -114,9 +123,16 @@ class Budgets:
     def of_request(self, request: str) -> Totals:
         return Totals(**self._db.rows(f"SELECT {_TOTALS} FROM spending WHERE request = ?", request)[0])
 
+    def _grouped(self, column: str, requests: Collection[str]) -> dict[str, Totals]:
+        sql = f"SELECT {column}, {_TOTALS} FROM spending WHERE request {IN_LIST} GROUP BY {column}"
+        rows = self._db.rows(sql, to_json(list(requests)))
+        return {id: Totals(tokens=tokens, calls=calls, cost=cost) for id, tokens, calls, cost in rows}
+
     def by_turn(self, request: str) -> dict[str, Totals]:
-        rows = self._db.rows(f"SELECT turn, {_TOTALS} FROM spending WHERE request = ? GROUP BY turn", request)
-        return {turn: Totals(tokens=tokens, calls=calls, cost=cost) for turn, tokens, calls, cost in rows}
+        return self._grouped("turn", [request])
+
+    def by_request(self, requests: Collection[str]) -> dict[str, Totals]:
+        return self._grouped("request", requests)
 
     def calls_of(self, request: str) -> dict[int, ModelCall]:
         """Each model call of the request, by a number that grows with every call."""
@@ -128,7 +144,10 @@ class Budgets:
         """The totals for each bot on each of the last days."""
         since = time.strftime("%Y-%m-%d", time.localtime(time.time() - (days - 1) * 86_400))
         sql = f"SELECT day, bot, {_TOTALS} FROM spending WHERE day >= ? GROUP BY day, bot"
-        return [DailyUsage(**row) for row in self._db.rows(sql, since)]
+        return [
+            {"day": day, "bot": bot, "tokens": tokens, "calls": calls, "cost": cost}
+            for day, bot, tokens, calls, cost in self._db.rows(sql, since)
+        ]
 
     def daily(self, bot: str) -> DailyBudget:
         own = self._db.rows("SELECT tokens, usd FROM budgets WHERE bot = ?", bot)

@@ -137,6 +137,9 @@ class Chats:
             return chat
         raise NotFound(f"There is no chat {id!r}. `retinue bots` lists the bots.")
 
+    def by_id(self, ids: Collection[str]) -> dict[str, Chat]:
+        return {chat.id: chat for chat in self._chats.where(f"id {IN_LIST}", to_json(list(ids)))}
+
     def of_bot(self, bot: str) -> list[Chat]:
         return self._chats.where("bot = ?", bot)
 

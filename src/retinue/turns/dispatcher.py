@@ -151,7 +151,8 @@ class Dispatcher:
     async def stop(self, requests: Collection[str]) -> None:
         """End everything that these requests have caused, and return when none of it runs."""
         # What runs is stopped at once, even if the disk is too full to record that.
-        self._core.db.eventually(lambda: [self._core.queue.cancel(request) for request in requests])
+        for request in requests:
+            self._core.db.eventually(partial(self._core.queue.cancel, request))
         await self._stop(lambda turn: turn.request in requests)
 
     async def stop_turns(self, turns: Collection[Turn]) -> None:

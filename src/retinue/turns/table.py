@@ -7,16 +7,19 @@ import sqlite3
 from collections.abc import Collection
 from dataclasses import fields, replace
 from functools import lru_cache
+from operator import itemgetter
 
 from ..errors import NotFound
 from ..identifiers import Author, BotName, ChatId
 from ..store.database import IN_LIST, Database, to_json
-from ..store.tables import parse
+from ..store.tables import assemble, parse
 from .payloads import PAYLOADS, Payload
 from .states import OPEN, RETRYABLE, STARTED, UNSTARTED, Activity, Kind, Reason, State
 from .turn import Origin, Progress, Turn
 
 _NAMES = [field.name for field in fields(Turn)]
+_SELECT = f"SELECT {', '.join(_NAMES)} FROM turns"
+_detail_columns = itemgetter("kind", "state", "reason", "origin", "payload", "progress")
 _UNCOUNTED = to_json([kind for kind, payload in PAYLOADS.items() if not payload.is_counted])
 _OF_BOT = "(chat = ?1 OR chat BETWEEN ?1 || ':' AND ?1 || ';') AND +bot = ?1"
 _HAS_FILES = """instr(payload, '"attachments"')"""
@@ -33,10 +36,14 @@ def _compact(value: Payload | Progress) -> str:
 
 
 @lru_cache(maxsize=512)
-def _details(kind: str, origin: str, payload: str, progress: str) -> dict[str, object]:
+def _details(
+    kind: str, state: str, reason: str, origin: str, payload: str, progress: str
+) -> dict[str, object]:
     """Most turns have the same few, so each combination is parsed once."""
     return {
         "kind": Kind(kind),
+        "state": State(state),
+        "reason": Reason(reason),
         "origin": parse(Origin, json.loads(origin)),
         "payload": parse(PAYLOADS[Kind(kind)], json.loads(payload)),
         "progress": parse(Progress, json.loads(progress)),
@@ -45,10 +52,11 @@ def _details(kind: str, origin: str, payload: str, progress: str) -> dict[str, o
 
 def _decode(row: sqlite3.Row) -> Turn:
     columns = dict(zip(_NAMES, row, strict=True))
-    columns |= _details(row["kind"], row["origin"], row["payload"], row["progress"])
-    columns |= {"bot": BotName(row["bot"]), "chat": ChatId(row["chat"]), "author": Author(row["author"])}
-    columns |= {"state": State(row["state"]), "reason": Reason(row["reason"])}
-    return Turn(**columns)
+    columns |= _details(*_detail_columns(columns))
+    columns.update(
+        bot=BotName(columns["bot"]), chat=ChatId(columns["chat"]), author=Author(columns["author"])
+    )
+    return assemble(Turn, columns)
 
 
 def _encode(turn: Turn) -> dict[str, object]:
@@ -66,8 +74,7 @@ class Turns:
         self._db = db
 
     def _where(self, condition: str, *values: object) -> list[Turn]:
-        sql = f"SELECT {', '.join(_NAMES)} FROM turns WHERE {condition}"
-        return [_decode(row) for row in self._db.rows(sql, *values)]
+        return [_decode(row) for row in self._db.rows(f"{_SELECT} WHERE {condition}", *values)]
 
     def _in_states(self, states: Collection[State], condition: str = "1", *values: object) -> list[Turn]:
         return self._where(f"{_among(states)} AND {condition} ORDER BY +seq", *values)
@@ -79,6 +86,9 @@ class Turns:
         if turn := self.find(id):
             return turn
         raise NotFound(f"There is no turn {id!r}. `retinue status` lists the unfinished ones.")
+
+    def by_id(self, ids: Collection[str]) -> dict[str, Turn]:
+        return {turn.id: turn for turn in self._where(f"id {IN_LIST}", to_json(list(ids)))}
 
     def with_key(self, key: str | None) -> Turn | None:
         return next(iter(self._where("key = ?", key)), None) if key else None

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from ..errors import NotFound
 from ..identifiers import Author, ChatId
-from .budgets import Totals
+from ..store.tables import assemble
+from .budgets import NOTHING_SPENT, Totals
 from .core import Core
 from .states import OPEN, Kind, State
 from .turn import Turn, TurnView
@@ -77,7 +78,9 @@ def trace(core: Core, id: str) -> Trace:
     while stack:
         turn, depth = stack.pop()
         seconds = turn.started and (turn.finished or time.time()) - turn.started
-        spent = totals.get(turn.id, Totals())
-        traced.append(TracedTurn(**vars(turn.view()), **vars(spent), seconds=seconds, depth=depth))
+        spent = totals.get(turn.id, NOTHING_SPENT)
+        traced.append(
+            assemble(TracedTurn, vars(turn.view()) | vars(spent) | {"seconds": seconds, "depth": depth})
+        )
         stack += [(child, depth + 1) for child in children.get(turn.id, [])]
     return Trace(**vars(_summary(core, found.request)), turns=traced)

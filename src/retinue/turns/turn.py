@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from ..errors import TooLarge
 from ..hermes.sessions import SILENT
 from ..identifiers import Author, BotName, ChatId
+from ..store.tables import assemble
 from .payloads import Attachment, Payload
 from .states import OPEN, STARTED, Kind, Reason, State
 
@@ -171,7 +172,7 @@ class Turn(_Columns):
         columns = dict(vars(self))
         noted = vars(columns.pop("payload")) | vars(columns.pop("progress"))
         columns["data"] = {name: noted[name] for name in _SHOWN if noted.get(name) is not None}
-        return TurnView(**columns)
+        return assemble(TurnView, columns)
 
 
 def check_length(text: str) -> None:

@@ -2,13 +2,13 @@
 
 from fastapi import APIRouter
 
-from ..api.app import api_router
+from ..api.routing import lazy_router
 from ..team import Team
 from . import assets, chats, pages, usage, views
 
 
 def routers(team: Team) -> list[APIRouter]:
-    api, site = api_router("/api/web"), APIRouter(include_in_schema=False)
+    api, site = lazy_router("/api/web"), lazy_router(documented=False)
     views.add_routes(api, team)
     chats.add_routes(api, team)
     usage.add_routes(api, team.core.budgets)

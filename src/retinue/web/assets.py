@@ -11,7 +11,7 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 
 from ..errors import NotFound
-from ..store.database import to_json
+from ..store.tables import dump
 
 router = APIRouter(include_in_schema=False)
 _TYPES = {
@@ -58,7 +58,7 @@ def compressed(request: Request, content: bytes, type: str, **headers: str) -> R
 
 
 def compressed_json(request: Request, body: object) -> Response:
-    return compressed(request, to_json(body).encode(), "application/json")
+    return compressed(request, dump(body), "application/json")
 
 
 @router.get("/static/{version}/{name:path}")

@@ -23,8 +23,8 @@ class Sum:
 
     @classmethod
     def of(cls, rows: list[DailyUsage]) -> Sum:
-        known = [row.cost for row in rows if row.cost is not None]
-        tokens, calls = sum(row.tokens for row in rows), sum(row.calls for row in rows)
+        known = [row["cost"] for row in rows if row["cost"] is not None]
+        tokens, calls = sum(row["tokens"] for row in rows), sum(row["calls"] for row in rows)
         return cls(tokens, calls, sum(known) if known else None, len(known) < len(rows))
 
 
@@ -50,20 +50,20 @@ class UsageReport:
 def _by_bot(rows: list[DailyUsage]) -> list[tuple[str, Sum]]:
     groups = defaultdict(list)
     for row in rows:
-        groups[row.bot].append(row)
+        groups[row["bot"]].append(row)
     return sorted(((bot, Sum.of(own)) for bot, own in groups.items()), key=lambda pair: -pair[1].tokens)
 
 
 def report(rows: list[DailyUsage], days: list[str], day: str) -> UsageReport:
     """Each day's tokens by colour, and each bot's totals for one `day` or for all."""
-    rows = [row for row in rows if days[0] <= row.day <= days[-1]]
+    rows = [row for row in rows if days[0] <= row["day"] <= days[-1]]
     sums = _by_bot(rows)
     colours = {bot: min(place, _COLOURS) for place, (bot, _) in enumerate(sums)}
     columns = {one: [0] * (_COLOURS + 1) for one in days}
     for row in rows:
-        columns[row.day][colours[row.bot]] += row.tokens
+        columns[row["day"]][colours[row["bot"]]] += row["tokens"]
     if day:
-        sums = _by_bot([row for row in rows if row.day == day])
+        sums = _by_bot([row for row in rows if row["day"] == day])
     bots = [BotSum(**vars(total), bot=bot, colour=colours[bot]) for bot, total in sums]
     return UsageReport(Sum.of(rows), [Column(*column) for column in columns.items()], bots)
 

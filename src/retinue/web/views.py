@@ -27,7 +27,7 @@ class HomeSnapshot:
     """All that is on screen whichever chat is open."""
 
     machines: list[MachineView]
-    bots: list[RemoteBot | Bot]
+    bots: list[Bot | RemoteBot]
     rooms: list[RoomView]
     inbox: list[ItemView]
     looks: list[Appearance]
@@ -35,8 +35,7 @@ class HomeSnapshot:
 
     @classmethod
     def of(cls, team: Team) -> HomeSnapshot:
-        machines, bots = team.registry.views(), team.directory.all()
-        rooms = list(map(team.rooms.view, team.rooms.all()))
+        machines, bots, rooms = team.registry.views(), team.directory.all(), team.rooms.views()
         return cls(machines, bots, rooms, team.inbox.items(), team.appearances.all(), team.core.events.seq)
 
 

@@ -41,7 +41,10 @@ def test_a_rename_keeps_everything(local, while_down):
 
     core, team = local.core, local.team
     assert (team.roster.bots.keys(), team.roster.bots["zoe"].id) == ({"default", "zoe", "bob", "carol"}, id)
-    assert (core.budgets.daily("zoe").tokens, [row.bot for row in core.budgets.usage(1)]) == (5000, ["zoe"])
+    assert (core.budgets.daily("zoe").tokens, [row["bot"] for row in core.budgets.usage(1)]) == (
+        5000,
+        ["zoe"],
+    )
     assert team.rooms.find(room).members == ["zoe", "bob"]
     assert ("@zoe", "in the room") in said(local, room) and ("@zoe", "?") in said(local, "bob")
     assert said(local, "zoe")[0] == ("user", "go")
@@ -62,7 +65,7 @@ def test_a_new_bot_with_a_deleted_ones_name_inherits_nothing(local):
     local.settle()
     assert local.team.roster.bots["alice"].id != id
     assert (local.now(turn).reason, said(local, "alice"), core.budgets.own()) == (Reason.DELETED, [], [])
-    assert [(row.bot, row.tokens) for row in core.budgets.usage(1)] == [("alice (deleted)", 900)]
+    assert [(row["bot"], row["tokens"]) for row in core.budgets.usage(1)] == [("alice (deleted)", 900)]
     assert local.team.rooms.find(room).members == ["bob"]
     assert not any(one.pinned for one in local.team.appearances.all())
     core.settings.change({"daily_tokens": 500})

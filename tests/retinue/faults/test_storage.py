@@ -3,9 +3,11 @@
 import importlib.util
 import os
 import socket
+import sqlite3
 import subprocess
 import threading
 import time
+from contextlib import closing
 
 import pytest
 
@@ -79,6 +81,20 @@ def test_a_turn_during_which_hermes_database_is_locked_is_shown_once(team):
             assert [text for _, text in team.said("locked")][2:] == ["during", "echo: during"]
     team.ask("locked", "after")
     assert [text for _, text in team.said("locked")][2:] == ["during", "echo: during", "after", "echo: after"]
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("tui_gateway.turn_marker"), reason="0.19.0 has no leases")
+def test_a_lease_that_hermes_could_not_release_does_not_hold_up_the_next_turn(team):
+    team.add_profile("leased")
+    team.ask("leased", "before")
+    holder = f"pid={team.workers()['leased']}:turn=ended:platform=tui"
+    with closing(sqlite3.connect(team.profile("leased") / "state.db")) as db, db:
+        db.execute(
+            "INSERT OR REPLACE INTO session_turn_leases (conversation_id, holder, acquired_at, expires_at)"
+            " SELECT id, ?1, ?2, ?2 + 300 FROM sessions",
+            (holder, time.time()),
+        )
+    assert team.ask("leased", "after") == "echo: after"
 
 
 def test_a_damaged_database_is_named_by_up_and_by_doctor(tmp_path):

@@ -1,13 +1,14 @@
 """A database that is locked, full or damaged."""
 
 import asyncio
+import json
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from retinue.errors import Conflict, StorageUnavailable
-from retinue.store.database import Database, diagnose
+from retinue.store.database import Database, diagnose, to_json
 from retinue.store.tables import Cache
 
 
@@ -79,3 +80,7 @@ def test_stop_works_even_while_nothing_can_be_saved(local):
         local.run(local.team.conversations.stop, "alice")
     local.run(local.core.db.flush)
     assert ([local.now(turn).state for turn in turns], len(local.starts)) == (["stopped"] * 2, 1)
+
+
+def test_half_a_surrogate_pair_is_never_stored_in_json():
+    assert json.loads(to_json({"command": "echo \ud83d \U0001f600"})) == {"command": "echo ? \U0001f600"}

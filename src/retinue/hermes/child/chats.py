@@ -57,6 +57,24 @@ def _drop_copied_leases(home: Path) -> None:
             active_sessions._write_entries(path, [lease for lease in leases if lease not in copied])
 
 
+def drop_stale_turn_lease(session: Params) -> None:
+    """Release a lease that would hold up the session's next turn for five minutes, though no turn has it.
+
+    Hermes leaves its own behind if `state.db` is locked as a turn ends. A copied home has the original's.
+    """
+    if not hasattr(db := server._get_db(), "release_session_turn_lease"):
+        return
+    id = session["session_key"]
+    with db._read_ctx() as connection:
+        sql = "SELECT holder FROM session_turn_leases WHERE conversation_id = ?"
+        leases = connection.execute(sql, [db._session_turn_lease_key_on_conn(connection, id)]).fetchall()
+    for (holder,) in leases:
+        if (named := re.search(r"pid=(\d+)", holder)) and not session.get("running"):
+            pid = int(named[1])
+            if pid == os.getpid() or _belongs_to_another_home(pid, Path(os.environ["HERMES_HOME"])):
+                db.release_session_turn_lease(id, holder)
+
+
 def prepare(title: str | None, id: str | None, refresh: bool, closing: str | None) -> Params:
     """Find or make the stored session, and make it safe to resume."""
     if (db := server._get_db()) is None:

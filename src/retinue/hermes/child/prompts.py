@@ -20,6 +20,7 @@ def submit(session_id: str, text: str, images: list[str], **brief: Any) -> Param
     session = chats.live(session_id)
     if not chats.settle(session_id)["idle"]:
         raise RpcError(_BUSY, "The chat is busy")
+    chats.drop_stale_turn_lease(session)
     _register_hooks()
     session["retinue"] = brief | {"trusted": brief["trusted"] and sanitize_user_prompt_text(text)}
     session["attached_images"] = []
