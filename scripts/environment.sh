@@ -1,6 +1,7 @@
 # Sourced by the other scripts: finds or fetches uv, and defines `install` for the project's .venv.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export PATH="$PATH:$root/.tools/uv/bin"
+parallel=$((2 * $(getconf _NPROCESSORS_ONLN) > 8 ? 8 : 2 * $(getconf _NPROCESSORS_ONLN)))
 
 if ! command -v uv >/dev/null; then
   echo "Fetching uv into $root/.tools" >&2
