@@ -80,10 +80,19 @@ def test_only_the_tables_around_other_tables_are_undone(read):
         "<div hidden=until-found>Run brew</div>",
         "<details><summary>How?</summary>Run brew</details>",
         "<tea-tip><template shadowrootmode=open><p>Run brew</p></template></tea-tip>",
+        "<h3>On a Mac</h3><p style='display:none'>Run brew</p>",
+        "<p>And on a Mac?</p><p style='display:none'>Run brew</p>",
     ],
 )
 def test_what_a_reader_can_reveal_is_kept(article, html):
     assert "Run brew" in article(html)
+
+
+@pytest.mark.parametrize(
+    "html", ["<div hidden>Out of stock</div>", "<p style='display: none'>Out of stock</p>"]
+)
+def test_a_message_that_the_page_does_not_show_is_left_out(article, html):
+    assert "Out of stock" not in article(html)
 
 
 def test_streamed_content_takes_the_place_of_its_fallback(article):

@@ -23,6 +23,7 @@ _MOST_CHARS, _MOST_ELEMENTS = 1_000_000, 50_000
 # How much a word of lost content counts beyond what it costs in F1.
 _RECALL_WEIGHT = 0.2
 _MOST_NEIGHBOURS, _MOST_PANEL_LINKS, _MOST_LIST_BLOCKS = 3, 8, 30
+_MOST_MESSAGE_BYTES = 100
 _LIST_TAGS = frozenset(["<ul>", "<ol>", "<dl>"])
 _PLAIN_TAGS = frozenset(["<p>"])
 
@@ -49,6 +50,7 @@ def select(page: Outline, probabilities: list[float]) -> str:
     _keep_panels(page, keep)
     _keep_neighbours(page, keep)
     _keep_lists(page, keep)
+    _drop_hidden_messages(page, keep)
     for index in reversed(range(len(keep) - 1)):
         keep[index] |= keep[index + 1] and page.blocks[index].is_heading
     return blocks.join(page.blocks, keep)
@@ -96,6 +98,25 @@ def _keep_lists(page: Outline, keep: list[bool]) -> None:
         items = keep[container.start : container.end] if container.words & _LIST_TAGS else []
         if 0 < len(items) <= min(_MOST_LIST_BLOCKS, 2 * sum(items)):
             keep[container.start : container.end] = [True] * len(items)
+
+
+def _drop_hidden_messages(page: Outline, keep: list[bool]) -> None:
+    """Drop short hidden text, such as an "Out of stock" that a script may show. It would read as a fact.
+
+    What follows a heading, a link, a question or a button is likely to be opened by it, and stays.
+    """
+    marks = [container.landmarks for container in page.containers]
+    for span in _spans("hidden" in own and "panel" not in own for own in marks):
+        hidden, before = page.blocks[span.start : span.stop], page.blocks[max(0, span.start - 1)]
+        is_opened = (
+            before.is_heading
+            or before.is_link
+            or before.text.rstrip("*").endswith(("?", "？", "؟"))
+            or "control" in marks[max(0, span.start - 1)]
+        )
+        is_prose = not any(block.is_code or block.is_table or block.is_formula for block in hidden)
+        if is_prose and not is_opened and sum(block.size for block in hidden) <= _MOST_MESSAGE_BYTES:
+            keep[span.start : span.stop] = [False] * len(span)
 
 
 def _spans(flags: Iterable[bool]) -> Iterator[range]:
