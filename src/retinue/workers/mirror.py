@@ -27,6 +27,8 @@ _BATCH = 1000
 _ANNOUNCED = 200
 _TOOL_TEXT = 4000
 _OPENING = 200
+# How Hermes tells a bot that background work has ended. It may do so before the last turn has been copied.
+_HERMES_NOTICES = ("[IMPORTANT: Background process ", "[ASYNC DELEGATION ")
 
 
 def _shorten(text: str) -> str:
@@ -208,7 +210,7 @@ class _Copying:
         elif not message.hidden and not text.startswith("[System:"):
             self._turn, self._shown = None, []
             self._mirror.changed_elsewhere.add(self._chat)
-            self._add(message, Role.USER, USER, text, {})
+            self._add(message, Role.USER, HERMES if text.startswith(_HERMES_NOTICES) else USER, text, {})
 
     def _take_reply(self, message: Message, text: str) -> None:
         if text and (same := next((e for e in self._shown if _squeezed(e.text) in _squeezed(text)), None)):

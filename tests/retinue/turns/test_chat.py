@@ -88,13 +88,17 @@ def test_a_stopped_prompt_is_not_merged_into_the_next(team):
     ]
 
 
-def test_a_turn_that_hermes_starts_by_itself_shows_in_the_chat(team):
+@pytest.mark.parametrize("seconds_of_turn", [0, 2])
+def test_a_turn_that_hermes_starts_by_itself_shows_in_the_chat(team, seconds_of_turn):
     job = call("terminal", command="sleep 1; echo JOB-DONE", background=True, notify_on_complete=True)
 
     def script(request):
         if "JOB-DONE" in request.prompt:
             return "the job is done"
-        return "started" if request.tool_result else job
+        if not request.tool_result:
+            return job
+        time.sleep(seconds_of_turn)
+        return "started"
 
     team.model.script = script
     team.ask("carol", "start a job")

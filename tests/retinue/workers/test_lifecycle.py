@@ -16,9 +16,16 @@ def alive(process):
         return False
 
 
+def is_sleep(process):
+    try:
+        return process.name() == "sleep"
+    except psutil.NoSuchProcess:
+        return False
+
+
 def start_a_long_command(server):
     turn = server.send("alice", "run echo ran >> runs; sleep 300")
-    return turn, wait_for(lambda: [p for p in server.descendants() if p.name() == "sleep"])[0]
+    return turn, wait_for(lambda: list(filter(is_sleep, server.descendants())))[0]
 
 
 def test_places_queue_in_order_and_idle_bots_make_room(own):
