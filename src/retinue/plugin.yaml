@@ -1,5 +1,5 @@
 name: retinue
-version: 0.1.0
+version: 0.2.0
 manifest_version: 1
 description: An always-on team of bots, with a web app and a CLI
 python_dependencies:

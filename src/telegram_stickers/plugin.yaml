@@ -1,5 +1,5 @@
 name: telegram-stickers
-version: 0.1.0
+version: 0.2.0
 manifest_version: 1
 description: Answer with Telegram stickers, picked by meaning and paced like a person.
 license: MIT

@@ -1,5 +1,5 @@
 name: telem
-version: 0.1.0
+version: 0.2.0
 manifest_version: 1
 description: Batched web search and page reading, through Telem or with no key at all
 license: MIT
