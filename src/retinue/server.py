@@ -138,9 +138,9 @@ def serve(root: Path, host: str, port: int, demo: Demo | None = None) -> None:
         handler = RotatingFileHandler(log_file(root), maxBytes=5 << 20, backupCount=1, encoding="utf-8")
         style = "%(asctime)s %(levelname)s %(name)s: %(message)s"
         logging.basicConfig(level=logging.INFO, format=style, handlers=[handler], force=True)
-        logging.getLogger("httpx").setLevel(
-            logging.WARNING
-        )  # It logs each URL, and Telegram's hold the token.
+        logging.raiseExceptions = False  # On a full disk, each lost line would print a traceback.
+        # It logs each URL, and Telegram's hold the token.
+        logging.getLogger("httpx").setLevel(logging.WARNING)
         scratch.sweep([root, root / "profiles", *root.glob("profiles/*/")])
         try:
             asyncio.run(_serve(root, db, listener, host, demo))

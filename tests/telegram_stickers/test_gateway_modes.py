@@ -76,6 +76,7 @@ def test_two_profiles_in_one_gateway_share_nothing(tmp_path):
 def test_under_host_isolation_only_the_status_works_and_the_remedy_is_named(tmp_path):
     with prepared_gateway(tmp_path, UNPACED, plugins={"isolation": "host"}) as gateway, gateway.running():
         assert "plugins.isolation in_process" in gateway.command(OWNER, "/stickers off")
-        status = gateway.command(OWNER, "/stickers sync")
+        # Under isolation, a command is lost while Hermes still counts the chat as busy.
+        status = wait_for(lambda: "4 pack(s)" in (said := gateway.command(OWNER, "/stickers sync")) and said)
     assert "Stickers: 15 in 4 pack(s)" in status
     assert "plugins.isolation in_process" in status

@@ -45,7 +45,7 @@ def _full_disk(path: Path) -> str:
     return f"The disk that holds {path.parent} is full. Free some space, and the bots go on by themselves."
 
 
-def _is_disk_full(path: Path) -> bool:
+def is_disk_full(path: Path) -> bool:
     with suppress(OSError):
         usage = shutil.disk_usage(path.parent)
         return usage.total > 0 and usage.free < _LEAST_FREE_BYTES  # Some file systems report no size.
@@ -77,7 +77,7 @@ def _cause(path: Path, error: sqlite3.Error) -> str | None:
         sqlite3.SQLITE_READONLY,
     ):
         return None
-    return _full_disk(path) if code == sqlite3.SQLITE_FULL or _is_disk_full(path) else _read_only(path)
+    return _full_disk(path) if code == sqlite3.SQLITE_FULL or is_disk_full(path) else _read_only(path)
 
 
 def diagnose(path: Path) -> str | None:
@@ -85,7 +85,7 @@ def diagnose(path: Path) -> str | None:
     folder = next(parent for parent in path.parents if parent.exists())
     if not all(os.access(place, os.W_OK) for place in (folder, path) if place.exists()):
         return _read_only(path)
-    if _is_disk_full(folder / path.name):
+    if is_disk_full(folder / path.name):
         return _full_disk(path)
     if not path.exists():
         return None
@@ -124,7 +124,7 @@ class Database:
             self._connection.execute("PRAGMA foreign_keys = ON")
             self._set_lock_timeout(seconds_for_lock)
         except OSError:
-            raise Conflict(_full_disk(path) if _is_disk_full(path) else _read_only(path)) from None
+            raise Conflict(_full_disk(path) if is_disk_full(path) else _read_only(path)) from None
         except sqlite3.Error as error:
             if cause := _cause(path, error):
                 raise Conflict(cause) from None
@@ -207,7 +207,7 @@ class Database:
                 self._set_problem(str(error))
             raise
         self.in_transaction = False
-        if self.problem and changes != self._connection.total_changes and not _is_disk_full(self._path):
+        if self.problem and changes != self._connection.total_changes and not is_disk_full(self._path):
             self._set_problem("")
         for callback in dict.fromkeys(callbacks):
             callback()
@@ -242,7 +242,7 @@ class Database:
 
     def check_writable(self) -> None:
         """Raise `StorageUnavailable` if the disk is nearly full, or if an earlier problem persists."""
-        if _is_disk_full(self._path):
+        if is_disk_full(self._path):
             self._set_problem(_full_disk(self._path))
             raise StorageUnavailable(self.problem)
         if self.problem:

@@ -11,8 +11,8 @@ from .turn import Ending
 _REASONS: dict[Reason, tuple[tuple[str, ...], str, str]] = {
     Reason.DISK: (
         (),
-        r"no space left|disk (is )?full|disk quota",
-        "The disk is full. Free some space, then retry.",
+        r"no space left|disk (is )?full|disk quota|disk I/O error",
+        "The disk is full or cannot be written. Free some space, then retry.",
     ),
     Reason.MODEL: (
         ("model_not_found", "model_entitlement"),

@@ -235,7 +235,7 @@ class Turns:
         kept = "json_object('room', json_extract(payload, '$.room'), 'routine', '')"
         return self._db.run(
             f"UPDATE turns SET text = '', reply = '', erased = 1, payload = {kept}, progress = '{{}}',"
-            f" detail = iif(reason = '{Reason.DELETED}', detail, ''),"
+            f" detail = iif(reason IN ('{Reason.DELETED}', '{Reason.MISSING}'), detail, ''),"
             " key = iif(key GLOB 'person/*', NULL, key)"
             f" WHERE {condition} AND NOT {_among(OPEN)}",
             *values,

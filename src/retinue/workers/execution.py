@@ -15,6 +15,7 @@ from ..hermes.home import Home
 from ..hermes.rpc import ConnectionClosed, Params, RpcError
 from ..hermes.secrets import Secrets
 from ..identifiers import USER
+from ..store.database import is_disk_full
 from ..turns.asks import DENY, ONCE, AskData, AskKind, Question
 from ..turns.core import Core
 from ..turns.failures import MENDED_BY_RETRY, explain
@@ -34,6 +35,7 @@ _SECONDS_TO_STOP = 5
 _SECONDS_BEFORE_RETRY = 2
 _SECONDS_BETWEEN_DRAFTS = 1
 _ELSEWHERE = "This chat is open in another Hermes program. The message runs when that one closes it."
+WAITS_FOR_DISK = "The disk is full. The message runs when there is space."
 _ENDLESS = Ending.failed(
     Reason.PROVIDER, f"The model wrote over {MAX_STREAMED:,} characters without ending, so it was stopped."
 )
@@ -212,6 +214,8 @@ class Execution:
         finally:
             for timer in filter(None, [self._deadline, self._draft_timer]):
                 timer.cancel()
+        if isinstance(outcome, Outcome) and not self._prompt and await self._waited_for_disk(outcome):
+            outcome = None
         self.finished.set()
         if outcome:
             with suppress(StorageUnavailable, OSError):
@@ -219,6 +223,25 @@ class Execution:
             await self._core.db.retry(partial(self._conclude, outcome))
         with suppress(ConnectionClosed, RpcError):
             self.worker.background = await (await self.worker.backend()).has_background_work()
+
+    async def _waited_for_disk(self, failure: Outcome) -> bool:
+        """Whether a turn that Hermes never got stays queued, because the disk kept its chat from opening."""
+        config, was_full = self.worker.profile.home / "config.yaml", False
+        while is_disk_full(config) and not self._stopping.is_set() and self.turn.state is State.QUEUED:
+            was_full = True
+            with suppress(StorageUnavailable):
+                self._core.queue.set_state(self.id, State.QUEUED, Reason.DISK, WAITS_FOR_DISK)
+            await set_within(self._stopping, 1)
+        if self._stopping.is_set() or (turn := self.turn).state is not State.QUEUED:
+            return False
+        if was_full:
+            return True
+        # It may have been full a moment ago. A disk that is broken gets only one more try.
+        if turn.progress.retried_for or explain(turn.bot, "", failure.text).reason is not Reason.DISK:
+            return False
+        with suppress(StorageUnavailable):
+            self._core.queue.note(self.id, progress=replace(turn.progress, retried_for=Reason.DISK))
+        return True
 
     async def _follow(self) -> Outcome | Ending | None:
         self._prompt = " "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import errno
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -22,7 +23,7 @@ from ..turns.queue import TURN_CHANGED
 from ..turns.states import Reason, State
 from ..turns.turn import CUT_OFF, Ending, Origin, Source, Trust, Turn
 from ..waiting import Tasks
-from .execution import Context, Execution
+from .execution import WAITS_FOR_DISK, Context, Execution
 from .worker import Worker
 
 _RESTARTING = "The bot was edited, and restarts when its other chat is done."
@@ -75,6 +76,11 @@ class WorkerExecutor(Executor):
                 worker = pool.wake(turn.bot, self._adopt, spare=wanted)
             except RetinueError as error:
                 core.queue.finish(turn.id, Ending.failed(Reason.PROFILE, str(error)))
+                continue
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                core.queue.set_state(turn.id, State.QUEUED, Reason.DISK, WAITS_FOR_DISK)
                 continue
             if worker:
                 self._begin(turn, worker)

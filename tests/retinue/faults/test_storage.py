@@ -51,6 +51,19 @@ def test_a_full_disk_is_named_and_the_work_goes_on_afterwards(tmp_path):
             assert [text for _, text in server.said("alice")].count("SLOW") == 1
 
 
+def test_a_message_waits_while_a_full_disk_keeps_its_chat_from_opening(own):
+    (home := own.profile("cramped")).mkdir(parents=True)
+    with small_disk(home) as is_small:
+        if not is_small:
+            pytest.skip("Only root can mount a small disk")
+        own.add_profile("cramped")
+        with disk_full(home):
+            turn = own.send("cramped", "hello")
+            wait_for(lambda: own.get(f"/turns/{turn['id']}")["reason"] == "disk", 120)
+            assert own.get(f"/turns/{turn['id']}")["state"] == "queued"
+        assert own.until(turn)["reply"] == "echo: hello"
+
+
 def test_a_lock_on_retinues_database_is_waited_out(team):
     release = threading.Event()
     team.model.script = lambda r: Reply(held_reply(release)) if r.prompt == "SLOW" else echo(r)

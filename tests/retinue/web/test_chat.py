@@ -295,7 +295,7 @@ def test_a_draft_follows_a_renamed_bot_and_a_namesake_of_a_deleted_one_gets_none
     address = page.url
     page.goto("about:blank")
     server.request("DELETE", "/bots/second")
-    server.add_profile("second")
+    server.hermes("profile", "create", "second", "--no-alias", "--no-skills")
     page.goto(address)
     expect(page.get_by_text("Write below to begin")).to_be_visible()
     expect(composer(page)).to_have_value("")
