@@ -6,6 +6,8 @@ import re
 
 import pytest
 
+from tests.support.hermes import wait_for
+
 from .fake_telegram import FORUM, GROUP, OTHER_TOKEN, OWNER, STRANGER, TOKEN
 from .gateway import UNPACED, prepared_gateway, tool, write_home
 
