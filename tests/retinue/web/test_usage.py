@@ -17,5 +17,5 @@ def test_the_six_that_spent_most_have_a_colour_each_and_the_others_share_one():
 
 def test_one_day_alone_keeps_the_colours_of_the_whole_period():
     late = DailyUsage(day="2030-01-03", bot="bot7", tokens=1, calls=1, cost=0.25)
-    shown = report([*ROWS, late], [*DAYS, late.day], late.day)
+    shown = report([*ROWS, late], [*DAYS, late["day"]], late["day"])
     assert shown.bots == [BotSum(bot="bot7", colour=2, tokens=1, calls=1, cost=0.25, unknown=False)]
