@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Response
 
 from ..hermes.home import Home
 from ..hermes.sessions import SessionSummary
 from ..identifiers import ChatId
+from ..store.database import to_json
 from ..store.events import Empty
 from ..turns.core import Core
 from . import connect, sessions
@@ -42,9 +43,14 @@ class ModelReply:
 def add_routes(
     api: APIRouter, core: Core, home: Home, roster: Roster, directory: Directory, bots: BotService
 ) -> None:
-    @api.get("/bots")
-    async def list_bots() -> BotList:
-        return BotList(directory.all(), core.events.seq)
+    listed, encoded = list[Bot | RemoteBot](), "[]"
+
+    @api.get("/bots", response_model=BotList)
+    async def list_bots() -> Response:
+        nonlocal listed, encoded  # Comparing a thousand bots takes far less time than encoding them.
+        if (current := directory.all()) != listed:
+            listed, encoded = current, to_json(current)
+        return Response(f'{{"bots": {encoded}, "seq": {core.events.seq}}}', media_type="application/json")
 
     @api.get("/bots/{name}")
     async def show_bot(name: str) -> BotDetails:
