@@ -1,5 +1,10 @@
 """Errors meant for the person. Each message is one line that names the cause and the remedy."""
 
+import errno
+
+# The numbers of the `OSError`s that mean a full disk.
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+
 
 class RetinueError(Exception):
     status = 400

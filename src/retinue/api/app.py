@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from ..access import routes as access_routes
 from ..bots import routes as bot_routes
 from ..channels import routes as channel_routes
-from ..errors import RetinueError, StorageUnavailable
+from ..errors import DISK_FULL, RetinueError, StorageUnavailable
 from ..hermes.profiles import digest
 from ..inbox import routes as inbox_routes
 from ..machines import hermes_routes, peer_routes
@@ -52,7 +52,7 @@ async def _refuse_invalid(request: Request, error: Any) -> Response:
 
 
 async def _refuse_unwritable(request: Request, error: Any) -> Response:
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if error.errno in DISK_FULL:
         return await _refuse(request, StorageUnavailable("The disk is full. Free some space, and try again."))
     if error.errno in (errno.EACCES, errno.EROFS):
         return await _refuse(request, StorageUnavailable(f"Cannot write {error.filename}: {error.strerror}."))

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import errno
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from ..errors import RetinueError, StorageUnavailable
+from ..errors import DISK_FULL, RetinueError, StorageUnavailable
 from ..hermes import admin
 from ..hermes.backend import Exchange
 from ..hermes.rpc import ConnectionClosed, Params, RpcError
@@ -78,7 +77,7 @@ class WorkerExecutor(Executor):
                 core.queue.finish(turn.id, Ending.failed(Reason.PROFILE, str(error)))
                 continue
             except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                if error.errno not in DISK_FULL:
                     raise
                 core.queue.set_state(turn.id, State.QUEUED, Reason.DISK, WAITS_FOR_DISK)
                 continue
