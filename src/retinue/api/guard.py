@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import re
 import socket
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -21,6 +22,7 @@ from ..machines.keys import Scope as KeyScope
 from ..machines.protocol import PROTOCOLS, PROTOCOLS_HEADER, Protocols
 from ..paths import MAX_UPLOAD_BYTES
 from ..turns.core import Core
+from ..zones import ZONE_HEADER, agree, find_zone
 
 PUBLIC = ("/signin", "/api/signin")
 PAIRING = "/api/peer/pair"
@@ -132,13 +134,18 @@ class Guard:
         request.state.device = self._access.device(cookie) if cookie else None
         token = request.headers.get("authorization", "").removeprefix("Bearer ")
         path = request.scope["path"]
-        if not (
-            request.state.device
-            or self._access.is_token(token)
-            or path in PUBLIC
-            or path.startswith("/static/")
-        ):
+        if request.state.device or self._access.is_token(token):
+            self._learn_zone(request)
+        elif path not in PUBLIC and not path.startswith("/static/"):
             raise SignInRequired("Sign in first. `retinue login` prints a link.")
+
+    def _learn_zone(self, request: Request) -> None:
+        """A shell with the machine's own zone says nothing of the owner, who may have come by SSH."""
+        if not self._settings.now.timezone and (name := request.headers.get(ZONE_HEADER)):
+            with suppress(RetinueError, StorageUnavailable):
+                zone = find_zone(name)
+                if request.state.device or not agree(zone, None):
+                    self._settings.change({"timezone": zone.key})
 
 
 def _check_privacy(request: Request) -> None:

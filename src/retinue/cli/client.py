@@ -27,6 +27,12 @@ def ask_secret(prompt: str, variable: str) -> str | None:
     return os.environ.get(variable) or (getpass.getpass(prompt) if sys.stdin.isatty() else None)
 
 
+def shell_zone() -> str | None:
+    """TZ may also hold a rule or a file, which name no zone."""
+    name = os.environ.get("TZ", "").lstrip(":")
+    return name if name.find("/") > 0 and "," not in name and name.isascii() else None
+
+
 def route(*parts: str, **query: object) -> str:
     given = {name: value for name, value in query.items() if value is not None}
     path = "/".join(quote(part, safe="", errors="replace") for part in parts)
@@ -53,6 +59,8 @@ class Client:
         self.url: str = address["url"]
         self.pid: int = address["pid"]
         self._headers = {"Authorization": f"Bearer {address['token']}", "Content-Type": "application/json"}
+        if zone := shell_zone():
+            self._headers["X-Retinue-Timezone"] = zone
 
     @contextmanager
     def _open(self, method: str, path: str, body: bytes | None = None) -> Iterator[http.client.HTTPResponse]:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 import time
 from typing import Any
 
 from ..errors import RetinueError
-from .client import Client, route
+from .client import Client, route, shell_zone
 from .common import (
     Arguments,
     Json,
@@ -78,9 +77,7 @@ def _form(arguments: Arguments) -> Json:
     if form["prompt"] == "-":
         form["prompt"] = read_input("-")
     if form["schedule"]:
-        # TZ may also hold a rule or a file, which name no zone.
-        shell = os.environ.get("TZ", "").lstrip(":")
-        form["timezone"] = arguments.timezone or (shell if shell.find("/") > 0 and "," not in shell else None)
+        form["timezone"] = arguments.timezone or shell_zone()
     return {name: value for name, value in form.items() if value is not None}
 
 

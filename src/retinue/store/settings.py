@@ -5,12 +5,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from datetime import date, datetime
 from functools import partial
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from ..checks import Amount, Count, Word, matching
+from ..zones import find_zone
 from .database import Database, to_json
 from .events import Events, EventType
 
@@ -28,6 +31,7 @@ _Site = Annotated[
     Word,
     matching(r"https?://[^/\s@?#]+/?", "Give an address with no path, such as https://bots.example.org."),
 ]
+_Zone = Annotated[str, Field(max_length=100), AfterValidator(lambda name: find_zone(name).key)]
 
 
 class Values(BaseModel):
@@ -59,6 +63,9 @@ class Values(BaseModel):
     public_url: _Site | None = Field(
         None, description="The address behind a proxy, such as https://bots.example.org"
     )
+    timezone: _Zone | None = Field(
+        None, description="Your time zone, such as Europe/Berlin; unset, the next browser or shell gives it"
+    )
 
 
 # A bot can read the CLI's token, so what bounds or exposes the bots is the owner's to change.
@@ -72,6 +79,13 @@ class Settings:
     def __init__(self, db: Database, events: Events) -> None:
         self._db, self._events = db, events
         self.now = Values(**{name: json.loads(value) for name, value in db.rows("SELECT * FROM settings")})
+
+    def zone(self) -> ZoneInfo | None:
+        """The owner's time zone. None is the machine's, as it is for `datetime`."""
+        return ZoneInfo(self.now.timezone) if self.now.timezone else None
+
+    def today(self) -> date:
+        return datetime.now(self.zone()).date()
 
     def checked(self, changes: Mapping[str, object]) -> Values:
         """The settings with these changes made. A change to None goes back to the default."""

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 
 from typing_extensions import TypedDict
 
@@ -19,10 +19,6 @@ _TOTALS = (
     "coalesce(sum(tokens), 0) AS tokens, coalesce(sum(calls), 0) AS calls,"
     " CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost"
 )
-
-
-def today() -> str:
-    return time.strftime("%Y-%m-%d")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,8 +110,11 @@ class Budgets:
     def __init__(self, db: Database, events: Events, settings: Settings) -> None:
         self._db, self._events, self._settings = db, events, settings
 
+    def _today(self) -> str:
+        return str(self._settings.today())
+
     def record(self, turn: Turn, tokens: int, cost: float | None) -> None:
-        call = ModelCall(turn.bot, today(), turn.request, turn.id, _is_watched(turn), tokens, cost)
+        call = ModelCall(turn.bot, self._today(), turn.request, turn.id, _is_watched(turn), tokens, cost)
         with self._db.transaction():
             self._db.insert("spending", vars(call))
             self._events.emit(SPENT, call)
@@ -142,7 +141,7 @@ class Budgets:
 
     def usage(self, days: int) -> list[DailyUsage]:
         """The totals for each bot on each of the last days."""
-        since = time.strftime("%Y-%m-%d", time.localtime(time.time() - (days - 1) * 86_400))
+        since = str(self._settings.today() - timedelta(days - 1))
         sql = f"SELECT day, bot, {_TOTALS} FROM spending WHERE day >= ? GROUP BY day, bot"
         return [
             {"day": day, "bot": bot, "tokens": tokens, "calls": calls, "cost": cost}
@@ -169,7 +168,7 @@ class Budgets:
             self._events.emit(BUDGET_CHANGED, BudgetChange(bot))
 
     def _spent(self, turn: Turn) -> Iterator[SpentBudget]:
-        now, day = self._settings.now, today()
+        now, day = self._settings.now, self._today()
         of_day = _Scope(f"{turn.bot}/{day}", f"{turn.bot} today", "day = ? AND bot = ?", (day, turn.bot))
         of_request = _Scope(turn.request, "this request", "request = ?", (turn.request,))
         for scope, budget, unwatched_tokens in (
@@ -230,7 +229,7 @@ class Budgets:
             "INSERT INTO spending (bot, day, watched, tokens, calls, cost)"
             f" SELECT bot, day, watched, sum(tokens), sum(calls), sum(cost) FROM spending"
             f" WHERE {past} AND {several} GROUP BY {group}",
-            today(),
+            self._today(),
         )
-        self._db.run(f"DELETE FROM spending WHERE {past} AND seq <= ?2 AND {several}", today(), newest)
-        self._db.run("DELETE FROM grants WHERE scope GLOB '*/*' AND scope NOT GLOB '*/' || ?", today())
+        self._db.run(f"DELETE FROM spending WHERE {past} AND seq <= ?2 AND {several}", self._today(), newest)
+        self._db.run("DELETE FROM grants WHERE scope GLOB '*/*' AND scope NOT GLOB '*/' || ?", self._today())

@@ -12,7 +12,6 @@ from ..errors import RetinueError
 from ..identifiers import BotName, ChatId
 from ..store.settings import SETTINGS_CHANGED
 from ..waiting import Backoff, Poller, Tasks
-from .budgets import today
 from .chats import DiscardedChat
 from .core import CHATS_DELETED, Core
 from .live import Snapshot
@@ -119,7 +118,7 @@ class Dispatcher:
         if core.db.is_behind:  # A Stop may be among what is not yet on record.
             return _SECONDS_WHILE_BEHIND
         self._recover_abandoned()
-        if self._day != (day := today()):
+        if self._day != (day := str(self._core.settings.today())):
             core.release_affordable()
             self._day = day
         self._start_next()

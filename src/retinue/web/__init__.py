@@ -11,6 +11,6 @@ def routers(team: Team) -> list[APIRouter]:
     api, site = lazy_router("/api/web"), lazy_router(documented=False)
     views.add_routes(api, team)
     chats.add_routes(api, team)
-    usage.add_routes(api, team.core.budgets)
+    usage.add_routes(api, team.core.budgets, team.core.settings)
     pages.add_routes(site, team)
     return [site, assets.router, api]

@@ -77,3 +77,14 @@ def test_oversized_input_is_refused(team):
     assert "over 1 MB" in team.cli("send", "alice", "-", input="x" * 2_000_000).stderr
     assert team.http.post("/uploads?name=big", content=bytes(21 << 20)).status_code == 413
     assert team.model.requests == []
+
+
+def test_the_first_shell_gives_the_time_zone_and_only_the_owner_changes_it(team):
+    team.configure(timezone=None)
+    try:
+        for zone in ("No/Where", "Pacific/Chatham", "Asia/Tokyo"):
+            assert team.cli("bots", TZ=zone).returncode == 0
+        assert team.get("/settings")["values"]["timezone"] == "Pacific/Chatham"
+        assert team.http.patch("/settings", json={"timezone": "Asia/Tokyo"}).status_code == 428
+    finally:
+        team.configure(timezone=None)

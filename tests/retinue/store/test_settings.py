@@ -36,3 +36,14 @@ def test_none_resets_a_setting_to_its_default(tmp_path):
     for value in (5, None):
         Settings(db, events).change({"max_turns": value})
     assert Settings(db, events).now == Values()
+
+
+def test_the_day_is_the_owners(tmp_path):
+    settings = Settings(db := Database(tmp_path / "retinue.db"), Events(db))
+    days = []
+    for city in ("pago pago", "kiritimati"):  # These are 25 hours apart.
+        settings.change({"timezone": city})
+        days.append(settings.today())
+    assert days[0] < days[1] and settings.zone().key == "Pacific/Kiritimati"
+    with pytest.raises(RetinueError, match="no time zone"):
+        settings.change({"timezone": "../Mars"})

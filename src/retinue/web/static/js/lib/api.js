@@ -5,6 +5,9 @@
 const UNREACHABLE =
   "Retinue cannot be reached. Check your connection and that `retinue up` runs, then try again.";
 
+/** The browser's time zone. The first that the server hears of becomes the owner's. */
+export const TIMEZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 /** A request that the server refused, or that did not reach it. */
 export class ApiError extends Error {
   /**
@@ -42,8 +45,8 @@ function fetchArguments(route, { body, signal, ...parameters } = {}) {
   }
   const address = `/api${path}${query.length ? "?" : ""}${query.join("&")}`;
   if (body instanceof Blob) return [address, { method, signal, body }];
-  if (method === "GET" || method === "DELETE") return [address, { method, signal }];
-  const headers = { "Content-Type": "application/json" };
+  const headers = { "Content-Type": "application/json", "X-Retinue-Timezone": TIMEZONE };
+  if (method === "GET" || method === "DELETE") return [address, { method, signal, headers }];
   return [address, { method, signal, headers, body: JSON.stringify(body ?? {}) }];
 }
 

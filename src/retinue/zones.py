@@ -1,0 +1,38 @@
+"""Time zones by name. Throughout Retinue, a zone of None is the machine's."""
+
+from __future__ import annotations
+
+import time
+from datetime import datetime
+from zoneinfo import ZoneInfo, available_timezones
+
+from .errors import RetinueError
+
+# In which a browser or a shell says where it is.
+ZONE_HEADER = "X-Retinue-Timezone"
+
+
+def find_zone(name: str) -> ZoneInfo:
+    """The zone with this name or city, however its case was typed."""
+    try:
+        return ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        wanted = name.casefold().replace(" ", "_")
+        for known in sorted(available_timezones()):
+            if wanted in (known.casefold(), known.casefold().rpartition("/")[2]):
+                return ZoneInfo(known)
+    raise RetinueError(f"There is no time zone {name[:60]!r}. Give one such as Europe/Berlin or UTC.")
+
+
+def zone_name(zone: ZoneInfo | None) -> str:
+    return zone.key if zone else time.strftime("%Z")
+
+
+def agree(one: ZoneInfo | None, other: ZoneInfo | None) -> bool:
+    """Whether their clocks show the same for the coming year."""
+    days = (time.time() + day * 86_400 for day in range(366))
+    return one == other or all(
+        datetime.fromtimestamp(at, one).astimezone(one).utcoffset()
+        == datetime.fromtimestamp(at, other).astimezone(other).utcoffset()
+        for at in days
+    )
