@@ -57,7 +57,9 @@ def odd(net):
 def test_a_gateway_that_answers_for_any_name_gets_no_message_meant_for_another_bot(odd, net):
     _, asked = odd({"/v1/capabilities": {"features": {}}, "/v1/models": {"data": [{"id": "hermes-agent"}]}})
     turn = net.laptop.until(net.laptop.send("researcher@odd", "for you alone"))
-    assert turn["state"] == "failed" and "no bot 'researcher'" in turn["detail"]
+    # The cause outlasts the chat, which goes as soon as the machine is seen to lack the bot.
+    assert (turn["state"], turn["reason"]) == ("failed", "missing")
+    assert "no bot 'researcher'" in turn["detail"]
     assert not [path for path in asked if path.endswith("/runs")]
 
 

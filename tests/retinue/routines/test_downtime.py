@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.retinue.channels.processes import is_gone
+from tests.support.faults import locked
 from tests.support.hermes import wait_for
 
 pytestmark = pytest.mark.hermes
@@ -95,7 +96,9 @@ def test_a_job_tagged_in_hermes_keeps_its_script_and_fires_once_beside_a_ticker(
     wait_for(lambda: bot.jobs()[0]["script"] != "collect.sh")
     # Held still, the server is up but loses the race.
     server_process = psutil.Process(server.process.pid)
-    server_process.suspend()
+    with locked(server.home / "retinue/retinue.db"):  # It must not be frozen in the middle of a write.
+        server_process.suspend()
+        wait_for(lambda: server_process.status() == psutil.STATUS_STOPPED)
     try:
         pass_time(server, bot, 1)
         bot.hermes("cron", "tick")

@@ -70,10 +70,12 @@ class HermesTransport:
                 f"{name} wants {bot}'s own key. Give it with `retinue peer add {name}/{bot}`."
             ) from None
         if bot != MAIN and all(model["id"] != bot for model in models["data"]):
-            with suppress(NotFound):
-                headers = self._address(bot, "")[1]
+            headers = self._address(bot, "")[1]
+            try:
                 await self._link.call("GET", f"/p/none-{secrets.token_hex(4)}/v1/models", headers=headers)
-                raise Unsupported(str(missing))
+            except NotFound:
+                return
+            raise missing
 
     async def watch(self, again: asyncio.Event, after: int | None) -> AsyncGenerator[Presence]:
         while True:
