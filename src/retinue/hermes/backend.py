@@ -243,4 +243,7 @@ class Backend:
             return await session.payer.request(method, params)
         if not session or not session.exchange:
             raise RpcError(4404, "No turn is running in this chat, so nobody can answer.")
+        if method == "clarify" and "questions" not in params:  # Hermes' older form, for a single question.
+            reply = await session.exchange.listener.request(method, {"questions": [params | {"qid": "q0"}]})
+            return {"answer": (reply["answers"] or {}).get("q0", "")}
         return await session.exchange.listener.request(method, params)

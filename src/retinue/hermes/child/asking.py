@@ -2,62 +2,53 @@
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
+import json
+import sys
+from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
 
-from tui_gateway import server
-
-from . import link, prompts
+from . import link, patches, prompts
 from .channel import Params
 
 _TWENTY_DAYS = 20 * 86_400
 
 
-def _only_the_person_approves() -> None:
-    split_out = importlib.util.find_spec("tools.approval_context")
-    module: Any = importlib.import_module("tools.approval_context" if split_out else "tools.approval")
-    stock = module._get_approval_config
-
-    def config() -> Params:
-        chosen = stock()
-        # The default mode, "smart", lets a model say yes.
-        off = module._normalize_approval_mode(chosen.get("mode")) == "off" and not prompts.supervised()
-        return {**chosen, "mode": "off" if off else "manual", "timeout": _TWENTY_DAYS}
-
-    module._get_approval_config = config
+def _approval_settings(stock: Callable[[], Params]) -> Params:
+    chosen = stock()
+    mode = sys.modules[stock.__module__]._normalize_approval_mode(chosen.get("mode"))
+    # The default mode, "smart", lets a model say yes.
+    off = mode == "off" and not prompts.supervised()
+    return {**chosen, "mode": "off" if off else "manual", "timeout": _TWENTY_DAYS}
 
 
-def _approval(sid: str, data: Params) -> None:
-    """0.19.0's own answer has no id and settles whichever command has waited longest."""
+def _approval(_: object, sid: str, data: Params) -> None:
     from tools import approval
 
     with approval._lock:
         waiting = [entry for queue in approval._gateway_queues.values() for entry in queue]
-    entry = next(entry for entry in waiting if entry.data is data)
+    # A release that gives each request an id passes a copy of it.
+    id = data.get("request_id")
+    entry = next(one for one in waiting if one.data is data or (id and one.data.get("request_id") == id))
 
     def settle(answer: Future[Params | None]) -> None:
         entry.result = (answer.result() or {}).get("choice", "deny")
         entry.event.set()
 
-    choices = ["once", "session", *(["always"] if data.get("allow_permanent", True) else []), "deny"]
+    lasting = ["session", *(["always"] if data.get("allow_permanent", True) else [])]
+    choices = ["once", *(lasting if data.get("allow_session", True) else []), "deny"]
     asked = {"command": data.get("command"), "description": data.get("description"), "choices": choices}
     link.request("approval", sid, **asked).add_done_callback(settle)
 
 
-def _question(event: str, sid: str, payload: Params, timeout: float = 0) -> str:
+def _question(_: object, event: str, sid: str, payload: Params, *__: object, **___: object) -> str:
     if event != "clarify.request":
         return ""  # A password or a secret is never asked for in a chat.
-    question = {"qid": "q0", "question": payload["question"], "choices": payload.get("choices")}
-    answer = link.request("clarify", sid, questions=[question]).result() or {}
-    return str(answer.get("answers", {}).get("q0", ""))
+    answer = link.request("clarify", sid, **payload).result() or {}
+    return json.dumps(answer, ensure_ascii=False) if "answers" in answer else str(answer.get("answer", ""))
 
 
 def install() -> None:
-    _only_the_person_approves()
-    if importlib.util.find_spec("tui_gateway.server_requests"):
-        server._clarify_timeout_seconds = lambda: None
-    else:
-        server._emit_approval_request = _approval
-        server._block = _question
+    patches.APPROVAL_SETTINGS.apply(_approval_settings)
+    patches.APPROVAL_REQUEST.apply(_approval)
+    patches.QUESTION_REQUEST.apply(_question)
+    patches.QUESTION_TIMEOUT.return_always(None)

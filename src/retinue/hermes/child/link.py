@@ -9,6 +9,7 @@ from typing import Any
 
 from tui_gateway import server
 
+from . import patches
 from .channel import Channel, Params, RpcError
 
 _channel = Channel(lambda frame: server.write_json(frame))
@@ -27,14 +28,11 @@ def request(method: str, sid: str, **params: Any) -> Future[Params | None]:
     return _channel.request(method, session_id=sid, **params)
 
 
-def install(entry: Any, methods: dict[str, Callable[..., Params]]) -> None:
-    stock = entry.dispatch
-
-    def dispatch(frame: Params) -> Any:
+def install(methods: dict[str, Callable[..., Params]]) -> None:
+    @patches.DISPATCH.apply
+    def dispatch(stock: Callable[[Params], Any], frame: Params) -> Any:
         if method := methods.get(frame.get("method", "")):
             threading.Thread(target=_channel.serve, args=(frame, method), daemon=True).start()
         elif not _channel.receive(frame):
             return stock(frame)
         return None
-
-    entry.dispatch = dispatch

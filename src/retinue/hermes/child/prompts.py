@@ -8,7 +8,7 @@ from typing import Any
 
 from tui_gateway import server
 
-from . import chats, link, spending
+from . import chats, link, patches, spending
 from .channel import Params, RpcError
 
 _BUSY = 4009
@@ -87,15 +87,8 @@ def _register_hooks() -> None:
         context.register_middleware("tool_execution", _run_tool)
 
 
-def _expand_only_trusted_text() -> None:
-    from agent import context_references
-
-    stock = context_references.parse_context_references
-
-    def parse(message: str) -> Any:
-        return stock(message) if any(brief["trusted"] == message for brief in _briefs()) else []
-
-    context_references.parse_context_references = parse
+def _references_of_trusted_text(stock: Callable[[str], Any], message: str) -> Any:
+    return stock(message) if any(brief["trusted"] == message for brief in _briefs()) else []
 
 
 def _no_slash_worker(*_: Any, **__: Any) -> None:
@@ -103,28 +96,13 @@ def _no_slash_worker(*_: Any, **__: Any) -> None:
 
 
 def install() -> None:
-    _expand_only_trusted_text()
     spending.install()
-    make_agent = server._make_agent
-
-    def make(*arguments: Any, **options: Any) -> Any:
-        agent = make_agent(*arguments, **options)
-        agent._bot_mode_protocol = False  # Hermes' own message_agent would bypass the turn queue.
-        agent._auto_recovery_cycles = 0  # Minutes of unseen retries. The turn queue retries, and says so.
-        return agent
-
-    server._make_agent = make
-    # The server restarts a worker whose profile has changed; this would read every profile on each turn.
-    server._sync_bot_capabilities = lambda *_: None
-    # A chat follows its profile's model, not the one that it began with.
-    server._stored_session_runtime_overrides = lambda _: {}
-    # Left alone, a prompt would interrupt or join a turn that Hermes has just started by itself.
-    server._handle_busy_submit = lambda rid, *_, **__: server._err(rid, _BUSY, "The chat is busy")
-    # A bot's first message is not the person's first contact with Hermes, and may be a teammate's.
-    server._stage_first_contact_onboarding_note = lambda *_: None
-    server._load_tool_progress_mode = lambda: "all"
-    # 0.19.0 starts a second Hermes for each chat, to run slash commands that we never send.
-    server._SlashWorker = _no_slash_worker
+    patches.REFERENCES.apply(_references_of_trusted_text)
+    patches.CAPABILITY_SYNC.return_always(None)
+    patches.STORED_MODEL.apply(lambda *_: {})
+    patches.BUSY_SUBMIT.apply(lambda _, rid, *__, **___: server._err(rid, _BUSY, "The chat is busy"))
+    patches.FIRST_CONTACT.return_always(None)
+    patches.SLASH_WORKER.apply(_no_slash_worker)
 
 
 METHODS: dict[str, Any] = {"retinue.submit": submit}

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import management, metering
+from . import management, metering, patches
 from .call import ask
+from .patching import Patch
 
 Record = dict[str, Any]
 _PREVIOUS = (
@@ -29,8 +31,6 @@ def _load_rules() -> None:
 
 
 def _hold_to_budgets() -> None:
-    from run_agent import AIAgent
-
     admitted = 0.0
 
     def admit(_: str) -> bool:
@@ -40,27 +40,21 @@ def _hold_to_budgets() -> None:
         admitted = time.monotonic()
         return may_call
 
-    stock = AIAgent.get_activity_summary
-
-    def activity(agent: Any) -> Record:
-        """Hermes ends a job that is idle for ten minutes, but the person may take longer."""
-        summary: Record = stock(agent)
+    @patches.JOB_ACTIVITY.apply
+    def activity(stock: Callable[[Any], Record], agent: Any) -> Record:
+        summary = stock(agent)
         idle = min(summary.get("seconds_since_activity") or 0, max(0, time.monotonic() - admitted))
         return summary | {"seconds_since_activity": idle}
 
-    AIAgent.get_activity_summary = activity
     metering.install(admit, lambda _, tokens, cost: ask("spent", tokens=tokens, cost=cost))
 
 
 def _report_denials() -> None:
-    from tools import approval, terminal_tool
-
     earlier: list[str] = []
 
-    def watch(module: Any, name: str, form: str) -> None:
-        stock = getattr(module, name)
-
-        def guard(text: str, *arguments: Any, **options: Any) -> Any:
+    def watch(patch: Patch, form: str) -> None:
+        @patch.apply
+        def guard(stock: Callable[..., Any], text: str, *arguments: Any, **options: Any) -> Any:
             verdict, command = stock(text, *arguments, **options), form.format(text)
             if verdict["approved"]:
                 earlier.append(command)
@@ -68,11 +62,9 @@ def _report_denials() -> None:
                 ask("denied", command=command, earlier=earlier[-10:])
             return verdict
 
-        setattr(module, name, guard)
-
     # In the forms in which Hermes asks for their approval in a chat.
-    watch(terminal_tool, "_check_all_guards", "{}")
-    watch(approval, "check_execute_code_guard", "execute_code <<'PY'\n{}\nPY")
+    watch(patches.COMMAND_GUARD, "{}")
+    watch(patches.CODE_GUARD, "execute_code <<'PY'\n{}\nPY")
 
 
 def _as_fired(job: Record) -> Record:
@@ -105,20 +97,27 @@ def run(job: Record, previous: str) -> Record:
     from .cron_jobs import editing
 
     outcome = {"result": "", "error": "Hermes did not start the job.", "unsent": ""}
-    build_prompt, run_job = scheduler._build_job_prompt, scheduler.run_job
 
-    def with_previous(*arguments: Any, **options: Any) -> str | None:
+    @patches.JOB_PROMPT.apply
+    def with_previous(build_prompt: Callable[..., Any], *arguments: Any, **options: Any) -> str | None:
         prompt: str | None = build_prompt(*arguments, **options)
         quoted = "\n".join(f"> {line}" for line in previous.splitlines())
         return prompt + _PREVIOUS + quoted if prompt and previous else prompt
 
-    def keep_result(*arguments: Any, **options: Any) -> Any:
+    @patches.JOB_RESULT.apply
+    def keep_result(run_job: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         ran = run_job(*arguments, **options)
         outcome["result"] = "" if scheduler._is_cron_silence_response(ran[2]) else ran[2]
         return ran
 
+    @patches.JOB_RECORD.apply
     def note(
-        id: str, success: bool, error: str | None = None, delivery_error: str | None = None, **_: Any
+        _: object,
+        id: str,
+        success: bool,
+        error: str | None = None,
+        delivery_error: str | None = None,
+        **__: Any,
     ) -> bool:
         outcome.update(error="" if success else error or "It failed.", unsent=delivery_error or "")
         with editing() as by_id:
@@ -128,9 +127,7 @@ def run(job: Record, previous: str) -> Record:
             )
         return True
 
-    scheduler._build_job_prompt, scheduler.run_job = with_previous, keep_result
-    # Whoever fired the job has already counted this run and set the next.
-    scheduler.claim_dispatch, scheduler.mark_job_run = lambda _: True, note
+    patches.JOB_CLAIM.return_always(True)
     if ask("loaded"):
         scheduler.run_one_job(_as_fired(job))
     return outcome

@@ -20,9 +20,10 @@ def main(before_serving: Callable[[], None] = lambda: None, **methods: Callable[
 
     before_serving()
 
-    from . import asking, chats, link, prompts
+    from . import asking, chats, link, prompts, settings
 
-    link.install(entry, chats.METHODS | prompts.METHODS | methods)
+    link.install(chats.METHODS | prompts.METHODS | methods)
+    settings.install()
     asking.install()
     prompts.install()
     try:

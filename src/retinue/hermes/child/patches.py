@@ -1,0 +1,125 @@
+"""Every function of Hermes that Retinue replaces, and why.
+
+Use a public hook, middleware or setting where one does the job. Otherwise add a row and call its `apply`.
+Never assign to a name of Hermes: after a rename, an assignment does nothing and says nothing.
+"""
+
+from __future__ import annotations
+
+from .patching import Patch
+
+_SERVER = "tui_gateway.server"
+_SERVER_REQUESTS = "tui_gateway.server_requests"
+
+# Budgets
+
+GATE = Patch(
+    "hermes_cli.middleware:run_llm_execution_middleware",
+    "Asks before each model call. Registered middleware that raises, or is unloaded, lets the call through.",
+    safeguard="budget",
+    everywhere=True,
+)
+METER = Patch(
+    "hermes_state:SessionDB.queue_token_counts hermes_state:SessionDB.update_token_counts",
+    "Reports what Hermes books for each model call.",
+    safeguard="spending",
+)
+AUXILIARY_METER = Patch(
+    "hermes_state:SessionDB.record_auxiliary_usage",
+    "Reports what Hermes books for a side task, such as a summary.",
+    safeguard="spending",
+)
+
+# Approvals and questions
+
+APPROVAL_SETTINGS = Patch(
+    "tools.approval_context:_get_approval_config tools.approval:_get_approval_config",
+    "Approvals wait for the person and go to no model. An untrusted turn asks even if they are off.",
+    safeguard="approvals",
+)
+APPROVAL_REQUEST = Patch(
+    f"{_SERVER}:_emit_approval_request",
+    "Gives each approval an id. Hermes' own answer settles whichever command has waited longest.",
+    safeguard="approvals",
+    only_without=_SERVER_REQUESTS,
+)
+QUESTION_REQUEST = Patch(
+    f"{_SERVER}:_block",
+    "A question waits for its answer, and no password is asked for in a chat.",
+    safeguard="questions",
+    only_without=_SERVER_REQUESTS,
+)
+QUESTION_TIMEOUT = Patch(
+    f"{_SERVER}:_clarify_timeout_seconds",
+    "A question waits for its answer. The setting for that would also hold in the profile's gateway.",
+    only_with=_SERVER_REQUESTS,
+)
+
+# Chats
+
+DISPATCH = Patch("tui_gateway.entry:dispatch", "Adds Retinue's methods to the backend's protocol.")
+REFERENCES = Patch(
+    "agent.context_references:parse_context_references",
+    "Expands `@file:` and its kin only in the person's text, since they pass toolset switches and approvals.",
+    safeguard="references",
+    everywhere=True,
+)
+SETTINGS = Patch(
+    "hermes_cli.config:load_config_readonly",
+    "Gives some of Hermes' settings other values in this process. In the profile they would hold everywhere.",
+    only_with="tools.bot_mode_dm",
+    everywhere=True,
+)
+CAPABILITY_SYNC = Patch(
+    f"{_SERVER}:_sync_bot_capabilities",
+    "It would read every profile on each turn. The server restarts a worker whose profile has changed.",
+    only_with="tools.bot_mode_probe",
+)
+STORED_MODEL = Patch(
+    f"{_SERVER}:_stored_session_runtime_overrides",
+    "A chat follows its profile's model, not the one that it began with.",
+)
+BUSY_SUBMIT = Patch(
+    f"{_SERVER}:_handle_busy_submit",
+    "A prompt would interrupt or join a turn that Hermes has just started by itself.",
+)
+FIRST_CONTACT = Patch(
+    f"{_SERVER}:_stage_first_contact_onboarding_note",
+    "A bot's first message is not the person's first contact with Hermes, and may be a teammate's.",
+    only_with="agent.onboarding:first_contact_turn_note",
+)
+SLASH_WORKER = Patch(
+    f"{_SERVER}:_SlashWorker",
+    "0.19.0 starts a second Hermes for each chat, to run slash commands that Retinue never sends.",
+)
+
+# Routines
+
+JOB_ACTIVITY = Patch(
+    "run_agent:AIAgent.get_activity_summary",
+    "Hermes ends a job that is idle for ten minutes, but the person may take longer to raise a budget.",
+)
+COMMAND_GUARD = Patch(
+    "tools.terminal_tool:_check_all_guards",
+    "Reports a command that a routine was denied, so that the person can approve it.",
+)
+CODE_GUARD = Patch(
+    "tools.approval:check_execute_code_guard",
+    "Reports code that a routine was denied, so that the person can approve it.",
+)
+JOB_PROMPT = Patch("cron.scheduler:_build_job_prompt", "Adds the routine's previous result to its prompt.")
+JOB_RESULT = Patch("cron.scheduler:run_job", "Keeps the result for the bot's chat.", safeguard="routines")
+JOB_CLAIM = Patch(
+    "cron.scheduler:claim_dispatch",
+    "Whoever fired the job has already counted this run.",
+    safeguard="routines",
+)
+JOB_RECORD = Patch(
+    "cron.scheduler:mark_job_run",
+    "Notes the outcome and no more, since whoever fired the job has set its next run.",
+    safeguard="routines",
+)
+
+
+def missing() -> list[Patch]:
+    return [row for row in globals().values() if isinstance(row, Patch) and row.is_missing()]
