@@ -12,7 +12,7 @@ from ..access.owner import OWNER
 from ..bots.directory import Directory
 from ..checks import Amount, Count
 from ..turns import traces
-from ..turns.budgets import BotBudget, DailyBudget, DailyUsage
+from ..turns.budgets import BotBudget, DailyBudget, DailyUsage, Price
 from ..turns.core import Core
 
 
@@ -21,6 +21,23 @@ class BudgetForm(BaseModel):
 
     tokens: Count | None = None
     usd: Amount | None = Field(None, gt=0)
+
+
+class PriceForm(BaseModel):
+    """Dollars for a million tokens. Without `cached`, cached input costs as much as other input."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    model: str = Field(min_length=1, max_length=200)
+    input: Amount = Field(ge=0)
+    cached: Amount | None = Field(None, ge=0)
+    output: Amount = Field(ge=0)
+
+
+@dataclass(frozen=True)
+class PriceList:
+    prices: list[Price]
+    unpriced: list[str]  # The models that have been used and have no price.
 
 
 @dataclass(frozen=True)
@@ -47,6 +64,22 @@ def add_routes(api: APIRouter, core: Core, directory: Directory) -> None:
     @api.get("/usage")
     async def show_usage(days: Annotated[int, Query(ge=1, le=3660)] = 30) -> Usage:
         return Usage(core.budgets.usage(days), core.budgets.own())
+
+    @api.get("/prices")
+    async def list_prices() -> PriceList:
+        return PriceList(core.budgets.prices(), core.budgets.unpriced_models())
+
+    @api.put("/prices", dependencies=OWNER)
+    async def set_price(form: PriceForm) -> PriceList:
+        """For a model that Hermes has no price for. It holds for the model's earlier calls too."""
+        cached = form.input if form.cached is None else form.cached
+        core.budgets.set_price(form.model, Price(form.model, form.input, cached, form.output))
+        return await list_prices()
+
+    @api.delete("/prices", dependencies=OWNER)
+    async def remove_price(model: str) -> PriceList:
+        core.budgets.set_price(model, None)
+        return await list_prices()
 
     @api.put("/bots/{name}/budget", dependencies=OWNER)
     async def set_budget(name: str, form: BudgetForm) -> DailyBudget:

@@ -1,4 +1,4 @@
-"""Commands for the inbox, traces, usage and budgets."""
+"""Commands for the inbox, traces, usage, budgets and prices."""
 
 from __future__ import annotations
 
@@ -10,11 +10,15 @@ from .common import Arguments, Json, brief, command, offer_json, print_json, pri
 from .following import answers_to
 from .view import speaker
 
+_SPENT = ["FRESH", "CACHED", "OUTPUT", "TOKENS", "COST"]
+
 
 def _spent(row: Json) -> list[str]:
     if not row["calls"]:
-        return ["", ""]
-    return [f"{row['tokens']:,}", "unknown" if row["cost"] is None else f"${row['cost']:.4f}"]
+        return [""] * len(_SPENT)
+    about = "~" if row["estimated"] else ""
+    counts = [f"{about}{row[name]:,}" for name in ("fresh", "cached", "output", "tokens")]
+    return [*counts, "unknown" if row["cost"] is None else f"{about}${row['cost']:.4f}"]
 
 
 def _item_text(item: Json) -> str:
@@ -58,7 +62,7 @@ def trace(arguments: Arguments) -> None:
             ]
             for row in found
         ]
-        return print_table([["ID", "WHEN", "CHAT", "STATE", "TURNS", "TOKENS", "COST", "TEXT"], *rows])
+        return print_table([["ID", "WHEN", "CHAT", "STATE", "TURNS", *_SPENT, "TEXT"], *rows])
 
     def line(turn: Json) -> list[object]:
         who = f"{'  ' * turn['depth']}{speaker(turn['author'])} → {turn['bot'] or 'room'} ({turn['kind']})"
@@ -67,19 +71,15 @@ def trace(arguments: Arguments) -> None:
         return [turn["id"], who, turn["state"], seconds, *_spent(turn), text]
 
     total = ["", "total", found["state"], f"{found['seconds']:.1f} s", *_spent(found), ""]
-    return print_table(
-        [["TURN", "", "STATE", "TIME", "TOKENS", "COST", ""], *map(line, found["turns"]), total]
-    )
+    return print_table([["TURN", "", "STATE", "TIME", *_SPENT, ""], *map(line, found["turns"]), total])
 
 
 def usage(arguments: Arguments) -> None:
-    """Show tokens and cost for each bot and day."""
+    """Show tokens and cost for each bot and day. `~` marks a sum that includes estimates."""
     rows = Client().get("usage", days=arguments.days)["usage"]
     if arguments.json:
         return print_json(rows)
-    return print_table(
-        [["DAY", "BOT", "TOKENS", "COST"], *([row["day"], row["bot"], *_spent(row)] for row in rows)]
-    )
+    return print_table([["DAY", "BOT", *_SPENT], *([row["day"], row["bot"], *_spent(row)] for row in rows)])
 
 
 def budget(arguments: Arguments) -> None:
@@ -95,9 +95,26 @@ def budget(arguments: Arguments) -> None:
     print_table([["BOT", "TOKENS A DAY", "DOLLARS A DAY"], *rows])
 
 
+def price(arguments: Arguments) -> None:
+    """List your prices for models that Hermes has none for, or set one, in dollars for a million tokens."""
+    client, amounts = Client(), {name: vars(arguments)[name] for name in ("input", "cached", "output")}
+    if not arguments.model:
+        found = client.get("prices")
+    elif arguments.clear:
+        found = client.call("DELETE", route("prices", model=arguments.model))
+    elif arguments.input is None or arguments.output is None:
+        raise RetinueError("Give --input and --output, in dollars for a million tokens.")
+    else:
+        found = client.call("PUT", route("prices"), amounts | {"model": arguments.model})
+    rows = [[row["model"], *(f"${row[name]:g}" for name in amounts)] for row in found["prices"]]
+    unknown = [[model, *["unknown"] * len(amounts)] for model in found["unpriced"]]
+    print_table([["MODEL", "INPUT", "CACHED", "OUTPUT"], *rows, *unknown])
+
+
 def add_commands(commands: Any) -> None:
     parsers = {
-        handler: command(commands, handler.__name__, handler) for handler in (inbox, trace, usage, budget)
+        handler: command(commands, handler.__name__, handler)
+        for handler in (inbox, trace, usage, budget, price)
     }
     for handler in (inbox, trace, usage):
         offer_json(parsers[handler])
@@ -110,3 +127,8 @@ def add_commands(commands: Any) -> None:
     parsers[budget].add_argument("--tokens", metavar="N", help="tokens a day")
     parsers[budget].add_argument("--usd", metavar="AMOUNT", help="dollars a day")
     parsers[budget].add_argument("--clear", action="store_true", help="go back to the budget for all")
+    parsers[price].add_argument("model", metavar="MODEL", nargs="?")
+    parsers[price].add_argument("--input", metavar="AMOUNT", help="for input that was not cached")
+    parsers[price].add_argument("--cached", metavar="AMOUNT", help="for cached input; default: as --input")
+    parsers[price].add_argument("--output", metavar="AMOUNT", help="for output, reasoning included")
+    parsers[price].add_argument("--clear", action="store_true", help="remove the price")

@@ -127,6 +127,10 @@ class Spent(BaseModel):
     turn: Id
     tokens: Count
     cost: Number | None = None
+    fresh: Count = 0
+    cached: Count = 0
+    output: Count = 0
+    estimated: Count = 0
 
 
 class Report(BaseModel):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..identifiers import Author, BotName
+from ..store.tables import parse
+from ..turns.budgets import Split
 from ..turns.core import Core
 from ..turns.payloads import BotMessage, DirectMessage, Remote, Reply
 from ..turns.requests import HOLDS
@@ -42,7 +44,8 @@ class RemoteTurns:
                 turns[theirs.id] = add_copy(core, self._machine, theirs, turns.get(theirs.parent or "", root))
         for spent in report.spent:
             if spent.seq > spent_up_to and not root.payload.is_reported:
-                core.budgets.record(turns.get(spent.turn, root), spent.tokens, spent.cost)
+                split = parse(Split, spent.model_dump())
+                core.budgets.record(turns.get(spent.turn, root), spent.tokens, spent.cost, split)
         for theirs in report.turns:
             if theirs.outgoing:
                 self._pass_on(theirs, root, turns.get(theirs.parent or "", root))

@@ -218,10 +218,7 @@ class Reports:
         return Report(
             turns=[self._turn_report(peer, turn, turns[0]) for turn in turns],
             asks=[AskReport.model_validate(vars(ask)) for ask in self._asks_for(peer) if ask.turn in ids],
-            spent=[
-                Spent(seq=seq, turn=call.turn, tokens=call.tokens, cost=call.cost)
-                for seq, call in calls.items()
-            ],
+            spent=[Spent.model_validate(vars(call) | {"seq": seq}) for seq, call in calls.items()],
             share=core.requests.share(id),
         )
 

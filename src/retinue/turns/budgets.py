@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from datetime import timedelta
+from typing import cast
 
 from typing_extensions import TypedDict
 
@@ -12,17 +13,34 @@ from ..identifiers import BotName
 from ..store.database import IN_LIST, Database, to_json
 from ..store.events import Events, EventType
 from ..store.settings import Settings
+from ..store.tables import parse
 from .turn import Trust, Turn
 
+COUNTS = ("tokens", "calls", "fresh", "cached", "output", "estimated")
+_SUMS = ", ".join(f"coalesce(sum({count}), 0) AS {count}" for count in COUNTS)
 # A sum with one unknown price in it is unknown.
-_TOTALS = (
-    "coalesce(sum(tokens), 0) AS tokens, coalesce(sum(calls), 0) AS calls,"
-    " CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost"
+_TOTALS = f"{_SUMS}, CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost"
+_AT_OWNERS_PRICE = (
+    "UPDATE spending SET cost = (SELECT (fresh * price.input + spending.cached * price.cached"
+    " + spending.output * price.output) / 1e6 FROM prices price WHERE model = unpriced_model)"
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Totals:
+class Split:
+    """What some tokens were. It is all zero for a call of which only the sum is known."""
+
+    fresh: int = 0  # Input that the provider's cache did not hold, including what was written to it.
+    cached: int = 0
+    output: int = 0  # Including reasoning.
+    estimated: int = 0  # How many of all these the provider did not report.
+
+
+NO_SPLIT = Split()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Totals(Split):
     """What some model calls took together. A `cost` of None is unknown."""
 
     tokens: int = 0
@@ -40,11 +58,15 @@ class DailyUsage(TypedDict):
     bot: str
     tokens: int
     calls: int
+    fresh: int
+    cached: int
+    output: int
+    estimated: int
     cost: float | None
 
 
 @dataclass(frozen=True)
-class ModelCall:
+class ModelCall(Split):
     bot: BotName
     day: str
     request: str
@@ -52,6 +74,16 @@ class ModelCall:
     watched: bool  # It answered the owner's own message.
     tokens: int
     cost: float | None
+
+
+@dataclass(frozen=True)
+class Price:
+    """The owner's price for a model that Hermes has none for, in dollars for a million tokens."""
+
+    model: str
+    input: float
+    cached: float
+    output: float
 
 
 @dataclass(frozen=True)
@@ -69,7 +101,7 @@ class BotBudget(DailyBudget):
 
 @dataclass(frozen=True)
 class BudgetChange:
-    bot: str
+    bot: str  # Empty if a price has changed.
 
 
 @dataclass(frozen=True)
@@ -113,10 +145,18 @@ class Budgets:
     def _today(self) -> str:
         return str(self._settings.today())
 
-    def record(self, turn: Turn, tokens: int, cost: float | None) -> None:
-        call = ModelCall(turn.bot, self._today(), turn.request, turn.id, _is_watched(turn), tokens, cost)
+    def record(
+        self, turn: Turn, tokens: int, cost: float | None, split: Split = NO_SPLIT, model: str = ""
+    ) -> None:
+        call = ModelCall(
+            turn.bot, self._today(), turn.request, turn.id, _is_watched(turn), tokens, cost, **vars(split)
+        )
+        unpriced_model = model if model and cost is None else None
         with self._db.transaction():
-            self._db.insert("spending", vars(call))
+            seq = self._db.insert("spending", vars(call) | {"unpriced_model": unpriced_model})
+            if unpriced_model:
+                self._db.run(f"{_AT_OWNERS_PRICE} WHERE seq = ?", seq)
+                call = replace(call, cost=self._db.value("SELECT cost FROM spending WHERE seq = ?", seq))
             self._events.emit(SPENT, call)
 
     def of_request(self, request: str) -> Totals:
@@ -125,7 +165,7 @@ class Budgets:
     def _grouped(self, column: str, requests: Collection[str]) -> dict[str, Totals]:
         sql = f"SELECT {column}, {_TOTALS} FROM spending WHERE request {IN_LIST} GROUP BY {column}"
         rows = self._db.rows(sql, to_json(list(requests)))
-        return {id: Totals(tokens=tokens, calls=calls, cost=cost) for id, tokens, calls, cost in rows}
+        return {id: Totals(cost=cost, **dict(zip(COUNTS, counts, strict=True))) for id, *counts, cost in rows}
 
     def by_turn(self, request: str) -> dict[str, Totals]:
         return self._grouped("turn", [request])
@@ -135,18 +175,33 @@ class Budgets:
 
     def calls_of(self, request: str) -> dict[int, ModelCall]:
         """Each model call of the request, by a number that grows with every call."""
-        columns = "seq, bot, day, request, turn, watched, tokens, cost"
-        rows = self._db.rows(f"SELECT {columns} FROM spending WHERE request = ? AND turn != ''", request)
-        return {seq: ModelCall(*call) for seq, *call in rows}
+        columns = ", ".join(field.name for field in fields(ModelCall))
+        rows = self._db.rows(f"SELECT seq, {columns} FROM spending WHERE request = ? AND turn != ''", request)
+        return {row["seq"]: parse(ModelCall, dict(row)) for row in rows}
 
     def usage(self, days: int) -> list[DailyUsage]:
         """The totals for each bot on each of the last days."""
         since = str(self._settings.today() - timedelta(days - 1))
         sql = f"SELECT day, bot, {_TOTALS} FROM spending WHERE day >= ? GROUP BY day, bot"
-        return [
-            {"day": day, "bot": bot, "tokens": tokens, "calls": calls, "cost": cost}
-            for day, bot, tokens, calls, cost in self._db.rows(sql, since)
-        ]
+        names = ("day", "bot", *COUNTS, "cost")
+        return [cast(DailyUsage, dict(zip(names, row, strict=True))) for row in self._db.rows(sql, since)]
+
+    def prices(self) -> list[Price]:
+        return [Price(**row) for row in self._db.rows("SELECT * FROM prices ORDER BY model")]
+
+    def unpriced_models(self) -> list[str]:
+        """The models that have been used and have a price neither from Hermes nor from the owner."""
+        unpriced = "cost IS NULL AND unpriced_model IS NOT NULL"
+        return self._db.column(f"SELECT DISTINCT unpriced_model FROM spending WHERE {unpriced} ORDER BY 1")
+
+    def set_price(self, model: str, price: Price | None) -> None:
+        """Set or remove the owner's price. It holds for the model's earlier calls too."""
+        with self._db.transaction():
+            self._db.run("DELETE FROM prices WHERE model = ?", model)
+            if price:
+                self._db.insert("prices", vars(price))
+            self._db.run(f"{_AT_OWNERS_PRICE} WHERE unpriced_model = ?", model)
+            self._events.emit(BUDGET_CHANGED, BudgetChange(""))
 
     def daily(self, bot: str) -> DailyBudget:
         own = self._db.rows("SELECT tokens, usd FROM budgets WHERE bot = ?", bot)
@@ -220,14 +275,17 @@ class Budgets:
         self._db.run(f"UPDATE spending SET request = NULL, turn = NULL WHERE request {IN_LIST}", ids)
         self._db.run(f"DELETE FROM grants WHERE scope {IN_LIST}", ids)
         # Today's calls stay apart, because a grant counts from one of them on.
-        past, group = "request IS NULL AND day < ?1", "bot, day, watched, cost IS NULL"
+        past, group = (
+            "request IS NULL AND day < ?1",
+            "bot, day, watched, cost IS NULL, coalesce(unpriced_model, '')",
+        )
         newest = self._db.value("SELECT coalesce(max(seq), 0) FROM spending")
         several = (
             f"({group}) IN (SELECT {group} FROM spending WHERE {past} GROUP BY {group} HAVING count(*) > 1)"
         )
         self._db.run(
-            "INSERT INTO spending (bot, day, watched, tokens, calls, cost)"
-            f" SELECT bot, day, watched, sum(tokens), sum(calls), sum(cost) FROM spending"
+            f"INSERT INTO spending (bot, day, watched, unpriced_model, {', '.join(COUNTS)}, cost)"
+            f" SELECT bot, day, watched, unpriced_model, {_TOTALS} FROM spending"
             f" WHERE {past} AND {several} GROUP BY {group}",
             self._today(),
         )

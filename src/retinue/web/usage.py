@@ -5,18 +5,19 @@ from __future__ import annotations
 import datetime
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Final
 
 from fastapi import APIRouter, Query
 
 from ..store.settings import Settings
-from ..turns.budgets import Budgets, DailyUsage
+from ..turns.budgets import Budgets, DailyUsage, Split
 
+_SPLIT: Final = ("fresh", "cached", "output", "estimated")
 _COLOURS = 6  # The bots that spent less than these share one more.
 
 
 @dataclass(frozen=True)
-class Sum:
+class Sum(Split):
     tokens: int
     calls: int
     cost: float | None  # Of the days whose prices are all known.
@@ -26,7 +27,8 @@ class Sum:
     def of(cls, rows: list[DailyUsage]) -> Sum:
         known = [row["cost"] for row in rows if row["cost"] is not None]
         tokens, calls = sum(row["tokens"] for row in rows), sum(row["calls"] for row in rows)
-        return cls(tokens, calls, sum(known) if known else None, len(known) < len(rows))
+        split = {name: sum(row[name] for row in rows) for name in _SPLIT}
+        return cls(tokens, calls, sum(known) if known else None, len(known) < len(rows), **split)
 
 
 @dataclass(frozen=True)

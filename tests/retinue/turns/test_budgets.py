@@ -4,6 +4,7 @@ import pytest
 
 from retinue.identifiers import USER, Author
 from retinue.store.database import Database
+from retinue.turns.budgets import Price, Split
 from retinue.turns.core import Core
 from retinue.turns.payloads import DirectMessage, Message
 from retinue.turns.turn import FROM_OWNER, Origin, Source, Trust
@@ -142,3 +143,19 @@ def test_a_subagents_calls_count_in_the_trace_and_it_cannot_message_bots(team):
     team.settle()
     assert "message_agent" not in subagent.tools
     wait_for(lambda: team.get(f"/traces/{turn['id']}")["tokens"] == CALL * len(team.model.requests), 20)
+
+
+def test_the_owners_price_holds_for_earlier_calls_and_never_replaces_hermes_own(core):
+    budgets, turn, split = core.budgets, from_owner(core), Split(fresh=1000, cached=10_000, output=100)
+    budgets.record(turn, 11_100, None, split, "local")
+    budgets.record(turn, 11_100, 1.0, split, "local")
+    assert (budgets.of_request(turn.id).cost, budgets.unpriced_models()) == (None, ["local"])
+    for output, cost in ((150, 0.021), (15, 0.0075)):
+        budgets.set_price("local", Price("local", 3, 0.3, output))
+        assert budgets.of_request(turn.id).cost == pytest.approx(1 + cost)
+    budgets.record(turn, 11_100, None, split, "local")
+    [day] = budgets.usage(1)
+    assert (day["fresh"], day["cached"], day["output"]) == (3000, 30_000, 300)
+    assert (day["cost"], budgets.unpriced_models()) == (pytest.approx(1.015), [])
+    budgets.set_price("local", None)
+    assert budgets.of_request(turn.id).cost is None

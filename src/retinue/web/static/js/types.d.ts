@@ -283,7 +283,20 @@ export interface InboxItem {
 export interface Spending {
   calls: number;
   tokens: number;
+  fresh: number;
+  cached: number;
+  output: number;
+  /** How many of the tokens the provider did not report. */
+  estimated: number;
   cost: number | null;
+}
+
+/** The owner's price for a model, in dollars for a million tokens. */
+export interface Price {
+  model: string;
+  input: number | null;
+  cached: number | null;
+  output: number | null;
 }
 
 /** The totals of a request, which is one message and all the turns that it caused. */
@@ -584,6 +597,8 @@ export interface Routes {
   "POST /notices/test": () => unknown;
   "GET /traces": (input: { limit: number }) => { traces: TraceSummary[] };
   "GET /traces/{id}": (input: Id) => Trace;
+  "GET /prices": () => { prices: Price[]; unpriced: string[] };
+  "PUT /prices": (input: Body<Price>) => unknown;
   "GET /usage": (input: { days: number }) => { budgets: Budget[] };
 
   "GET /routines": () => { routines: Routine[]; problems: Record<string, string> };

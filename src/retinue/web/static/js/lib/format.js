@@ -93,11 +93,29 @@ export function money(usd) {
 }
 
 /**
+ * Shortens the tokens of some model calls, and marks a sum that includes estimates.
+ * @param {Spending} spending
+ */
+export const tokenCount = ({ tokens, estimated }) => (estimated ? "~" : "") + compactNumber(tokens);
+
+/**
+ * Says exactly what the tokens of some model calls were.
+ * @param {Spending} spending
+ */
+export function tokenSplit({ tokens, fresh, cached, output, estimated }) {
+  const parts = Object.entries({ fresh, cached, output }).map(([name, n]) => `${n.toLocaleString()} ${name}`);
+  const rest = tokens - fresh - cached - output;
+  if (rest > 0) parts.push(`${rest.toLocaleString()} of unknown kind`);
+  if (estimated) parts.push(`${estimated.toLocaleString()} of these estimated`);
+  return parts.join(" · ");
+}
+
+/**
  * Lists the tokens and the cost of some model calls, or nothing if there were none.
  * @param {Spending} spending
  */
-export const spendingFacts = ({ calls, tokens, cost }) =>
-  calls ? [`${compactNumber(tokens)} tokens`, money(cost)] : [];
+export const spendingFacts = (spending) =>
+  spending.calls ? [`${tokenCount(spending)} tokens`, money(spending.cost)] : [];
 
 /**
  * Formats the size of a file.

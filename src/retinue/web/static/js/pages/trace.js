@@ -8,13 +8,14 @@ import { announce, isOpen } from "../app/state.js";
 import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import {
-  compactNumber,
   dateAndTime,
   duration,
   excerpt,
   humanize,
   money,
   spendingFacts,
+  tokenCount,
+  tokenSplit,
 } from "../lib/format.js";
 import { pageLayout, pill, textButton, tiles, withInlineCode } from "../lib/widgets.js";
 
@@ -42,9 +43,10 @@ function summary(trace) {
     tiles([
       ["Turns", String(trace.turn_count)],
       ["Time", duration(trace.seconds)],
-      ["Tokens", compactNumber(trace.tokens)],
+      ["Tokens", tokenCount(trace)],
       ["Cost", trace.cost === null ? "Unknown" : money(trace.cost)],
     ]),
+    trace.calls && h("p.note", tokenSplit(trace)),
     h(
       "div.buttons",
       stop,
@@ -96,6 +98,7 @@ function node(turn, trace) {
           h("small", [duration(seconds), ...spendingFacts(turn)].join(" · ")),
           h("span.span", h("i", { style: { left: share(started - trace.created), width: share(seconds) } })),
         ),
+      turn.calls && h("p.note", tokenSplit(turn)),
     ),
   );
 }

@@ -5,9 +5,10 @@ import { titleOf } from "../app/contacts.js";
 import { showLiveList } from "../app/live-list.js";
 import { settingsLink } from "../app/navigation.js";
 import { segmentedControl } from "../forms/fields.js";
+import { priceSection } from "../forms/prices.js";
 import { api } from "../lib/api.js";
 import { fill, h, requireElement } from "../lib/dom.js";
-import { compactNumber, money, shortDate } from "../lib/format.js";
+import { compactNumber, money, shortDate, tokenCount, tokenSplit } from "../lib/format.js";
 import { syncLazyList } from "../lib/lists.js";
 import { emptyState, pageLayout, tiles } from "../lib/widgets.js";
 
@@ -79,7 +80,7 @@ function chart(days, chosen, onDay) {
  * @param {BotUsage} usage
  */
 function botItem(usage) {
-  const { bot, colour, calls, tokens } = usage;
+  const { bot, colour, calls } = usage;
   const name = () =>
     h(
       "a",
@@ -88,9 +89,12 @@ function botItem(usage) {
       avatar(bot, "tiny"),
       titleOf(bot),
     );
-  const cells = () =>
-    [calls.toLocaleString(), compactNumber(tokens), costOf(usage)].map((text) => h("td", text));
-  return { key: bot, version: usage, draw: () => h("tr", h("th", { scope: "row" }, name()), cells()) };
+  const cells = () => [calls.toLocaleString(), tokenCount(usage), costOf(usage)].map((text) => h("td", text));
+  return {
+    key: bot,
+    version: usage,
+    draw: () => h("tr", h("th", { scope: "row" }, name(), h("small.note", tokenSplit(usage))), cells()),
+  };
 }
 
 /**
@@ -114,11 +118,15 @@ function tableItem(caption, bots) {
  * @param {UsageTotal} total
  */
 const totals = (total) =>
-  tiles([
-    ["Tokens", compactNumber(total.tokens)],
-    ["Cost", costOf(total)],
-    ["Model calls", total.calls.toLocaleString()],
-  ]);
+  h(
+    "div",
+    tiles([
+      ["Tokens", tokenCount(total)],
+      ["Cost", costOf(total)],
+      ["Model calls", total.calls.toLocaleString()],
+    ]),
+    h("p.note", tokenSplit(total)),
+  );
 
 /**
  * Shows the usage.
@@ -154,7 +162,12 @@ export function show(main, { signal }) {
     pageLayout(main, "Usage"),
     h("div.buttons.apart", periods, h("a", { href: "#/settings" }, "Set budgets")),
     place,
+    priceSection(),
   );
   const fetch = () => api("GET /web/usage", { days: period, day: chosen });
-  const refresh = showLiveList(place, { what: "the usage", fetch, types: ["spent"], signal }, items);
+  const refresh = showLiveList(
+    place,
+    { what: "the usage", fetch, types: ["spent", "budget"], signal },
+    items,
+  );
 }
