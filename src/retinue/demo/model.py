@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import threading
 import time
 import uuid
@@ -13,6 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 MODEL = "scripted"
+_USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+_TIME = re.compile(r"\s*\[\w+ \d{4}-\d\d-\d\d \d\d:\d\d \S+\]")
 
 
 def text_of(message: dict[str, Any]) -> str:
@@ -38,8 +41,9 @@ class Request:
 
     @property
     def prompt(self) -> str:
-        """The newest user message."""
-        return next((text_of(m) for m in reversed(self.messages) if m["role"] == "user"), "")
+        """The newest user message, without the note of its time."""
+        newest = next((text_of(m) for m in reversed(self.messages) if m["role"] == "user"), "")
+        return _TIME.sub("", newest)
 
     @property
     def tool_result(self) -> str | None:
@@ -58,6 +62,7 @@ class Reply:
 
     text: str | Iterable[str] = ""
     calls: Sequence[tuple[str, dict[str, Any]]] = ()
+    usage: dict[str, Any] = field(default_factory=lambda: _USAGE)
 
 
 @dataclass
@@ -70,8 +75,6 @@ class Refusal:
 
 
 Script = Callable[[Request], str | Reply | Refusal]
-
-_USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
 
 def _tool_calls(reply: Reply) -> list[dict[str, Any]]:
@@ -96,7 +99,7 @@ def _chunks(reply: Reply) -> Iterator[dict[str, Any]]:
     if reply.calls:
         yield {"choices": [{"index": 0, "delta": {"tool_calls": _tool_calls(reply)}}]}
     yield {"choices": [{"index": 0, "delta": {}, "finish_reason": _finish_reason(reply)}]}
-    yield {"choices": [], "usage": _USAGE}
+    yield {"choices": [], "usage": reply.usage}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -131,7 +134,7 @@ class _Handler(BaseHTTPRequestHandler):
             message = {"role": "assistant", "content": "".join(reply.text)}
             calls = {"tool_calls": _tool_calls(reply)} if reply.calls else {}
             choice = {"index": 0, "message": message | calls, "finish_reason": _finish_reason(reply)}
-            self._json(200, head | {"object": "chat.completion", "choices": [choice], "usage": _USAGE})
+            self._json(200, head | {"object": "chat.completion", "choices": [choice], "usage": reply.usage})
             return
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")

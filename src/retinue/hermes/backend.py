@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ..waiting import Tasks
+from .profiles import Profile
 from .rpc import Connection, ConnectionClosed, Params, RpcError
 from .sessions import NO_ANSWER
 
@@ -80,12 +81,19 @@ class Session:
 
 
 class Backend:
-    """`adopt` supplies the exchange for a turn that Hermes starts by itself in a chat."""
+    """`adopt` supplies the exchange for a turn that Hermes starts by itself in a chat.
+
+    `profile` gives the bot's profile as the process should now see it. A trial in a scratch home has none.
+    """
 
     def __init__(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, adopt: Callable[[str], Exchange]
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        adopt: Callable[[str], Exchange],
+        profile: Callable[[], Profile | None] = lambda: None,
     ) -> None:
-        self._adopt = adopt
+        self._adopt, self._profile = adopt, profile
         self._sessions: dict[str, Session] = {}
         self._by_id: dict[str, Session] = {}
         self._settling = Tasks()
@@ -104,6 +112,7 @@ class Backend:
     ) -> None:
         """Load the Hermes session with that title (made if missing) or id, as it is on disk now."""
         options = {"title": title, "id": stored, "refresh": refresh, "closing": unanswered and NO_ANSWER}
+        options["folder"] = str(profile.workspace) if (profile := self._profile()) else None
         if self.is_open(chat) and await self.has_background_work():
             # Closing the session would end its background jobs.
             found = await self.call("retinue.prepare", **options)

@@ -93,7 +93,9 @@ class Worker:
         process = await starter.start(self.profile, mark, "worker")
         assert process.stdin and process.stdout and process.stderr
         self.pid = process.pid
-        self._backend = Backend(process.stdout, process.stdin, lambda chat: self._adopt(self, ChatId(chat)))
+        self._backend = Backend(
+            process.stdout, process.stdin, lambda chat: self._adopt(self, ChatId(chat)), lambda: self.profile
+        )
         self._started.set()
         closed = self._backend.connection.closed
         closed.add_done_callback(self._crashed)

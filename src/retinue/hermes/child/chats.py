@@ -75,8 +75,20 @@ def drop_stale_turn_lease(session: Params) -> None:
                 db.release_session_turn_lease(id, holder)
 
 
-def prepare(title: str | None, id: str | None, refresh: bool, closing: str | None) -> Params:
+def _enter(folder: str) -> None:
+    """Follow a changed `terminal.cwd`. A worker that has a background job is not restarted for that."""
+    if os.environ.get("TERMINAL_CWD") and os.environ.get("TERMINAL_ENV", "local") == "local":
+        os.environ["TERMINAL_CWD"] = folder
+    Path(folder).mkdir(exist_ok=True)
+    os.chdir(folder)
+
+
+def prepare(
+    title: str | None, id: str | None, refresh: bool, closing: str | None, folder: str | None
+) -> Params:
     """Find or make the stored session, and make it safe to resume."""
+    if folder:
+        _enter(folder)
     if (db := server._get_db()) is None:
         raise RpcError(5000, f"Hermes cannot open its sessions: {server._db_error}")
     row = db.get_session_by_title(title) if title else db.get_session(id)
@@ -126,6 +138,9 @@ def reload(session_id: str, stored_id: str) -> Params:
     session = live(session_id)
     session["session_key"] = stored_id
     session.pop("retinue_own_prompt", None)
+    if (folder := server._get_db().get_session(stored_id).get("cwd")) and folder != session.get("cwd"):
+        session["cwd"] = folder
+        server._register_session_cwd(session)
     server._reset_session_agent(session_id, session)
     history = server._get_db().get_messages_as_conversation(stored_id)
     with session["history_lock"]:
