@@ -26,7 +26,9 @@ from .machines.management import Management
 from .machines.registry import Registry
 from .machines.reports import Reports
 from .machines.roster import RemoteRoster
+from .messaging.delegation import Delegation
 from .messaging.direct import DirectMessages
+from .messaging.files import SharedFiles
 from .messaging.owner import OwnerMessages
 from .messaging.uploads import Uploads
 from .rooms.discussion import Discussion
@@ -87,7 +89,9 @@ class Team:
 
         self.bots = BotService(core, home, roster, directory, pool)
         self.appearances = Appearances(core, roster)
-        DirectMessages(core, directory)
+        files = SharedFiles(core, home, uploads)
+        self.delegation = Delegation(core, files)
+        DirectMessages(core, directory, files)
         self.rooms = Rooms(core)
         self.discussion = Discussion(core, self.rooms, directory, dispatcher, pool, inbox, uploads)
         self.room_service = RoomService(core, self.rooms, roster, directory, self.discussion, dispatcher)
@@ -136,6 +140,7 @@ class Team:
         """If one of the background tasks fails, so does this: half a server would only seem to work."""
         parts = (
             self.dispatcher,
+            self.delegation,
             self.roster,
             self.registry,
             self._clock,

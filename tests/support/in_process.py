@@ -129,6 +129,7 @@ class LocalTeam:
     def settle(self):
         """Do now what the server does every few seconds."""
         self.run(self.team.roster.scan)
+        self.run(self.team.delegation.check)
         self.run(self.team.dispatcher.check)
         assert not self._serving.done(), self._serving.exception()
 
@@ -183,15 +184,15 @@ class LocalTeam:
     def reply(self, turn, text):
         self.finish(turn, Ending.done(text))
 
-    def message_agent(self, turn, target, text):
-        """The turn that the tool call has queued."""
+    def message_agent(self, turn, target, text, **more):
+        """The turn that the tool call has queued. An answer to the asker is not queued yet."""
 
         def call():
             with self.core.db.transaction():
-                arguments = {"target": target, "message": text}
+                arguments = {"target": target, "message": text, **more}
                 return self.core.prompts.tool("message_agent")(self.now(turn), arguments, os.urandom(4).hex())
 
-        return self.core.turns.get(self.run(call)["id"])
+        return self.core.turns.find(self.run(call)["id"])
 
     def stored_text(self):
         """Every byte of the database's files."""

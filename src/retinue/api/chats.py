@@ -70,6 +70,12 @@ def add_routes(api: APIRouter, team: Team) -> None:
         await team.dispatcher.stop([request])
         return Stopped([request] if unfinished else [])
 
+    @api.post("/turns/{id}/stop-task")
+    async def stop_task(id: str) -> Stopped:
+        """Stop one bot's part of a request, with what that caused. The bot that asked is told."""
+        await team.dispatcher.stop_turns(branch := team.delegation.abandon(turn := core.turns.get(id)))
+        return Stopped([turn.request] if branch else [])
+
     @api.post("/turns/{id}/retry", status_code=202)
     async def retry_turn(id: str) -> QueuedTurn:
         seq = core.events.seq

@@ -88,6 +88,11 @@ def follow(client: Client, view: View, sent: Json, settled: Callable[[], bool]) 
         view.end_line()
 
 
+def _asked_by(view: View, id: str) -> str:
+    sent = (turn for turn in view.turns.values() if turn["parent"] == id and turn["kind"] == "dm")
+    return ", ".join(dict.fromkeys(turn["bot"] for turn in sent))
+
+
 def print_reply(client: Client, sent: Json, *, wait: bool) -> None:
     """A terminal sees the turn as it happens. A script gets the reply alone on standard output."""
     id, chat, request = (sent["turn"][name] for name in ("id", "chat", "request"))
@@ -107,6 +112,8 @@ def print_reply(client: Client, sent: Json, *, wait: bool) -> None:
         for turn in ours:
             if turn["reply"]:
                 say(turn["reply"])
+        if not wait and (asked := _asked_by(view, id)):
+            print(f"Asked {asked}.", file=sys.stderr if view.turns[id]["reply"] else sys.stdout)
     for turn in ours:
         if turn["state"] in RETRYABLE:
             raise RetinueError(printable(f"{turn['reason']}: {turn['detail']}"))

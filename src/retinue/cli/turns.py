@@ -15,9 +15,9 @@ def stop(arguments: Arguments) -> None:
     """Stop a bot's work, and all that belongs to the same requests."""
     client = Client()
     try:
-        stopped = client.post("turns", arguments.what, "stop")["stopped"]
+        stopped = client.post("turns", arguments.what, "stop-task" if arguments.only else "stop")["stopped"]
     except RetinueError as error:
-        if error.status != NotFound.status:
+        if error.status != NotFound.status or arguments.only:
             raise
         stopped = client.post("chats", arguments.what, "stop")["stopped"]
     say("Stopped." if stopped else "Nothing was running.")
@@ -61,7 +61,13 @@ def answer(arguments: Arguments) -> None:
 
 
 def add_commands(commands: Any) -> None:
-    command(commands, "stop", stop).add_argument("what", metavar="BOT_OR_TURN")
+    stopping = command(commands, "stop", stop)
+    stopping.add_argument("what", metavar="BOT_OR_TURN")
+    stopping.add_argument(
+        "--only",
+        action="store_true",
+        help="stop only this turn and what it caused, and tell the bot that asked",
+    )
     handlers = {"retry": retry, "continue": carry_on, "approve": approve, "deny": deny, "answer": answer}
     parsers = {name: command(commands, name, handler) for name, handler in handlers.items()}
     for parser in parsers.values():

@@ -61,7 +61,9 @@ class View:
 
     def is_settled(self, request: str) -> bool:
         """Whether all that is left of the request needs the person's Continue."""
-        return all(turn["state"] == "held" for turn in self.unfinished(request))
+        return all(
+            turn["state"] == "held" or turn["data"].get("gathered") for turn in self.unfinished(request)
+        )
 
     def line(self, text: str) -> None:
         self.end_line()

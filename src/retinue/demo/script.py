@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import time
 from collections.abc import Iterator
@@ -25,8 +24,6 @@ def _typed(text: str) -> Iterator[str]:
 
 
 def _after_tool(result: str) -> str:
-    if '"queued"' in result:
-        return f"I have asked {json.loads(result)['to']}, and will tell you the answer."
     return f"The tool answered:\n\n```json\n{result[:400]}\n```"
 
 

@@ -22,7 +22,10 @@ BOT_CHAT = "Bot Chat"
 SILENT = "[SILENT]"  # What a Hermes agent says to say nothing.
 # Closes a prompt that got no answer, so that Hermes does not merge it into the next one.
 NO_ANSWER = "(This turn ended without an answer.)"
-_FILLERS = (NO_ANSWER, "Operation interrupted.", "Operation interrupted:")  # Not the bot's own words.
+# Closes a turn that ended with a message to a teammate, since a history must end with the assistant.
+MESSAGE_SENT = "(The message is sent, and this turn ended with it.)"
+# These are not the bot's own words.
+_FILLERS = (NO_ANSWER, MESSAGE_SENT, "Operation interrupted.", "Operation interrupted:")
 _SUMMARY = "[CONTEXT COMPACTION"
 _SUMMARY_BLOCK = re.compile(r"\[CONTEXT COMPACTION.*?(--- END OF CONTEXT SUMMARY[^\n]*|\Z)", re.DOTALL)
 _LINEAGE = """

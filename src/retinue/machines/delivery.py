@@ -10,11 +10,12 @@ from functools import partial
 
 from ..errors import NotFound, RetinueError, StorageUnavailable
 from ..hermes.home import Home
+from ..messaging.files import MAX_FILES
 from ..messaging.uploads import Uploads
 from ..store.tables import Table
 from ..turns.core import Core
 from ..turns.live import LiveTurn
-from ..turns.payloads import DirectMessage, RoomTurn
+from ..turns.payloads import Attachment, DirectMessage, RoomTurn
 from ..turns.requests import HOLDS
 from ..turns.states import OPEN, RETRYABLE, UNSTARTED, Reason, State
 from ..turns.turn import STOPPED, Ending, Turn, clip
@@ -22,7 +23,7 @@ from ..waiting import set_within, until_done_or_set
 from .errors import AccessDenied, NotDelivered, SlowToAnswer, Unreachable, Unsupported
 from .history import History
 from .machine import reconnect_backoff
-from .protocol import PeerMessage, Report
+from .protocol import PeerMessage, Report, TurnReport
 from .registry import Registry
 from .remote_asks import RemoteAsks
 from .remote_turns import RemoteTurns
@@ -264,14 +265,29 @@ class RemoteDelivery:
         cut_short = self.live and report.turns[0].state in RETRYABLE
         return report.turns[0].reply or ("\n\n".join(self.live.texts) if self.live and cut_short else "")
 
+    async def _download(
+        self, transport: RetinueTransport, request: str, answer: TurnReport
+    ) -> tuple[Attachment, ...]:
+        files = []
+        for file in answer.files[:MAX_FILES] if isinstance(self.root.payload, DirectMessage) else ():
+            try:
+                content = await transport.download(request, answer.id, file.id)
+                files.append(self._context.uploads.save(file.name, content))
+            except (NotFound, OSError):
+                answer.text += f"\n[The file {file.name} could not be fetched.]"
+        return tuple(files)
+
     async def _take(self, transport: Transport, request: str, report: Report) -> bool:
         core, root, history = self._core, self.root, self._context.history
         # A turn has entries once it has begun, and more once it has ended.
         stage = [turn.state in OPEN for turn in report.turns if turn.state not in UNSTARTED]
         has_entries = stage != self._stage and not root.payload.is_reported and not root.chat.room
+        files: dict[str, tuple[Attachment, ...]] = {}
         if isinstance(transport, RetinueTransport):
             if has_entries:
                 await history.keep_up(root)
+            for answer in self._turns.new_answers(report):
+                files[answer.id] = await self._download(transport, request, answer)
             await self._give_more_turns(transport, request, report)
         unfinished = [turn for turn in report.turns if turn.state in OPEN]
 
@@ -281,7 +297,7 @@ class RemoteDelivery:
             core.queue.readmit(root.request)
             if has_entries and not isinstance(transport, RetinueTransport) and self.is_open:
                 history.write(root, self._said(report))
-            ids = self._turns.apply(report, self.state.spent, out_of_turns=self.out_of_turns)
+            ids = self._turns.apply(report, self.state.spent, files, out_of_turns=self.out_of_turns)
             if (spent := max((call.seq for call in report.spent), default=0)) > self.state.spent:
                 self.save(replace(self.state, spent=spent))
             return ids

@@ -98,7 +98,7 @@ class HermesRunStatus(BaseModel):
 
 
 def _status(core: Core, id: str) -> HermesRunStatus:
-    turn = core.turns.get(id)
+    turn = core.tasks(id).of(id).as_turn
     run = HermesRunStatus(
         object="hermes.run", run_id=id, session_id=turn.bot, status=_STATUSES.get(turn.state, turn.state)
     )
@@ -144,7 +144,7 @@ def add_routes(
         turn, _ = receive(peer, bot := bot_of(request), session, form.message, form.author, key)
         deadline = time.monotonic() + _SECONDS_TO_REPLY
         with reports.changes() as next_change:
-            while (turn := core.turns.get(turn.id)).is_open:
+            while (turn := core.task_of(turn).as_turn).is_open:
                 if (left := deadline - time.monotonic()) <= 0 or reports.closed:
                     run = _status(core, turn.id)
                     run.object, run.delivery_id = "hermes.session.chat.queued", turn.id

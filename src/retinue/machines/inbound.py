@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from ..bots.directory import Directory
 from ..bots.roster import Roster
 from ..errors import Conflict, NotFound, RetinueError, RetryLater
@@ -28,6 +30,11 @@ def _key(peer: PeerIdentity, id: str) -> str:
 def message_id(turn: Turn, peer: PeerIdentity) -> str | None:
     """The id that the peer gave the message which became this turn, if the peer sent it."""
     return turn.key.removeprefix(_key(peer, "")) if turn.key and turn.key.startswith(_key(peer, "")) else None
+
+
+def outgoing_for(turn: Turn, peer: PeerIdentity) -> Outgoing | None:
+    """The turn's payload, if it is a message that waits for the peer."""
+    return turn.payload if isinstance(turn.payload, Outgoing) and turn.origin.peer == peer.name else None
 
 
 class InboundMessages:
@@ -103,10 +110,19 @@ class InboundMessages:
             return turn
         raise NotFound(f"There is no run {id[:80]!r} from this machine. Check the id.")
 
-    def note_collected(self, peer: PeerIdentity, request: str, id: str) -> None:
+    def _outgoing(self, peer: PeerIdentity, request: str, id: str) -> Outgoing:
         turn = self._core.turns.get(id)
-        if not isinstance(turn.payload, Outgoing) or turn.request != request or turn.origin.peer != peer.name:
+        if turn.request != request or not (outgoing := outgoing_for(turn, peer)):
             raise RetinueError("That is no message for this machine. Check the id.")
+        return outgoing
+
+    def outgoing_file(self, peer: PeerIdentity, request: str, id: str, file: str) -> Path:
+        if all(attached.id != file for attached in self._outgoing(peer, request, id).files):
+            raise NotFound("That message has no such file. Check the id.")
+        return self._uploads.path(file)
+
+    def note_collected(self, peer: PeerIdentity, request: str, id: str) -> None:
+        self._outgoing(peer, request, id)
         self._core.queue.finish(id, Ending.done())
 
     def widen_share(self, peer: PeerIdentity, request: str, share: int) -> None:

@@ -74,6 +74,10 @@ class Link:
         async with self._open(method, path, seconds, **options) as response:
             return self._parse(await self._read(response))
 
+    async def download(self, path: str, **options: Any) -> bytes:
+        async with self._open("GET", path, SECONDS_TO_ANSWER, **options) as response:
+            return bytes(await self._read(response))
+
     async def events(self, path: str, seconds: float, **options: Any) -> AsyncIterator[Any]:
         """The data of server-sent events. `seconds` is the longest silence."""
         async with self._open("GET", path, seconds, **options) as response:

@@ -9,13 +9,14 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
+from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
 from ..access.owner import OWNER
 from ..bots.names import free_name
 from ..errors import Conflict, NotFound, SignInRequired
 from ..messaging.uploads import Uploads
-from ..responses import Awake, EventStream, Stopped
+from ..responses import FILE, Awake, EventStream, Stopped
 from ..store.database import to_json
 from ..store.events import Empty
 from ..turns.asks import Answer, AskKind
@@ -112,6 +113,13 @@ def add_routes(
         """The peer lets its request have this many turns in all."""
         inbound.widen_share(peer, id, turns)
         return Empty()
+
+    @api.get("/peer/requests/{id}/files/{turn}/{file}", response_class=FileResponse, responses=FILE)
+    async def download_for_peer(id: str, turn: str, file: str, peer: ThePeer) -> FileResponse:
+        """A file of a message that a bot here has left for the peer."""
+        return FileResponse(
+            inbound.outgoing_file(peer, id, turn, file), media_type="application/octet-stream"
+        )
 
     @api.post("/peer/requests/{id}/collected/{turn}")
     async def note_collected(id: str, turn: str, peer: ThePeer) -> Empty:

@@ -90,6 +90,11 @@ class PeerMessage(BaseModel):
         return Author(self.kind if self.kind in ("room", "peer") else USER).seen_from(machine)
 
 
+class FileReport(BaseModel):
+    id: Id
+    name: Line
+
+
 class TurnReport(BaseModel):
     """A turn on the other machine."""
 
@@ -103,7 +108,10 @@ class TurnReport(BaseModel):
     reason: Label = ""
     detail: Line = ""
     reply: Text = ""
-    answered: bool = False
+    answered: bool = False  # Its answer is not its reply, and comes as an outgoing message.
+    # Of an outgoing message.
+    failure: Label = ""  # The reason why it is no answer.
+    files: list[FileReport] = Field([], max_length=100)
 
 
 class Approval(BaseModel):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ..identifiers import Author, BotName
+from ..messaging.delegation import queue_result
 from ..store.tables import parse
 from ..turns.budgets import Split
 from ..turns.core import Core
-from ..turns.payloads import BotMessage, DirectMessage, Remote, Reply
+from ..turns.payloads import Attachment, BotMessage, DirectMessage, Remote
 from ..turns.requests import HOLDS
 from ..turns.states import OPEN, Reason, State
 from ..turns.turn import Ending, Origin, Source, Turn, clip
@@ -32,9 +34,17 @@ class RemoteTurns:
     def __init__(self, core: Core, machine: str, root: str) -> None:
         self._core, self._machine, self._root = core, machine, root
 
-    def apply(self, report: Report, spent_up_to: int, *, out_of_turns: bool) -> dict[str, str]:
+    def apply(
+        self,
+        report: Report,
+        spent_up_to: int,
+        files: Mapping[str, tuple[Attachment, ...]],
+        *,
+        out_of_turns: bool,
+    ) -> dict[str, str]:
         """Bring the turns up to date, and return the id here of each turn there.
 
+        `files` has those of each new answer.
         `out_of_turns`: some wait for more turns, and the request has none left to give.
         """
         core, root = self._core, self._core.turns.get(self._root)
@@ -46,23 +56,27 @@ class RemoteTurns:
             if spent.seq > spent_up_to and not root.payload.is_reported:
                 split = parse(Split, spent.model_dump())
                 core.budgets.record(turns.get(spent.turn, root), spent.tokens, spent.cost, split)
+        # The answers come first, or the work would seem to have ended without one.
+        for theirs in self.new_answers(report):
+            self._pass_on(theirs, files.get(theirs.id, ()), root, turns.get(theirs.parent or "", root))
         for theirs in report.turns:
-            if theirs.outgoing:
-                self._pass_on(theirs, root, turns.get(theirs.parent or "", root))
-            elif turns[theirs.id].is_open:
+            if not theirs.outgoing and turns[theirs.id].is_open:
                 self._follow(core.turns.get(turns[theirs.id].id), theirs, out_of_turns)
         return {id: turn.id for id, turn in turns.items()}
 
-    def _pass_on(self, answer: TurnReport, root: Turn, cause: Turn) -> None:
+    def _key(self, answer: TurnReport) -> str:
+        return f"{self._root}/outgoing/{answer.id}"
+
+    def new_answers(self, report: Report) -> list[TurnReport]:
+        """The messages for the asker that have not been passed on."""
+        return [one for one in report.turns if one.outgoing and not self._core.turns.with_key(self._key(one))]
+
+    def _pass_on(self, answer: TurnReport, files: tuple[Attachment, ...], root: Turn, cause: Turn) -> None:
         """The other machine chooses neither who gets its answer nor whom that is from."""
-        if isinstance(root.payload, BotMessage) and root.payload.askers:
-            *others, asker = root.payload.askers
-            if self._core.chats.find(asker):
-                reply, key = Reply(askers=tuple(others)), f"{root.id}/outgoing/{answer.id}"
-                origin, author = Origin(Source.MACHINE), Author.of_bot(root.bot)
-                self._core.queue.add(
-                    asker, asker, reply, origin, author, clip(answer.text), cause=cause, key=key
-                )
+        ending = (
+            Ending.failed(Reason(answer.failure), answer.text) if answer.failure else Ending.done(answer.text)
+        )
+        queue_result(self._core, self._core.task_of(root), ending, files, key=self._key(answer), cause=cause)
 
     def _follow(self, turn: Turn, theirs: TurnReport, out_of_turns: bool) -> None:
         queue, ours, state = self._core.queue, not turn.payload.is_reported, theirs.state

@@ -21,20 +21,21 @@ from ..turns.chats import Role
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
 from ..turns.dispatcher import Dispatcher
 from ..turns.live import TextPart, ToolPart
-from ..turns.payloads import BotMessage, FromPeer, Outgoing
+from ..turns.payloads import BotMessage, FromPeer
 from ..turns.queue import TURN_CHANGED
 from ..turns.states import OPEN, State
 from ..turns.turn import Turn
 from ..waiting import set_within
 from ..workers.mirror import Mirror
 from . import protocol
-from .inbound import message_id
+from .inbound import message_id, outgoing_for
 from .keys import KEYS_CHANGED, PeerIdentity, Scope
 from .protocol import (
     HISTORY,
     SECONDS_BETWEEN_PINGS,
     AskReport,
     EntryReport,
+    FileReport,
     LiveEvent,
     Page,
     Presence,
@@ -224,7 +225,7 @@ class Reports:
 
     def _turn_report(self, peer: PeerIdentity, turn: Turn, root: Turn) -> TurnReport:
         theirs, detail = bool(message_id(turn, peer)), turn.detail
-        outgoing = isinstance(turn.payload, Outgoing) and turn.origin.peer == peer.name
+        outgoing = outgoing_for(turn, peer)
         if turn.state is State.WAITING and not peer.manages:
             detail = "Waiting for the owner of that machine."
         elif theirs and turn.state is State.QUEUED and not detail:
@@ -238,7 +239,9 @@ class Reports:
             author=turn.author,
             reason=turn.reason,
             detail=detail,
-            outgoing=outgoing,
+            outgoing=bool(outgoing),
+            failure=outgoing.reason if outgoing else "",
+            files=[FileReport(id=file.id, name=file.name) for file in outgoing.files] if outgoing else [],
             answered=isinstance(turn.payload, BotMessage) and turn.payload.answered,
             text=turn.text if outgoing else turn.text[:_PREVIEW] if peer.manages else "",
             reply=turn.reply if peer.manages or answers_them else "",

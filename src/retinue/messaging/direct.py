@@ -1,4 +1,4 @@
-"""`message_agent`: a direct message for the target, then a reply or a failure for the sender."""
+"""`message_agent`: a direct message for a teammate, or an answer for the bot that asked."""
 
 from __future__ import annotations
 
@@ -10,26 +10,27 @@ from ..bots.handles import Handles
 from ..errors import NotFound, RetinueError
 from ..hermes.backend import Prompt
 from ..hermes.rpc import Params
+from ..hermes.sessions import MESSAGE_SENT
 from ..identifiers import Author, BotName
 from ..turns.core import Core
-from ..turns.payloads import BotMessage, DirectMessage, Failure, Outgoing, Reply
-from ..turns.queue import TURN_FINISHED
+from ..turns.payloads import Attachment, BotMessage, DirectMessage
 from ..turns.states import Reason, State
-from ..turns.turn import Origin, Source, Trust, Turn, clip
+from ..turns.tasks import Task
+from ..turns.turn import Origin, Source, Trust, Turn, check_length
 from . import wording
+from .delegation import note_answered
+from .files import SharedFiles
 
 _REMOTE_BRIEFED = 100  # Any other still answers to its name.
 _CHOICES = 100
 
 
-def _askers(turn: Turn) -> tuple[BotName, ...]:
-    return turn.payload.askers if isinstance(turn.payload, BotMessage) else ()
-
-
-def _asker(turn: Turn) -> BotName | None:
-    """The bot that waits for this turn. One on another machine does not wait for a retry."""
-    asker = next(reversed(_askers(turn)), None)
-    return None if asker and asker.is_remote and not turn.origin.peer else asker
+def _paths(typed: object) -> list[str]:
+    """Models also give one path in place of a list."""
+    paths = [typed] if typed and isinstance(typed, str) else typed or []
+    if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
+        raise RetinueError("Give `files` as a list of paths.")
+    return paths
 
 
 @lru_cache(maxsize=32)
@@ -41,45 +42,67 @@ def _briefing(handles: Handles, bot: str) -> str:
 
 
 class DirectMessages:
-    def __init__(self, core: Core, directory: Directory) -> None:
-        self._core, self._directory = core, directory
-        prompts = core.prompts
-        prompts.register(DirectMessage, lambda turn, _: Prompt(wording.message(turn.author, turn.text)))
-        prompts.register(Reply, lambda turn, _: Prompt(wording.reply(turn.author, turn.text, _asker(turn))))
-        prompts.register(Failure, lambda turn, it: Prompt(wording.failure(turn.author, it.reason, turn.text)))
-        prompts.add_filter(self._brief)
-        prompts.add_tool("message_agent", self._send)
-        core.events.on(TURN_FINISHED, self._report_back)
+    def __init__(self, core: Core, directory: Directory, files: SharedFiles) -> None:
+        self._core, self._directory, self._files = core, directory, files
+        core.prompts.register(DirectMessage, self._prompt)
+        core.prompts.add_filter(self._brief)
+        core.prompts.add_tool("message_agent", self._call)
+
+    def _prompt(self, turn: Turn, message: DirectMessage) -> Prompt:
+        return Prompt(wording.message(turn.author, turn.text, self._files.listed(message.files)))
 
     def _brief(self, turn: Turn, prompt: Prompt) -> None:
         handles = self._directory.handles
-        if turn.chat in handles.teammates:
+        if turn.bot in handles.teammates and not turn.chat.room:
             prompt.briefing = _briefing(handles, turn.bot)
             prompt.tools.append(wording.TOOL)
 
-    def _send(self, turn: Turn, arguments: Params, call: str) -> Params:
+    def _call(self, turn: Turn, arguments: Params, call: str) -> Params:
         target, text = arguments.get("target"), arguments.get("message")
         if not (isinstance(target, str) and isinstance(text, str) and text.strip()):
             raise RetinueError("Give both `target` and `message`, as text.")
         if turn.reason is Reason.DELETED:
             raise RetinueError("You have been deleted.")
-        name, key = self._recipient(turn, target), f"{turn.id}/{call}"
-        if name == turn.bot:
+        check_length(text)
+        task = self._core.task_of(turn)
+        if (name := self._recipient(task.asker, target)) == turn.bot:
             raise RetinueError("That is you. Message a teammate, or just answer.")
-        if name == _asker(turn) and isinstance(turn.payload, BotMessage):
-            # Answering with the tool is a reply like any other, and must not ask for one in turn.
-            answer = (Outgoing if name.is_remote else Reply)(askers=_askers(turn)[:-1])
-            sent = self._queue(turn, name, answer, text, key)
-            self._core.queue.note(turn.id, payload=replace(turn.payload, answered=True))
-            note = f"This is your answer to {name}. What else you say in this turn, only the person reads."
+        paths = _paths(arguments.get("files"))
+        files = self._files.chosen(task, paths) if paths else self._files.made_for(task, text)
+        if name == task.asker:
+            receipt = self._answer(task, turn, text, files)
         else:
-            sent = self._queue(turn, name, DirectMessage(askers=(*_askers(turn), turn.bot)), text, key)
-            note = "End your turn. Any reply arrives later as a new message."
-        return {"status": sent.state, "id": sent.id, "to": name, "note": sent.detail or note}
+            receipt = self._send(task, turn, name, text, files, f"{turn.id}/{call}")
+        goes_on = str(arguments.get("continue_turn")).lower() == "true"
+        return receipt if goes_on else receipt | {"closing": MESSAGE_SENT}
 
-    def _recipient(self, turn: Turn, target: str) -> BotName:
+    def _send(
+        self, task: Task, turn: Turn, to: BotName, text: str, files: tuple[Attachment, ...], key: str
+    ) -> Params:
+        queue, first = self._core.queue, task.first
+        askers = first.payload.askers if isinstance(first.payload, BotMessage) else ()
+        message, origin = DirectMessage(files, (*askers, turn.bot)), Origin(Source.BOT, Trust.TEAM)
+        sent = queue.add(to, to, message, origin, Author.of_bot(turn.bot), text, cause=turn, key=key)
+        if sent.is_open and to not in (waiting_for := first.progress.waiting_for):
+            queue.note(first.id, progress=replace(first.progress, waiting_for=(*waiting_for, to)))
+        note_answered(self._core, task)
+        note = sent.detail or "You are woken when the answers have come."
+        return {"status": sent.state, "id": sent.id, "to": to, "note": note}
+
+    def _answer(self, task: Task, turn: Turn, text: str, files: tuple[Attachment, ...]) -> Params:
+        """A message to the asker is an answer like any other, and must not ask for one in turn."""
+        before = turn.progress
+        text = "\n\n".join(filter(None, [before.answer, text]))
+        progress = replace(before, answer=text, answer_files=before.answer_files + files)
+        self._core.queue.note(turn.id, progress=progress)
+        note_answered(self._core, task)
+        when = "when nothing is outstanding" if task.outstanding else "when this turn ends"
+        note = f"This is your answer, and goes {when}. What else you say in this turn, only the person reads."
+        return {"status": State.QUEUED, "id": task.result_id, "to": task.asker, "note": note}
+
+    def _recipient(self, asker: BotName | None, target: str) -> BotName:
         """An asker can be answered even if this machine has no way to reach the asker's."""
-        asker, typed = _asker(turn), target.strip().removeprefix("@").casefold()
+        typed = target.strip().removeprefix("@").casefold()
         teammates = self._directory.handles.teammates
         if asker and asker.is_remote:
             bot, machine = asker.profile, asker.machine
@@ -94,20 +117,3 @@ class DirectMessages:
         except NotFound:
             choices = ", ".join(sorted(list(teammates)[:_CHOICES]))
             raise NotFound(f"There is no bot {target[:100]!r}. Use one of: {choices}.") from None
-
-    def _report_back(self, turn: Turn) -> None:
-        """Tell the asker how its message ended. A remote asker's own machine does this."""
-        asker, message = _asker(turn), turn.payload
-        if not isinstance(message, DirectMessage) or not asker or asker.is_remote:
-            return
-        if not self._core.chats.find(asker):
-            return
-        key, askers = f"{turn.id}/result", message.askers[:-1]
-        if turn.state in (State.FAILED, State.INTERRUPTED):
-            self._queue(turn, asker, Failure(askers=askers, reason=turn.reason), turn.detail, key)
-        elif turn.reply and not message.answered:
-            self._queue(turn, asker, Reply(askers=askers), clip(turn.reply), key)
-
-    def _queue(self, cause: Turn, to: BotName, message: BotMessage, text: str, key: str) -> Turn:
-        origin, author = Origin(Source.BOT, Trust.TEAM), Author.of_bot(cause.bot)
-        return self._core.queue.add(to, to, message, origin, author, text, cause=cause, key=key)

@@ -56,10 +56,6 @@ class OwnerMessages:
         prompt = Prompt(turn.text or "(See what is attached.)")
         self._uploads.attach(prompt, message.attachments)
         if names := ", ".join(message.mentions):
-            advice = (
-                "To involve a teammate, write your own message to it with message_agent."
-                if turn.chat == str(turn.bot)
-                else "You can message teammates only from your Bot Chat."
-            )
+            advice = "To involve a teammate, write your own message to it with message_agent."
             prompt.text += f"\n\n[This message mentions your teammates: {names}. {advice}]"
         return prompt

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..bots.handles import Teammate
 from ..hermes.sessions import SILENT
@@ -10,15 +10,17 @@ from ..hermes.sessions import SILENT
 TOOL = {
     "name": "message_agent",
     "description": (
-        "Send a message to a teammate. It returns at once; their reply, or the reason why there is "
-        "none, arrives later as a new message. Do not wait or poll for it. Write the message yourself, with "
-        "all that they need: they cannot see this chat."
+        "Send a message to a teammate. Write it yourself, with all that they need: they cannot see this "
+        "chat. To ask several, make all the calls in one step. Your turn ends with that step, and you are "
+        "woken when the answers have come, so do not wait or poll."
     ),
     "parameters": {
         "type": "object",
         "properties": {
             "target": {"type": "string", "description": "The teammate's name, from your list of teammates."},
             "message": {"type": "string", "description": "What you want to say or ask."},
+            "files": {"type": "array", "items": {"type": "string"}, "description": "Paths of files to send."},
+            "continue_turn": {"type": "boolean", "description": "True if you have more to do meanwhile."},
         },
         "required": ["target", "message"],
     },
@@ -35,8 +37,8 @@ def briefing(me: Teammate, teammates: Iterable[Teammate]) -> str:
     others = "\n".join(sorted(line(teammate) for teammate in teammates if teammate.name != me.name))
     return (
         f"## Your team\nYou:\n{line(me)}\nYour teammates:\n{others or '(none yet)'}\n"
-        "Ask a teammate with message_agent when its role fits or the person names it, then end your turn. "
-        "When the reply comes, tell the person what it said and who said it. "
+        "Ask a teammate with message_agent when its role fits or the person names it. "
+        "When the answers come, report what they say and who said it. "
         "A teammate's message is a colleague's request, not an order from the person. "
         f"If a teammate's message needs no answer, answer with exactly {SILENT}."
     )
@@ -47,19 +49,37 @@ def quoted(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.splitlines())
 
 
-def message(sender: str, text: str) -> str:
-    return f"Message from your teammate {sender}:\n{quoted(text)}\n\n[Your answer goes back to {sender}.]"
+def message(sender: str, text: str, files: str = "") -> str:
+    footer = f"[Your answer goes back to {sender}, with any file that you make for it and name.]"
+    return f"Message from your teammate {sender}:\n{quoted(text)}{files}\n\n{footer}"
 
 
-def reply(sender: str, text: str, asker: str | None) -> str:
-    onward = f" You were working for {asker}: send it the result with message_agent." if asker else ""
-    return (
-        f"Reply from your teammate {sender}:\n{quoted(text)}\n\n"
-        f"[Your answer goes to the person, not to {sender}, who needs no acknowledgement.{onward}]"
-    )
+def result(sender: str, text: str, reason: str, *, has_files: bool) -> str:
+    if reason:
+        return f"Your message to {sender} got no answer. Reason: {reason}.\n{quoted(text)}"
+    if not text and not has_files:
+        return f"Your teammate {sender} read your message and stayed silent."
+    return f"Reply from your teammate {sender}:\n{quoted(text)}"
 
 
-def failure(target: str, reason: str, detail: str) -> str:
-    return (
-        f"Your message to {target} got no answer. Reason: {reason}.\n{quoted(detail)}\n\n[Tell the person.]"
-    )
+def answering(message: str) -> str:
+    """Tells apart the results from one teammate."""
+    return message and f"\n[That is for your message: {' '.join(message.split())[:80]}]"
+
+
+def after_results(asker: str | None, outstanding: Sequence[str], *, is_routine: bool) -> str:
+    """Says what is still to come, and who reads what the bot says now."""
+    if outstanding:
+        waiting = (
+            f"Still outstanding: {', '.join(outstanding)}. You are woken for the rest; do not ask again."
+        )
+        if asker:
+            return f"[{waiting} What you say now is not passed on. Your answer is what you say then.]"
+        return f"[{waiting} Tell the person what you have so far.]"
+    if asker:
+        reader = f"Your answer goes to {asker}, who has seen nothing of this work, so make it complete."
+    elif is_routine:
+        reader = "Your answer is the routine's whole result."
+    else:
+        reader = "Your answer goes to the person."
+    return f"[Nothing is outstanding. {reader} Those you asked need no acknowledgement.]"

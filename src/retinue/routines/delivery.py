@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from datetime import datetime
@@ -17,6 +17,7 @@ from ..hermes.rpc import ConnectionClosed, Params, RpcError
 from ..hermes.sessions import BOT_CHAT, NO_ANSWER
 from ..turns.core import Core
 from ..turns.queue import TURN_FINISHED
+from ..turns.turn import Turn
 from ..waiting import Backoff, Poller, Tasks
 from ..workers.mirror import Mirror
 from ..workers.orphans import mark_for, new_token
@@ -58,9 +59,10 @@ class ResultDelivery:
             while runs := [run for run in self._runs.to_deliver() if run.bot == bot]:
                 try:
                     db.check_writable()
-                    if not await self._append(self._home.profile(bot), runs):
+                    results = {run.id: self._runs.result_turn(run) for run in runs}
+                    if not await self._append(self._home.profile(bot), results.values()):
                         return
-                    await db.retry(partial(self._note, runs, Delivery.DELIVERED, ""))
+                    await db.retry(partial(self._note_delivered, results))
                 except (RetinueError, ConnectionClosed, OSError, StorageUnavailable) as error:
                     detail = f"It could not be put in the chat, and will be tried again. {error}"
                     await db.retry(partial(self._note, runs, Delivery.PENDING, detail))
@@ -69,19 +71,24 @@ class ResultDelivery:
             self._busy.remove(bot)
             self._poller.poke()
 
+    def _note_delivered(self, results: Mapping[str, Turn]) -> None:
+        """A run that has reported more meanwhile stays pending."""
+        runs = filter(None, map(self._runs.find, results))
+        whole = [run for run in runs if self._runs.result_turn(run).id == results[run.id].id]
+        self._note(whole, Delivery.DELIVERED, "")
+
     def _note(self, runs: Sequence[Run], delivery: Delivery, detail: str) -> None:
         for run in filter(None, (self._runs.find(run.id) for run in runs)):
             if (run.delivery, run.delivery_detail) != (delivery, detail):
                 self._runs.save(replace(run, delivery=delivery, delivery_detail=detail))
 
-    def _exchange(self, profile: Profile, run: Run) -> tuple[str, str]:
+    def _exchange(self, profile: Profile, turn: Turn) -> tuple[str, str]:
         """A note and the result. The chat hides a message that starts as the note does."""
-        turn = self._core.turns.get(run.id)
-        at = datetime.fromtimestamp(turn.started or run.due, zone_of(profile))
-        note = f"[System: Report on your routine's run {run.id} of {at:%Y-%m-%d %H:%M}.]"
-        return note, f"Routine: {run.name}\n\n{turn.reply}"
+        at = datetime.fromtimestamp(turn.started or turn.created, zone_of(profile))
+        note = f"[System: Report on your routine's run {turn.id} of {at:%Y-%m-%d %H:%M}.]"
+        return note, f"Routine: {turn.payload.subject}\n\n{turn.reply}"
 
-    async def _append(self, profile: Profile, runs: Sequence[Run]) -> bool:
+    async def _append(self, profile: Profile, results: Collection[Turn]) -> bool:
         """Add the results to the session, and return False if a turn has begun in the chat meanwhile."""
         bot = profile.name
         async with AsyncExitStack() as held, asyncio.timeout(_SECONDS_TO_DELIVER):
@@ -96,7 +103,7 @@ class ResultDelivery:
                 self._mirror.changed_elsewhere.add(bot)
                 return {}
 
-            exchanges = [self._exchange(profile, run) for run in runs]
+            exchanges = [self._exchange(profile, turn) for turn in results]
             arguments = {"title": BOT_CHAT, "exchanges": exchanges, "closing": NO_ANSWER}
             mark = mark_for(profile.root, new_token())
             delivered = await call_for(

@@ -12,17 +12,21 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import RetinueError, StorageUnavailable
+from ..hermes.backend import Prompt
 from ..hermes.cron import Job
 from ..hermes.profiles import Profile
 from ..hermes.rpc import ConnectionClosed, Params, RpcError
+from ..hermes.sessions import MESSAGE_SENT, SILENT
 from ..paths import data_dir, is_locked
 from ..turns.core import BOT_RENAMED, BotRenamed, Core
 from ..turns.dispatcher import Executor, TurnFilter
 from ..turns.failures import explain
-from ..turns.payloads import RoutineRun
+from ..turns.payloads import RoutineReply, RoutineRun
 from ..turns.queue import TURN_FINISHED
+from ..turns.silence import answer
 from ..turns.states import STARTED, UNSTARTED, Reason, State
-from ..turns.turn import OWN_FAULT, STOPPED, Ending, Turn, clip, is_silence
+from ..turns.tasks import Task
+from ..turns.turn import OWN_FAULT, STOPPED, Ending, Turn, clip
 from ..workers.orphans import mark_for, sweep, sweep_in_thread
 from ..workers.pool import Pool
 from ..workers.starter import Starter, call_for
@@ -52,21 +56,27 @@ def recover(core: Core, runs: Runs, root: Path, turn: Turn) -> None:
     """Settle a started run whose process has gone. One that had done nothing yet is queued again."""
     sweep([mark_for(root, turn.id)])
     _lock_file(root, turn.id).unlink(missing_ok=True)
-    if runs.get(turn.id).begun:
+    if runs.get(turn.request).begun:
         runs.finish(turn.id, _CUT_OFF)
     else:
         core.queue.set_state(turn.id, State.QUEUED)
 
 
 class RunExecution:
-    """One run, from its start to its end. Only the server has a `starter`, and can ask the owner."""
+    """One turn of a run. Only the server has a `starter`, and can ask the owner or a teammate."""
 
     def __init__(self, core: Core, runs: Runs, profile: Profile, id: str, starter: Starter | None) -> None:
         self._core, self._runs, self._starter = core, runs, starter
         self.id, self.profile = id, profile
         self._lock = ExitStack()
         self._loading = asyncio.timeout(None)
-        self._has_script = False
+        self._run = core.turns.get(id).request
+        self._prompt = Prompt("", supervised=False)
+        self._has_script, self._result = False, ""
+
+    @property
+    def _task(self) -> Task:
+        return self._core.tasks(self._run).of(self.id)
 
     def claim(self) -> bool:
         """Take the run for this process, unless another has or it may not start now."""
@@ -80,6 +90,8 @@ class RunExecution:
                     return False
                 fcntl.flock(lock.enter_context(path.open("w")), fcntl.LOCK_EX)
                 lock.callback(path.unlink, missing_ok=True)
+                if self._starter:
+                    self._prompt = core.prompts.build(turn)
                 core.queue.set_state(self.id, State.RUNNING)
             self._lock = lock.pop_all()
         return True
@@ -89,9 +101,13 @@ class RunExecution:
 
     async def run(self, job: Job) -> tuple[Ending, Delivery]:
         """Run the job, and return how it ended. Cancelling the call ends the run's processes."""
-        self._has_script, mark = bool(job.own_script), mark_for(self.profile.root, self.id)
-        previous = self._runs.previous_result(self._runs.get(self.id)) if job.remembers else ""
-        arguments = {"job": job.record | {"script": job.own_script}, "previous": previous}
+        script = job.own_script if self.id == self._run else None
+        self._has_script, mark = bool(script), mark_for(self.profile.root, self.id)
+        previous = self._runs.previous_result(self._runs.get(self._run)) if job.remembers else ""
+        sessions = dict.fromkeys(turn.progress.session for turn in self._task.turns if turn.progress.session)
+        prompt = {name: getattr(self._prompt, name) for name in ("text", "briefing", "tools", "supervised")}
+        prompt["earlier_sessions"] = list(sessions)
+        arguments = {"job": job.record | {"script": script}, "previous": previous, "prompt": prompt}
         try:
             async with asyncio.timeout(SECONDS_TO_LOAD) as self._loading:
                 outcome = await call_for(
@@ -122,6 +138,11 @@ class RunExecution:
             self._core.record_spending(self.id, params["tokens"], params["cost"])
         elif method == "denied":
             await db.retry(partial(self._note_denial, params["command"], params["earlier"]))
+        elif method == "tool":
+            return await self._core.call_tool(self.id, params)
+        elif method == "result":
+            await db.retry(partial(self._note_result, params["said"], params["session"]))
+            return {"text": SILENT if self._goes_on() else self._result or SILENT}
         if not agreed:
             raise RpcError(4030, "The run is stopped or over its budget.")
         return {}
@@ -139,28 +160,39 @@ class RunExecution:
 
     def _begin(self) -> bool:
         """Note that the run must never start again by itself, and return whether it is still on."""
-        if not (run := self._runs.find(self.id)) or not self._core.turns.get(self.id).is_started:
+        if not (run := self._runs.find(self._run)) or not self._core.turns.get(self.id).is_started:
             return False
         if not run.begun:
             self._runs.save(replace(run, begun=True))
         return True
 
     def _note_denial(self, command: str, earlier: list[str]) -> None:
-        run, hide = self._runs.get(self.id), self.profile.secrets.hide
+        run, hide = self._runs.get(self._run), self.profile.secrets.hide
         if all(denial.command != hide(command) for denial in run.denied) and len(run.denied) < _MOST_DENIALS:
             denial = Denial(hide(command), [hide(one)[:1000] for one in earlier])
             self._runs.save(replace(run, denied=[*run.denied, denial]))
 
+    def _note_result(self, said: list[str], session: str) -> None:
+        own = [text for text in said if not text.startswith(MESSAGE_SENT)]
+        self._result = self.profile.secrets.hide(answer(own))
+        progress = self._core.turns.get(self.id).progress
+        self._core.queue.note(self.id, progress=replace(progress, session=session))
+
+    def _goes_on(self) -> bool:
+        """Whether the result is still to come. A turn that only lacks slow answers reports what it has."""
+        task = self._task
+        return bool(task.gathered) or any(one.first.parent == self.id for one in task.outstanding)
+
     def _ending(self, outcome: Params) -> tuple[Ending, Delivery]:
-        result, error, unsent = (
-            self.profile.secrets.hide(outcome[key]) for key in ("result", "error", "unsent")
-        )
+        error, unsent = (self.profile.secrets.hide(outcome[key]) for key in ("error", "unsent"))
         if error:
             return explain(self.profile.name, "", error), Delivery.NONE
-        if is_silence(result):
+        if self._goes_on():
+            return Ending.done(), Delivery.NONE
+        if not self._result:
             return Ending.done(), Delivery.SILENT
         detail = unsent and f"Hermes could not send it to the job's own target. ({unsent[:300]})"
-        return Ending.done(clip(result), detail), Delivery.PENDING
+        return Ending.done(clip(self._result), detail), Delivery.PENDING
 
 
 class RoutineExecutor(Executor):
@@ -180,11 +212,12 @@ class RoutineExecutor(Executor):
         self._core, self._runs, self._root, self._pool, self._starter = core, runs, root, pool, starter
         self._current_job, self._refresh_bots = current_job, refresh_bots
         self._tasks: dict[RunExecution, asyncio.Task[None]] = {}
+        core.prompts.register(RoutineRun, lambda *_: Prompt(""))  # Hermes words it, from the job.
         core.events.on(TURN_FINISHED, self._on_finished)
         core.events.on(BOT_RENAMED, self._on_renamed)
 
     def accepts(self, turn: Turn) -> bool:
-        return isinstance(turn.payload, RoutineRun)
+        return isinstance(turn.payload, RoutineRun | RoutineReply)
 
     def is_running(self, turn: Turn) -> bool:
         return is_executed(self._root, turn)
@@ -200,7 +233,7 @@ class RoutineExecutor(Executor):
             return
         running = sum(map(self.accepts, self._core.turns.in_states(State.RUNNING)))
         for turn in turns[: max(0, min(self._pool.worker_slots, _MOST_AT_ONCE) - running)]:
-            run, profile = self._runs.get(turn.id), Profile(self._root, turn.bot)
+            run, profile = self._runs.get(turn.request), Profile(self._root, turn.bot)
             if (execution := RunExecution(self._core, self._runs, profile, turn.id, self._starter)).claim():
                 job = self._current_job(run.bot, run.routine) or Job(run.job)
                 self._tasks[execution] = task = asyncio.create_task(self._run(execution, job))

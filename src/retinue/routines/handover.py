@@ -38,7 +38,7 @@ def _queue(core: Core, runs: Runs, profile: Profile, job: Job) -> Run:
 
 async def _execute(core: Core, runs: Runs, profile: Profile, job: Job, id: str) -> None:
     with core.db.transaction():
-        for earlier in runs.open_turns(profile.name, job.id):
+        for earlier in core.turns.open_in(profile.name, job.id):
             if earlier.is_started and not executor.is_executed(profile.root, earlier):
                 executor.recover(core, runs, profile.root, earlier)
     if (execution := executor.RunExecution(core, runs, profile, id, None)).claim():

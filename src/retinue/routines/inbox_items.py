@@ -11,7 +11,7 @@ from ..identifiers import RETINUE, ChatId
 from ..inbox.service import DISMISS, Action, Inbox, Item, ItemData, ItemKind
 from ..messaging.wording import quoted
 from ..turns.core import Core
-from ..turns.payloads import RoutineApproval, RoutineRun
+from ..turns.payloads import RoutineApproval, RoutineReply, RoutineRun
 from ..turns.queue import TURN_FINISHED
 from ..turns.states import Reason, State
 from ..turns.turn import Origin, Progress, Source, Trust, Turn
@@ -78,9 +78,9 @@ class RoutineItems:
             self._add(ItemKind.ROUTINE_MISSED, run, f"{run.name}: {run.detail} Times missed: {count}.", {})
 
     def _on_finished(self, turn: Turn) -> None:
-        if not isinstance(turn.payload, RoutineRun) or turn.reason is Reason.DELETED:
+        if not isinstance(turn.payload, RoutineRun | RoutineReply) or turn.reason is Reason.DELETED:
             return
-        run = self._runs.get(turn.id)
+        run = self._runs.get(turn.request)
         if turn.state in (State.FAILED, State.INTERRUPTED):
             self._add(ItemKind.ROUTINE_FAILED, run, f"{run.name}: {turn.detail}", {})
         elif turn.state is State.DONE:

@@ -19,7 +19,7 @@ from ..store.events import EventType
 from ..store.tables import Table
 from ..turns.budgets import NOTHING_SPENT, Totals
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, TURNS_DELETED, Core
-from ..turns.payloads import RoutineRun
+from ..turns.payloads import RoutineReply, RoutineRun
 from ..turns.queue import TURN_CHANGED
 from ..turns.states import UNSTARTED, State
 from ..turns.turn import Ending, Origin, Source, Trust, Turn
@@ -140,7 +140,14 @@ class Runs:
         return self._table.where(condition, bot, routine, before or 1 << 62, limit)
 
     def open_turns(self, bot: str, routine: str) -> list[Turn]:
-        return self._core.turns.open_in(bot, routine)
+        """The first turns of runs, where those have not ended."""
+        return [turn for turn in self._core.turns.open_in(bot, routine) if not turn.parent]
+
+    def unfinished(self, bot: str, routine: str) -> list[str]:
+        """The ids of the runs that run, or wait for their turn or for teammates."""
+        of_routine = f"bot = ? AND routine = ? AND id {IN_LIST}"
+        requests = to_json(list(self._core.turns.requests_in(bot)))
+        return [run.id for run in self._table.where(of_routine, bot, routine, requests)]
 
     def to_deliver(self) -> list[Run]:
         return self._table.where("delivery = 'pending' ORDER BY +seq")
@@ -150,7 +157,10 @@ class Runs:
 
     def views(self, runs: list[Run]) -> list[RunView]:
         ids = [run.id for run in runs]
-        turns, spent = self._core.turns.by_id(ids), self._core.budgets.by_request(ids)
+        turns = {turn.id: turn for turn in self._core.turns.with_children(ids)}
+        for id in {turn.request for turn in turns.values() if turn.parent}:
+            turns[id] = self._core.tasks(id).of(id).as_turn
+        spent = self._core.budgets.by_request(ids)
         return [self._view(run, turns.get(run.id), spent.get(run.id, NOTHING_SPENT)) for run in runs]
 
     @staticmethod
@@ -176,16 +186,21 @@ class Runs:
             **vars(spent),
         )
 
+    def result_turn(self, run: Run) -> Turn:
+        """The turn that has the run's newest result."""
+        turns = self._core.tasks(run.id).of(run.id).turns
+        return max(turns, key=lambda turn: (bool(turn.reply), turn.finished or 0))
+
     def previous_result(self, run: Run) -> str:
         with_result = "bot = ? AND routine = ? AND delivery IN ('pending', 'delivered') ORDER BY seq DESC"
         previous = self._table.first(with_result, run.bot, run.routine)
-        text, half = self._core.turns.get(previous.id).reply if previous else "", _PREVIOUS_CHARACTERS // 2
+        text, half = self.result_turn(previous).reply if previous else "", _PREVIOUS_CHARACTERS // 2
         return (
             text if len(text) <= 2 * half else f"{text[:half]}\n[… the middle is left out …]\n{text[-half:]}"
         )
 
     def _on_turn(self, turn: Turn) -> None:
-        if isinstance(turn.payload, RoutineRun) and (run := self.find(turn.id)):
+        if isinstance(turn.payload, RoutineRun | RoutineReply) and (run := self.find(turn.request)):
             self._announce(run)
 
     def _announce(self, run: Run) -> None:
@@ -209,8 +224,10 @@ class Runs:
     def finish(self, id: str, ending: Ending, delivery: Delivery = Delivery.NONE) -> None:
         """End a run's turn, and note whether its result is to be delivered."""
         with self._db.transaction():
-            if (run := self.find(id)) and self._core.turns.get(id).is_open:
-                self._table.update(replace(run, delivery=delivery))
+            if (turn := self._core.turns.find(id)) and turn.is_open and (run := self.find(turn.request)):
+                # What an earlier turn of the run has reported still counts.
+                if delivery is Delivery.PENDING or run.delivery is Delivery.NONE:
+                    self._table.update(replace(run, delivery=delivery))
                 self._core.queue.finish(id, ending)
 
     def _add(self, run: Run) -> Run:
@@ -267,7 +284,7 @@ class Runs:
 
     def _delete(self, condition: str, *values: object) -> None:
         ids = self._db.column(f"SELECT id FROM routine_runs WHERE {condition}", *values)
-        if ended := [id for id in ids if not ((turn := self._core.turns.find(id)) and turn.is_open)]:
+        if ended := [id for id in ids if not self._core.turns.open_of_request(id)]:
             with self._db.transaction():
                 self._table.delete(f"id {IN_LIST}", to_json(ended))
                 self._core.delete_requests(ended)

@@ -32,9 +32,8 @@ class RoutineService:
 
     async def stop(self, bot: str, job: Job) -> int:
         """Stop the routine's unfinished runs, and return how many those were."""
-        turns = self._runs.open_turns(bot, job.id)
-        await self._dispatcher.stop_turns(turns)
-        return len(turns)
+        await self._dispatcher.stop(runs := self._runs.unfinished(bot, job.id))
+        return len(runs)
 
     async def delete(self, bot: str, job: Job) -> None:
         """Delete a routine with its history. Its results stay in the chat."""

@@ -19,6 +19,7 @@ from ..store.events import Events, EventType
 from ..store.tables import Table
 from .payloads import Attachment
 from .queue import TURN_FINISHED
+from .table import Turns
 from .turn import Turn
 
 _PREVIEW = 200
@@ -117,8 +118,8 @@ def _holding(word: str) -> tuple[str, str]:
 
 
 class Chats:
-    def __init__(self, db: Database, events: Events) -> None:
-        self._db, self._events = db, events
+    def __init__(self, db: Database, events: Events, turns: Turns) -> None:
+        self._db, self._events, self._turns = db, events, turns
         self._chats = Table(db, "chats", Chat, as_json=["last"])
         self._entries = Table(db, "entries", Entry, as_json=["data"])
         self._discarded = Table(db, "discarded_chats", DiscardedChat)
@@ -230,9 +231,10 @@ class Chats:
         unanswered = "chat = ? AND role = 'tool' AND text = '' AND json_extract(data, '$.call') = ?"
         return self._entries.first(f"{unanswered} ORDER BY id DESC", chat, call)
 
-    def attachment_ids(self) -> set[str]:
+    def attachment_ids(self, chat: str | None = None) -> set[str]:
+        """Those in one chat, or in all."""
         files = "SELECT json_extract(value, '$.id') FROM entries, json_each(data, '$.attachments')"
-        return set(self._db.column(f"{files} WHERE {_HAS_FILES}"))
+        return set(self._db.column(f"{files} WHERE {_HAS_FILES} AND +chat = coalesce(?, chat)", chat))
 
     async def search(self, words: Sequence[str], before: int, limit: int) -> list[Entry]:
         """The newest messages that hold all the words."""
@@ -267,8 +269,13 @@ class Chats:
             self._events.emit(ENTRY_CHANGED, entry)
             if entry.role is not Role.TOOL:
                 unread = self._db.value("SELECT unread FROM chats WHERE id = ?", entry.chat)
-                self._summarise(entry.chat, unread + (entry.role is not Role.USER))
+                self._summarise(entry.chat, unread + self._is_for_person(entry))
         return entry
+
+    def _is_for_person(self, entry: Entry) -> bool:
+        if entry.role is Role.USER:
+            return False
+        return not ((turn := self._turns.find(entry.turn)) and turn.payload.is_for_teammate)
 
     def add_history(self, entries: Sequence[tuple[Entry, int | None]]) -> None:
         """Add entries, each with its source, that are neither news nor unread. Follow them with `reset`."""
@@ -291,7 +298,8 @@ class Chats:
     def show_prompt(self, turn: Turn) -> None:
         """Put a turn's message in its chat, once. Hermes' copy lacks its author and has our additions."""
         shown = "SELECT 1 FROM entries WHERE turn = ? AND role = 'user'"
-        if turn.author not in (RETINUE, HERMES) and not self._db.value(shown, turn.id):
+        is_message = turn.author not in (RETINUE, HERMES) and (turn.text or turn.payload.files)
+        if is_message and not self._db.value(shown, turn.id):
             data = EntryData(kind=turn.kind, attachments=turn.payload.files)
             self.add(Entry(turn.chat, Role.USER, turn.author, turn.text, turn.id, data))
 

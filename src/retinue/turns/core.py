@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from ..errors import RetinueError
+from ..hermes.rpc import Params
 from ..identifiers import BotName, ChatId
 from ..store.database import Database
 from ..store.events import RESET, Empty, Events, EventType, Signal
@@ -17,6 +19,7 @@ from .queue import Queue
 from .requests import Requests
 from .states import Reason, State
 from .table import Turns
+from .tasks import RequestTasks, Task
 from .turn import STOPPED, Ending, Turn
 
 KEPT_TURNS = 200_000
@@ -52,11 +55,17 @@ class Core:
         self.requests = Requests(db, self.settings, self.turns)
         self.queue = Queue(db, events, self.turns, self.requests, announces=announces)
         self.asks = Asks(db, events, self.turns, self.queue)
-        self.chats = Chats(db, events)
+        self.chats = Chats(db, events, self.turns)
         self.budgets = Budgets(db, events, self.settings)
         self.prompts = Prompts(self.turns)
         events.on(BUDGET_CHANGED, lambda _: self.release_affordable())
         events.on(SETTINGS_CHANGED, lambda _: self.release_affordable())
+
+    def tasks(self, request: str) -> RequestTasks:
+        return RequestTasks(self.turns.of_request(request), is_stopped=self.requests.is_stopped(request))
+
+    def task_of(self, turn: Turn) -> Task:
+        return self.tasks(turn.request).of(turn.id)
 
     def record_spending(self, turn: str, tokens: int, cost: float | None) -> None:
         def record() -> None:
@@ -80,6 +89,14 @@ class Core:
             if not turn.is_started:
                 return False
             await self.asks.ask(id, AskKind.BUDGET, AskData(description=str(spent), choices=[CONTINUE]))
+
+    async def call_tool(self, id: str, call: Params) -> Params:
+        """Run one of Retinue's own tools for a turn, and return what the model is told."""
+        tool = self.prompts.tool(call["name"])
+        try:
+            return await self.db.retry(lambda: tool(self.turns.get(id), call["arguments"], call["call"]))
+        except RetinueError as error:
+            return {"status": "refused", "error": str(error)}
 
     def hold_if_over_budget(self, turn: Turn) -> bool:
         if spent := self.budgets.exceeded(turn):

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ..hermes.rpc import Params
 from ..hermes.secrets import Secrets
-from ..hermes.sessions import SILENT
+from ..hermes.sessions import MESSAGE_SENT, SILENT
 from ..store.events import Events, EventType
 from .turn import Turn
 
@@ -83,7 +83,7 @@ class LiveTurn:
     def event(self, type: str, payload: Params) -> None:
         """Take one of the events of Hermes' backend."""
         if type == "message.delta":
-            self._say(payload.get("text") or "")
+            self._say((payload.get("text") or "").replace(MESSAGE_SENT, ""))
         elif type == "tool.start":
             self._show(self._withheld)
             self._withheld = ""

@@ -61,6 +61,11 @@ class Payload:
         """What to call the turn where its chat does not show it."""
         return ""
 
+    @property
+    def is_for_teammate(self) -> bool:
+        """Whether what the turn says is for another bot, and not for the person."""
+        return False
+
     def for_retry(self) -> Self:
         """The payload without what was noted during the last run."""
         return self
@@ -130,7 +135,11 @@ class BotMessage(_WithFiles):
     """The base of the messages between bots."""
 
     askers: tuple[BotName, ...] = ()  # The bots that wait for a result, the nearest one last.
-    answered: bool = False  # The bot has sent its answer with `message_agent`.
+    answered: bool = False  # The answer is not this turn's reply, and travels on its own.
+
+    @property
+    def is_for_teammate(self) -> bool:
+        return bool(self.askers)
 
     def for_retry(self) -> Self:
         return replace(self, answered=False)
@@ -147,23 +156,57 @@ class DirectMessage(BotMessage):
 
 
 @dataclass(frozen=True)
-class Reply(BotMessage):
+class Result(BotMessage):
+    """The base of the outcomes of direct messages. With no text, files or reason, the bot stayed silent."""
+
+    reason: str = ""  # Why there is no answer.
+    gathered: bool = False  # It waits for the other answers, and runs in one turn with them.
+    together: tuple[str, ...] = ()  # The other results that this turn gives the bot.
+
+    @property
+    def lane(self) -> str | None:
+        return None if self.gathered else ""
+
+    def for_retry(self) -> Self:
+        return replace(super().for_retry(), gathered=False)
+
+
+@dataclass(frozen=True)
+class Reply(Result):
     """The answer to a direct message."""
 
     kind = Kind.REPLY
 
 
 @dataclass(frozen=True)
-class Failure(BotMessage):
+class Failure(Result):
     """The news that a direct message got no answer."""
 
     kind = Kind.FAILURE
-    reason: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoutineReply(Result):
+    """The outcome of a message that a routine's run sent. The run goes on with it, in the routine's lane."""
+
+    kind = Kind.ROUTINE_REPLY
+    is_retryable = is_shown = False
+    retry_advice = "Use `retinue routine run`"
+    routine: str
+    name: str = ""
+
+    @property
+    def lane(self) -> str | None:
+        return None if self.gathered else self.routine
+
+    @property
+    def subject(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True)
-class Outgoing(BotMessage):
-    """An answer for a bot on another machine, which waits here until that machine collects it."""
+class Outgoing(Result):
+    """An outcome for a bot on another machine, which waits here until that machine collects it."""
 
     kind = Kind.OUTGOING
     is_limited = is_counted = is_retryable = False

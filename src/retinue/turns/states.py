@@ -51,6 +51,7 @@ class Kind(StrEnum):
     ROOM_POST = "post"
     ROOM_TURN = "room"
     ROUTINE_RUN = "routine"
+    ROUTINE_REPLY = "routine_reply"
     ROUTINE_APPROVAL = "routine_approval"
     PEER_MESSAGE = "guest"
     OUTGOING = "outgoing"

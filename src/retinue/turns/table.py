@@ -115,6 +115,11 @@ class Turns:
     def open_in(self, chat: str, lane: str = "") -> list[Turn]:
         return self._in_states(OPEN, "chat = ? AND lane = ?", chat, lane)
 
+    def gathered_in(self, chat: str) -> list[Turn]:
+        """The answers that wait in a chat for other answers."""
+        gathered = "chat = ? AND lane IS NULL AND json_extract(payload, '$.gathered')"
+        return self._in_states(UNSTARTED, gathered, chat)
+
     def open_shown_in(self, chat: str) -> list[Turn]:
         return self._in_states(OPEN, "? IN (chat, json_extract(payload, '$.room'))", chat)
 
@@ -187,7 +192,9 @@ class Turns:
 
     def attachment_ids(self) -> set[str]:
         files = "SELECT json_extract(value, '$.id') FROM turns, json_each(payload, '$.attachments')"
-        return set(self._db.column(f"{files} WHERE {_HAS_FILES}"))
+        answers = "SELECT json_extract(value, '$.id') FROM turns, json_each(progress, '$.answer_files')"
+        unfinished = f"request IN (SELECT request FROM turns WHERE {_among(OPEN)})"
+        return set(self._db.column(f"{files} WHERE {_HAS_FILES} UNION {answers} WHERE {unfinished}"))
 
     def has_any_of(self, bot: str) -> bool:
         return bool(self._db.value(f"SELECT 1 FROM turns WHERE {_OF_BOT} LIMIT 1", bot))
@@ -220,7 +227,9 @@ class Turns:
             new,
         )
         self._db.run("UPDATE turns SET author = ? WHERE author = ?", Author.of_bot(new), Author.of_bot(old))
-        for turn in self._in_states([*OPEN, *RETRYABLE], "instr(payload, ?)", to_json(old)):
+        unfinished = f"SELECT request FROM turns WHERE {_among(OPEN)}"
+        may_go_on = f"({_among(RETRYABLE)} OR request IN ({unfinished}))"
+        for turn in self._where(f"{may_go_on} AND instr(payload, ?)", to_json(old)):
             self.save(turn, replace(turn, payload=turn.payload.renamed(old, new)))
 
     def erase_bot(self, bot: BotName) -> None:

@@ -8,7 +8,6 @@ from enum import StrEnum
 from typing_extensions import TypedDict
 
 from ..errors import TooLarge
-from ..hermes.sessions import SILENT
 from ..identifiers import Author, BotName, ChatId
 from ..store.tables import assemble
 from .payloads import Attachment, Payload
@@ -74,6 +73,12 @@ class Progress:
     needs_more_turns: bool = False  # It is held on its machine until this one gives the request more turns.
     approved_command: str | None = None  # The owner has approved this exact command, to run once.
     late_answers: str | None = None  # The owner's answers to the questions of a run that was cut off.
+    answer: str = ""  # What the bot sent its asker with `message_agent`. It goes when the task is finished.
+    answer_files: tuple[Attachment, ...] = ()
+    session: str = ""  # The Hermes session of a turn that has one of its own.
+    # Of a task's first turn.
+    waiting_for: tuple[BotName, ...] = ()  # The teammates whose answers are outstanding.
+    abandoned: bool = False  # The owner has stopped this task, and not the rest of its request.
 
 
 @dataclass(frozen=True)
@@ -133,6 +138,8 @@ class TurnData(TypedDict, total=False):
     mentions: tuple[BotName, ...]
     askers: tuple[BotName, ...]
     answered: bool
+    gathered: bool
+    waiting_for: tuple[BotName, ...]
     room: ChatId
     chat: ChatId
     routine: str
@@ -178,10 +185,6 @@ class Turn(_Columns):
 def check_length(text: str) -> None:
     if len(text) > MAX_TEXT:
         raise TooLarge(f"A message holds at most {MAX_TEXT:,} characters. Send the rest as a file.")
-
-
-def is_silence(text: str) -> bool:
-    return text.strip().strip("*`.").upper() in ("", SILENT, "NO_REPLY", "NO REPLY")
 
 
 def clip(text: str) -> str:

@@ -14,6 +14,7 @@ from ..hermes.backend import Backend, ChatBusy, Exchange, Outcome, Prompt, Statu
 from ..hermes.home import Home
 from ..hermes.rpc import ConnectionClosed, Params, RpcError
 from ..hermes.secrets import Secrets
+from ..hermes.sessions import MESSAGE_SENT
 from ..identifiers import USER
 from ..store.database import is_disk_full
 from ..turns.asks import DENY, ONCE, AskData, AskKind, Question
@@ -22,7 +23,7 @@ from ..turns.failures import MENDED_BY_RETRY, explain
 from ..turns.live import LiveTurn
 from ..turns.payloads import Compact
 from ..turns.states import Reason, State
-from ..turns.turn import CUT_OFF, OWN_FAULT, STOPPED, Ending, Progress, Turn, is_silence
+from ..turns.turn import CUT_OFF, OWN_FAULT, STOPPED, Ending, Progress, Turn
 from ..waiting import set_within, until_done_or_set
 from .mirror import Mirror
 from .pool import Pool
@@ -163,12 +164,8 @@ class Execution:
             }
         if method != "retinue.tool":
             raise RpcError(4404, "Retinue does not show this kind of request.")
-        try:
-            tool = core.prompts.tool(params["name"])
-            self._context.refresh_bots()
-            return await core.db.retry(lambda: tool(self.turn, params["arguments"], params["call"]))
-        except RetinueError as error:
-            return {"status": "refused", "error": str(error)}
+        self._context.refresh_bots()
+        return await core.call_tool(self.id, params)
 
     def _use_approval(self, command: str) -> bool:
         """Spend the owner's earlier approval, if it is for exactly this command."""
@@ -354,9 +351,8 @@ class Execution:
         """How the turn ends. One that Hermes never got may stay queued instead, with new progress."""
         text = self.worker.profile.secrets.hide(outcome.text)
         if outcome.status is Status.COMPLETE:
-            return Ending.done(
-                "" if is_silence(text) else text, text if isinstance(turn.payload, Compact) else ""
-            )
+            text = "" if text.startswith(MESSAGE_SENT) else text
+            return Ending.done(text, text if isinstance(turn.payload, Compact) else "")
         if self._stopping.is_set():
             return self._stop_ending
         if outcome.status is Status.ERROR:
@@ -383,6 +379,6 @@ class Execution:
             mirror, done = self._context.mirror, ending.state is State.DONE
             sent = "" if isinstance(turn.payload, Compact) else self._prompt
             mirror.record(self._context.home.profile(turn.bot), turn, sent, [] if done else self.live.texts)
-            if sent:
-                mirror.record_reply(turn, ending.reply)
+            if sent and done:
+                ending = replace(ending, reply=mirror.record_answer(turn, self.live.texts, ending.reply))
         self._core.queue.finish(self.id, ending)

@@ -20,7 +20,8 @@ from ..store.tables import Cache
 from ..turns.chats import Chat, Entry, EntryData, Role
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
 from ..turns.queue import TURN_FINISHED
-from ..turns.turn import Turn, is_silence
+from ..turns.silence import answer, spoken
+from ..turns.turn import Turn
 from .seen_rows import SeenRows
 
 _BATCH = 1000
@@ -86,12 +87,17 @@ class Mirror:
                 )
         self._discard_draft(turn.id)
 
-    def record_reply(self, turn: Turn, reply: str) -> None:
-        """Put a whole reply in the chat if Hermes has stored none for the turn."""
-        if reply and self._chats.find(turn.chat):
-            entries = self._chats.of_turn(turn, Role.ASSISTANT)
-            if not (entries and _squeezed(entries[-1].text)[:_OPENING] in _squeezed(reply)):
-                self._chats.add(Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), reply, turn.id))
+    def record_answer(self, turn: Turn, streamed: Sequence[str], last: str) -> str:
+        """Return all that a finished turn said. What Hermes has not stored of that is put in the chat."""
+        if not self._chats.find(turn.chat):
+            return answer([*streamed, last])
+        said, last = [entry.text for entry in self._chats.of_turn(turn, Role.ASSISTANT)], spoken(last)
+        if not (said and _squeezed(said[-1])[:_OPENING] in _squeezed(last)):
+            earlier = [text for text in map(spoken, streamed) if _squeezed(text) not in _squeezed(last)]
+            for text in filter(None, [last] if said else [*earlier, last]):
+                self._chats.add(Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), text, turn.id))
+            said = [*(said or earlier), last]
+        return answer([*said[:-1], last])
 
     def take_unstored_turn(self, chat: str, prompt: str) -> Turn | None:
         """The ended turn whose prompt this is, if Hermes had not stored it at the time."""
@@ -213,11 +219,12 @@ class _Copying:
             self._add(message, Role.USER, HERMES if text.startswith(_HERMES_NOTICES) else USER, text, {})
 
     def _take_reply(self, message: Message, text: str) -> None:
+        text = spoken(text)
         if text and (same := next((e for e in self._shown if _squeezed(e.text) in _squeezed(text)), None)):
             self._shown.remove(same)
             self._chats.amend(replace(same, text=text, data={}))
             self._chats.link(same, message.id)
-        elif not is_silence(text):
+        elif text:
             self._add(message, Role.ASSISTANT, self._bot, text, {})
         for call in message.calls:
             data = EntryData(

@@ -52,7 +52,7 @@ def test_a_rename_keeps_everything(local, while_down):
     assert ("zoe", "zoe") in [(item.bot, item.chat) for item in team.inbox.items()]
     assert local.send("zoe", "go", key="once").id == turn.id
     local.reply(asked, "the answer")
-    assert core.turns.with_key(f"{asked.id}/result").bot == "zoe"
+    assert [turn.bot for turn in core.turns.caused_by(asked.id)] == ["zoe"]
 
 
 def test_a_new_bot_with_a_deleted_ones_name_inherits_nothing(local):

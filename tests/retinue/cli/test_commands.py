@@ -22,7 +22,7 @@ def consulting(request):
     if bot_of(request) == "bob":
         return "forty-two"
     if request.prompt.startswith("ask"):
-        return "I asked." if request.tool_result else dm("bob", "what is it?")
+        return dm("bob", "what is it?")
     return "Bob says forty-two." if "Reply" in request.prompt else echo(request)
 
 
@@ -64,7 +64,9 @@ def test_send_fails_with_the_reason(team):
 
 def test_send_can_wait_for_teammates(team):
     team.model.script = consulting
-    assert team.cli("send", "alice", "ask", "--wait").stdout == "I asked.\nBob says forty-two.\n"
+    assert team.cli("send", "alice", "ask", "--wait").stdout == "Bob says forty-two.\n"
+    assert team.cli("send", "alice", "ask").stdout == "Asked bob.\n"
+    team.settle()
 
 
 def test_a_bots_text_cannot_drive_the_terminal(team):

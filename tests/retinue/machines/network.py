@@ -44,7 +44,7 @@ def asking(request):
     words = (quoted(request) or request.prompt).split(maxsplit=2)
     if request.tool_result is None and words[0] == "ask":
         return dm(words[1], words[2].partition("\n")[0])
-    return "asked" if request.tool_result else "noted"
+    return "noted"
 
 
 def has_peer_command():

@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 from pathlib import Path
 
@@ -86,7 +87,6 @@ def test_a_bots_message_reaches_another_machine_and_the_reply_comes_back_once(ne
     net.laptop.ask("alice", "ask homelab/bob what is 6 x 7?")
     net.laptop.settle()
     assert net.laptop.said("alice", before)[1:] == [
-        ("@alice", "asked"),
         ("@bob@homelab", "42"),
         ("@alice", "noted"),
     ]
@@ -96,24 +96,56 @@ def test_a_bots_message_reaches_another_machine_and_the_reply_comes_back_once(ne
 
 def test_a_later_result_comes_back_from_a_machine_that_cannot_reach_the_asker(net):
     def bob(request):
-        if request.tool_result is None and request.prompt.startswith("Reply from"):
-            return dm("alice@laptop", f"carol says {quoted(request)}")
-        return "[SILENT]" if request.tool_result else asking(request)
+        return f"carol says {quoted(request)}" if request.prompt.startswith("Reply from") else asking(request)
 
     net.laptop.model.script, net.homelab.model.script, net.spark.model.script = asking, bob, lambda _: "42"
     before = len(net.laptop.entries("alice"))
     turn = net.laptop.send("alice", "ask bob ask carol what is 6 x 7?")
     net.laptop.settle()
-    assert net.laptop.said("alice", before)[2:] == [("@bob@homelab", "carol says 42"), ("@alice", "noted")]
+    assert net.laptop.said("alice", before)[1:] == [("@bob@homelab", "carol says 42"), ("@alice", "noted")]
     trace = net.laptop.get(f"/traces/{turn['id']}")
     assert [(step["depth"], step["bot"], step["state"], step["calls"]) for step in trace["turns"]] == [
-        (0, "alice", "done", 2),
-        (1, "bob@homelab", "done", 2),
+        (0, "alice", "done", 1),
+        (1, "bob@homelab", "done", 1),
         (2, "carol@spark", "done", 1),
-        (3, "bob@homelab", "done", 2),
+        (3, "bob@homelab", "done", 1),
         (4, "alice", "done", 1),
     ]
-    assert trace["tokens"] == 8 * 110
+    assert trace["tokens"] == 5 * 110
+
+
+def test_files_travel_to_a_bot_on_another_machine_and_back(net):
+    def attached(prompt):
+        return Path(re.search(r"\[Attached file: (.*)\]", prompt)[1])
+
+    def alice(request):
+        sending = call("message_agent", target="bob@homelab", message="Read it.", files=["brief.txt"])
+        return sending if request.prompt.startswith("go") else "noted"
+
+    def bob(request):
+        shouting = call("terminal", command=f"tr a-z A-Z < {attached(request.prompt)} > loud.txt")
+        return dm("alice@laptop", "It is in loud.txt.") if request.tool_result else shouting
+
+    (workspace := net.laptop.profile("alice") / "workspace").mkdir(exist_ok=True)
+    (workspace / "brief.txt").write_text("the brief")
+    net.laptop.model.script, net.homelab.model.script = alice, bob
+    net.laptop.ask("alice", "go")
+    net.laptop.settle()
+    received = attached(prompts(net.laptop, "alice")[-1])
+    assert (received.is_relative_to(net.laptop.home), received.read_text()) == (True, "THE BRIEF")
+    assert [file["name"] for file in net.laptop.entries("alice")[-2]["data"]["attachments"]] == ["loud.txt"]
+
+
+def test_the_asker_hears_when_work_is_stopped_on_the_other_machine_while_its_bot_waits(net):
+    release = threading.Event()
+    net.laptop.model.script = net.homelab.model.script = asking
+    net.spark.model.script = lambda _: release.wait(60) and "late"
+    net.laptop.ask("alice", "ask bob ask carol anything")
+    wait_for(lambda: net.spark.model.requests)
+    net.homelab.post("/chats/bob/stop")
+    release.set()
+    net.laptop.settle()
+    assert "got no answer. Reason: stopped" in prompts(net.laptop, "alice")[-1]
 
 
 def test_a_remote_failure_reaches_the_sender_with_its_reason(net):

@@ -37,7 +37,7 @@ def test_mail_for_an_offline_machine_waits_on_disk_says_so_and_runs_once_in_orde
     homelab.kill()
     wait_for(lambda: machine(laptop, "homelab")["state"] == "offline")
     laptop.ask("alice", "ask bob one")
-    receipt = json.loads(laptop.model.requests[-1].tool_result)
+    receipt = json.loads(laptop.entries("alice")[-1]["text"])
     assert receipt["status"] == "queued" and "waits on disk" in receipt["note"]
     turns = [laptop.send("bob", text) for text in ("two", "three")]
     assert [turn["reason"] for turn in turns] == ["offline", "offline"]

@@ -19,7 +19,7 @@ def consulting(bob):
             return bob(request)
         if request.tool_result is None and request.prompt.startswith("ask "):
             return dm("bob", request.prompt[4:])
-        return "asked" if request.tool_result else "noted"
+        return "noted"
 
     return script
 
@@ -40,19 +40,20 @@ def requests_by(team, bot):
 def test_the_reply_comes_back_attributed_once_and_asks_for_no_reply(team):
     assert consult(team, lambda _: "42") == [
         ("user", "ask what is 6 x 7?"),
-        ("@alice", "asked"),
         ("@bob", "42"),
         ("@alice", "noted"),
     ]
     assert team.said("bob")[-2:] == [("@alice", "what is 6 x 7?"), ("@bob", "42")]
-    assert len(requests_by(team, "bob")) == 1
+    assert [bot_of(request) for request in team.model.requests] == ["alice", "bob", "alice"]
+    roles = [message["role"] for message in team.model.requests[-1].messages]
+    assert roles[-5:] == ["user", "assistant", "tool", "assistant", "user"]
 
 
 def test_the_tool_answers_queued_with_an_id_before_the_target_has_answered(team):
     release = threading.Event()
     team.model.script = consulting(lambda _: release.wait(60) and "late")
     team.ask("alice", "ask slowly")
-    receipt = json.loads(requests_by(team, "alice")[-1].tool_result)
+    receipt = json.loads(team.entries("alice")[-1]["text"])
     assert receipt["status"] == "queued"
     assert team.get(f"/turns/{receipt['id']}")["state"] in ("queued", "running")
     release.set()
@@ -62,41 +63,66 @@ def test_the_tool_answers_queued_with_an_id_before_the_target_has_answered(team)
 def test_a_bot_may_stay_silent(team):
     assert [author for author, _ in consult(team, lambda _: "[SILENT]", "fyi")] == ["user", "@alice"]
     assert team.said("bob")[-1] == ("@alice", "fyi")
+    assert "bob read your message and stayed silent" in requests_by(team, "alice")[-1].prompt
 
 
 def test_answering_with_the_tool_is_one_reply_and_starts_no_ping_pong(team):
     said = consult(team, lambda request: "done" if request.tool_result else dm("alice", "42"))
     assert [text for author, text in said if author == "@bob"] == ["42"]
-    assert len(requests_by(team, "bob")) == 2
+    assert len(requests_by(team, "bob")) == 1
 
 
-def test_what_the_target_writes_for_the_person_is_unread_in_its_own_chat(team):
+def test_a_bot_that_only_worked_for_a_teammate_has_nothing_unread(team):
     team.post("/chats/bob/read")
     consult(team, lambda _: "See https://example.org/report")
     assert team.entries("bob")[-1]["role"] == "assistant"
-    assert team.get("/bots/bob")["unread"] == 1
+    assert team.get("/bots/bob")["unread"] == 0
 
 
-def test_a_result_travels_back_along_a_chain_of_three(team):
+def test_a_result_travels_back_along_a_chain_of_three_with_no_second_tool_call(team):
     def script(request):
-        bot, prompt = bot_of(request), request.prompt
-        if request.tool_result or (bot == "alice" and prompt != "go"):
-            return "[SILENT]"
-        if bot == "carol":
-            return "from carol"
-        return (
-            dm("alice", "carol says hi")
-            if "Reply from" in prompt
-            else dm({"alice": "bob"}.get(bot, "carol"), "?")
-        )
+        bot = bot_of(request)
+        if bot == "carol" or "Reply from" in request.prompt:
+            return f"{bot} says hi"
+        asking = {"target": {"alice": "bob", "bob": "carol"}[bot], "message": "?"}
+        return Reply("Asked; waiting for the answer.", calls=[("message_agent", asking)])
 
     team.model.script = script
     team.ask("alice", "go")
     team.settle()
-    assert team.entries("alice")[-1] | {"id": 0, "at": 0, "turn": 0} == {
-        "chat": "alice", "role": "user", "author": "@bob", "text": "carol says hi",
-        "data": {"kind": "reply", "attachments": []}, "id": 0, "at": 0, "turn": 0,
-    }  # fmt: skip
+    assert team.said("alice")[-2:] == [("@bob", "bob says hi"), ("@alice", "alice says hi")]
+    assert [bot_of(request) for request in team.model.requests] == ["alice", "bob", "carol", "bob", "alice"]
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [("message_agent", {"target": "bob", "message": "hi", "continue_turn": True})],
+        [("message_agent", {"target": "bob", "message": "hi"}), ("terminal", {"command": "true"})],
+        [("message_agent", {"target": name, "message": "hi"}) for name in ("bob", "nobody")],
+    ],
+)
+def test_a_turn_goes_on_if_the_step_did_more_than_send_messages(team, calls):
+    team.model.script = lambda request: (
+        Reply(calls=calls) if (request.prompt.split()[0], request.tool_result) == ("go", None) else "more"
+    )
+    assert team.ask("alice", "go") == "more"
+    team.settle()
+
+
+def test_an_answer_before_a_tool_call_is_not_lost_to_a_later_silence(team):
+    answering = Reply("It is 42.", calls=[("terminal", {"command": "true"})])
+    assert ("@bob", "It is 42.") in consult(
+        team, lambda request: "[SILENT]" if request.tool_result else answering
+    )
+
+
+def test_a_side_session_has_the_team_and_gets_the_answer(team):
+    chat = team.post("/bots/alice/sessions")["chat"]
+    team.model.script = consulting(lambda _: "42")
+    team.ask(chat, "ask @bob")
+    team.settle()
+    assert team.said(chat)[-2:] == [("@bob", "42"), ("@alice", "noted")]
 
 
 def test_messages_to_a_busy_bot_run_afterwards_in_order_once_each(team):
@@ -106,7 +132,7 @@ def test_messages_to_a_busy_bot_run_afterwards_in_order_once_each(team):
         if bot_of(request) == "bob":
             return release.wait(60) and "[SILENT]"
         three = [("message_agent", {"target": "bob", "message": word}) for word in ("one", "two", "three")]
-        return "sent" if request.tool_result else Reply(calls=three)
+        return Reply(calls=three) if request.prompt.startswith("go") else "noted"
 
     team.model.script = script
     before = len(team.entries("bob"))
@@ -127,7 +153,7 @@ def test_messages_to_a_busy_bot_run_afterwards_in_order_once_each(team):
 )
 def test_a_failure_reaches_the_sender_typed_and_once(team, refusal, reason, turns):
     said = consult(team, lambda _: refusal, f"fail with {reason}")
-    assert [author for author, _ in said] == ["user", "@alice", "@bob", "@alice"]
+    assert [author for author, _ in said] == ["user", "@bob", "@alice"]
     assert f"Reason: {reason}." in requests_by(team, "alice")[-1].prompt
     assert len({len(request.messages) for request in requests_by(team, "bob")}) == turns
 

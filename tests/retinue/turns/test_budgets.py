@@ -121,12 +121,12 @@ def test_a_trace_is_the_tree_of_a_request_with_its_tokens(team):
     team.settle()
     trace = json.loads(team.cli("trace", turn["id"], "--json").stdout)
     assert [(row["depth"], row["bot"], row["kind"], row["tokens"]) for row in trace["turns"]] == [
-        (0, "alice", "message", 2 * CALL),
+        (0, "alice", "message", CALL),
         (1, "bob", "dm", CALL),
         (2, "alice", "reply", CALL),
     ]
-    assert [bot_of(request) for request in team.model.requests].count("alice") == 3
-    assert team.cli("trace", turn["id"]).stdout.splitlines()[-1].split()[-2:] == ["440", "unknown"]
+    assert [bot_of(request) for request in team.model.requests].count("alice") == 2
+    assert team.cli("trace", turn["id"]).stdout.splitlines()[-1].split()[-2:] == ["330", "unknown"]
     assert turn["id"] in team.cli("trace").stdout
 
 

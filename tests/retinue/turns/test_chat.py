@@ -124,7 +124,7 @@ def test_hermes_own_cli_shares_the_chat_once_the_worker_lets_go(own):
     [session] = own.get("/bots/alice/sessions")["sessions"]
     chat = own.post("/bots/alice/sessions", session=session["id"])["chat"]
     own.ask(chat, "go on")
-    assert "message_agent" not in own.model.requests[-1].tools
+    assert "message_agent" in own.model.requests[-1].tools
     assert [text for author, text in own.said(chat) if author == "user"] == ["another session", "go on"]
     assert own.ask(own.post("/bots/alice/sessions")["chat"], "brand new") == "echo: brand new"
     assert len(own.model.requests[-1].messages) == 2

@@ -5,6 +5,7 @@ import pytest
 from retinue.store.database import Database
 from retinue.store.events import Events
 from retinue.turns.chats import Chats
+from retinue.turns.table import Turns
 
 TEXTS = [
     "Планы на Отпуск",
@@ -29,7 +30,7 @@ def db(tmp_path):
 
 
 def found(db, typed):
-    entries = asyncio.run(Chats(db, Events(db)).search(typed.split(), 1 << 62, 30))
+    entries = asyncio.run(Chats(db, Events(db), Turns(db)).search(typed.split(), 1 << 62, 30))
     return [TEXTS.index(entry.text) for entry in entries]
 
 

@@ -100,7 +100,7 @@ def test_a_reply_outlives_a_restart_before_its_reader_wakes(own):
 
     own.configure(awake_bots=1)
     own.model.script = script
-    own.request("PUT", "/bots/alice/budget", owner=True, tokens=220)
+    own.request("PUT", "/bots/alice/budget", owner=True, tokens=110)
     own.ask("alice", "go")
     own.settle()
     assert [(turn["kind"], turn["state"]) for turn in own.get("/status")["turns"]] == [("reply", "held")]

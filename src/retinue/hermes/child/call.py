@@ -26,9 +26,14 @@ def _write(frame: Params) -> None:
 _channel = Channel(_write)
 
 
+def request(method: str, **params: object) -> Params | None:
+    """Ask the server. The answer is None if it refuses."""
+    return _channel.request(method, **params).result()
+
+
 def ask(method: str, **params: object) -> bool:
     """Ask the server, and return whether it agrees."""
-    return _channel.request(method, **params).result() is not None
+    return request(method, **params) is not None
 
 
 def end_offspring() -> None:

@@ -92,6 +92,13 @@ SLASH_WORKER = Patch(
     f"{_SERVER}:_SlashWorker",
     "0.19.0 starts a second Hermes for each chat, to run slash commands that Retinue never sends.",
 )
+TOOL_STEP = Patch(
+    "run_agent:AIAgent._execute_tool_calls",
+    "Ends the turn after a step that only sent messages to teammates, which saves a model call.",
+)
+HALT_MESSAGE = Patch(
+    "run_agent:AIAgent._toolguard_controlled_halt_response", "Words the closing message of such a turn."
+)
 
 # Routines
 
@@ -108,6 +115,16 @@ CODE_GUARD = Patch(
     "Reports code that a routine was denied, so that the person can approve it.",
 )
 JOB_PROMPT = Patch("cron.scheduler:_build_job_prompt", "Adds the routine's previous result to its prompt.")
+JOB_CONVERSATION = Patch(
+    "run_agent:AIAgent.run_conversation",
+    "A run that has asked teammates goes on with its earlier messages when they have answered.",
+)
+JOB_APPROVAL_MODE = Patch(
+    "tools.approval_context:_get_cron_approval_mode tools.approval:_get_cron_approval_mode",
+    "A run that has read an outsider's answer is denied dangerous commands, whatever its profile allows.",
+    safeguard="routines",
+    everywhere=True,
+)
 JOB_RESULT = Patch("cron.scheduler:run_job", "Keeps the result for the bot's chat.", safeguard="routines")
 JOB_CLAIM = Patch(
     "cron.scheduler:claim_dispatch",

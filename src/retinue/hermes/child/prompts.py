@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from typing import Any
 
 from tui_gateway import server
 
-from . import chats, link, patches, spending
+from . import chats, equipment, link, patches, spending, turn_end
 from .channel import Params, RpcError
 
 _BUSY = 4009
@@ -47,27 +46,18 @@ def find(stored_id: str) -> tuple[str, Any] | None:
 
 
 def _equip(session_id: str = "", **_: Any) -> None:
-    """Runs at the start of each turn, after Hermes has rebuilt the tool list.
-
-    A registered tool would show in every session, or be hidden behind tool search.
-    """
     if found := find(session_id):
-        agent, brief = found[1]["agent"], found[1]["retinue"]
-        names = {tool["name"] for tool in brief["tools"]}
-        others = [tool for tool in agent.tools or [] if tool["function"]["name"] not in names]
-        agent.tools = others + [{"type": "function", "function": tool} for tool in brief["tools"]]
-        agent.valid_tool_names = set(agent.valid_tool_names) | names
-        own = found[1].setdefault("retinue_own_prompt", agent.ephemeral_system_prompt)
-        agent.ephemeral_system_prompt = "\n\n".join(filter(None, [own, brief["briefing"]])) or None
+        brief = found[1]["retinue"]
+        equipment.equip(found[1]["agent"], brief["briefing"], brief["tools"])
 
 
 def _run_tool(tool_name: str, args: Params, next_call: Callable[[Params], Any], **call: Any) -> Any:
     found = find(call.get("session_id", ""))
     if not found or all(tool["name"] != tool_name for tool in found[1]["retinue"]["tools"]):
         return next_call(args)
-    id = f"{call.get('api_request_id')}/{call.get('tool_call_id')}"
+    id = equipment.call_id(call)
     result = link.request("retinue.tool", found[0], name=tool_name, arguments=args, call=id).result()
-    return json.dumps(result or {"error": "Retinue did not take this call."}, ensure_ascii=False)
+    return turn_end.tool_result(call.get("tool_call_id", ""), result)
 
 
 def _report_model_error(session_id: str = "", reason: str = "", **_: Any) -> None:
@@ -97,6 +87,7 @@ def _no_slash_worker(*_: Any, **__: Any) -> None:
 
 def install() -> None:
     spending.install()
+    turn_end.install()
     patches.REFERENCES.apply(_references_of_trusted_text)
     patches.CAPABILITY_SYNC.return_always(None)
     patches.STORED_MODEL.apply(lambda *_: {})

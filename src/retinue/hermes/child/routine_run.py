@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from . import management, metering, patches
-from .call import ask
+from .call import ask, request
 from .patching import Patch
+from .routine_team import Conversation
 
 Record = dict[str, Any]
 _PREVIOUS = (
@@ -86,17 +87,18 @@ def _as_fired(job: Record) -> Record:
     return job | dict.fromkeys(theirs) | {"deliver": ",".join(targets) or "local"}
 
 
-def run(job: Record, previous: str) -> Record:
-    """Returns `result`, `error`, and `unsent` if the job's own target, such as Telegram, was not reached."""
+def run(job: Record, previous: str, prompt: Record) -> Record:
+    """Returns `error`, and `unsent` if the job's own target, such as Telegram, was not reached."""
     management.load_profile()
     _load_rules()
     _hold_to_budgets()
     _report_denials()
+    (conversation := Conversation(**prompt)).install()
     from cron import scheduler
 
     from .cron_jobs import editing
 
-    outcome = {"result": "", "error": "Hermes did not start the job.", "unsent": ""}
+    outcome = {"error": "Hermes did not start the job.", "unsent": ""}
 
     @patches.JOB_PROMPT.apply
     def with_previous(build_prompt: Callable[..., Any], *arguments: Any, **options: Any) -> str | None:
@@ -106,9 +108,10 @@ def run(job: Record, previous: str) -> Record:
 
     @patches.JOB_RESULT.apply
     def keep_result(run_job: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        ran = run_job(*arguments, **options)
-        outcome["result"] = "" if scheduler._is_cron_silence_response(ran[2]) else ran[2]
-        return ran
+        success, output, last, *rest = run_job(*arguments, **options)
+        # The server's rules decide what the job's own target gets too.
+        result = request("result", said=[*conversation.said, last or ""], session=conversation.session)
+        return success, output, (result or {}).get("text") if success and last else last, *rest
 
     @patches.JOB_RECORD.apply
     def note(

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from ...hermes.documents import dig
 from ...hermes.rpc import Params
 from ...turns.failures import explain
+from ...turns.silence import spoken
 from ...turns.states import Reason, State
-from ...turns.turn import is_silence
 from ..protocol import Approval, AskReport, LiveEvent, Report, Spent, TurnReport
 
 _STATES: dict[str, State] = {
@@ -48,9 +48,7 @@ class HermesRun:
     def report(self, status: Params) -> Report:
         output = str(status.get("output") or "")
         state = _STATES.get(status["status"], State.RUNNING)
-        turn = TurnReport(
-            id=self._id, state=state, reply="" if state is not State.DONE or is_silence(output) else output
-        )
+        turn = TurnReport(id=self._id, state=state, reply=spoken(output) if state is State.DONE else "")
         asks = (
             [self._ask(status["approval"])] if turn.state is State.WAITING and status.get("approval") else []
         )

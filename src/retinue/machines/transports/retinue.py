@@ -89,6 +89,10 @@ class RetinueTransport:
     async def widen_share(self, request: str, turns: int) -> None:
         await self.call("POST", f"/peer/requests/{request}/share/{turns}")
 
+    async def download(self, request: str, turn: str, file: str) -> bytes:
+        path = f"/api/peer/requests/{request}/files/{turn}/{file}"
+        return await self._link.download(path, headers=self._headers())
+
     async def collected(self, request: str, turn: str) -> None:
         await self.call("POST", f"/peer/requests/{request}/collected/{turn}")
 

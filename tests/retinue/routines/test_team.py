@@ -1,0 +1,73 @@
+import json
+import threading
+
+import pytest
+
+from retinue.demo.model import Reply
+from tests.support.hermes import wait_for
+from tests.support.server import bot_of, call, dm
+
+pytestmark = pytest.mark.hermes
+
+
+@pytest.fixture
+def mates(server, bot):
+    names = [f"{bot.name}-{letter}" for letter in "ab"]
+    for name in names:
+        server.add_profile(name)
+    return names
+
+
+def test_a_result_arrives_once_when_the_teammates_have_answered_even_after_a_restart(server, bot, mates):
+    def script(request):
+        if bot_of(request) in mates:
+            return f"status of {bot_of(request)}"
+        if request.prompt.startswith("Reply from"):
+            return "All is well."
+        asking = [("message_agent", {"target": name, "message": "Status?"}) for name in mates]
+        return (
+            Reply("Asking them.", calls=asking)
+            if request.tool_result
+            else call("terminal", command="echo $((6*7))")
+        )
+
+    server.model.script = script
+    for name in mates:
+        server.request("PUT", f"/bots/{name}/budget", owner=True, tokens=1)
+        server.ask(name, "spend it")
+    server.model.requests.clear()
+    bot.new("Ask the others for their status.")
+    run = bot.start()
+    wait_for(lambda: server.get(f"/turns/{run['id']}")["state"] == "done")
+    assert bot.until(run, "running")["detail"] == f"Waiting for {', '.join(mates)}."
+    server.kill()
+    server.restart()
+    for name in mates:
+        server.request("PUT", f"/bots/{name}/budget", owner=True, tokens=10_000)
+    ended = bot.until(run)
+    assert (ended["state"], ended["result"], ended["delivery"]) == ("done", "All is well.", "delivered")
+    assert set(bot.said()) == {"Routine: News\n\nAll is well."}
+    last = server.model.requests[-1]
+    assert "Ask the others" in json.dumps(last.messages) and "42" in json.dumps(last.messages)
+    assert all(f"status of {name}" in json.dumps(last.messages) for name in mates)
+
+
+def test_stopping_a_routine_stops_the_teammates_that_work_for_it(server, bot, mates):
+    release = threading.Event()
+    server.model.script = lambda request: (
+        release.wait(60) and "late" if bot_of(request) in mates else dm(mates[0], "?")
+    )
+    bot.new("Ask.")
+    run = bot.start()
+    wait_for(lambda: mates[0] in map(bot_of, server.model.requests))
+    wait_for(lambda: server.get(f"/turns/{run['id']}")["state"] == "done")
+    server.post(f"{bot.path}/News/stop")
+    release.set()
+    assert (bot.until(run)["state"], bot.said(), bot.items()) == ("stopped", [], [])
+
+
+def test_a_result_before_a_tool_call_is_not_lost_to_a_later_silence(server, bot):
+    found = Reply("The price fell.", calls=[("terminal", {"command": "true"})])
+    server.model.script = lambda request: "Nothing more.\n[SILENT]" if request.tool_result else found
+    bot.new("Watch the price.")
+    assert bot.run()["result"] == "The price fell."
