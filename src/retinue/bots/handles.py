@@ -14,10 +14,16 @@ from ..identifiers import BotName
 
 _CODE = re.compile(r"(```|~~~).*?(?:\1|\Z)|``[^\n]*?``|`[^`\n]*`|\b[a-z]{2,10}://\S+", re.DOTALL)
 # The `@` of an e-mail address or a path follows one of these characters.
-_AT = re.compile(r"(?<![A-Za-z0-9_.+/@\\-])@(?=([^\n@]{1,120}(?:(?<=\w)@[\w-]{1,64})?))")
+# So does a mention in a script without spaces, whose name no domain could begin with.
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
+_AT = re.compile(
+    rf"(?:(?<![A-Za-z0-9_.+/@\\-])@|(?<=[A-Za-z0-9])@(?={_UNSPACED.pattern}))"
+    r"(?=([^\n@]{1,120}(?:(?<=\w)@[\w-]{1,64})?))"
+)
+_EMPHASIS = re.compile(r"(?<![A-Za-z0-9_])_{1,3}(?=@)")
+_ALTERNATIVES = re.compile(r"(?<![A-Za-z0-9/])@[^\s/]{1,120}(?:/@[^\s/]{1,120})+")
 _WORD = re.compile(r"[^\s!-,.:-@\[-^`{-~\u2010-\u2027\u3001\u3002\uff01-\uff0f\uff1a-\uff1f«»]+")
 _DOMAIN_OR_REFERENCE = re.compile(r"[.:][A-Za-z0-9]")
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
 
 
 def fold(text: str) -> str:
@@ -30,6 +36,12 @@ def fold(text: str) -> str:
 def without_code(text: str) -> str:
     """The text with code and URLs blanked, so that positions still hold."""
     return _CODE.sub(lambda match: "\0" * len(match[0]), text)
+
+
+def _set_apart(text: str) -> str:
+    """The text with a plain `@` for a wide one, and spaces for the marks in `_@a_` and `@a/@b`."""
+    text = _EMPHASIS.sub(lambda marks: " " * len(marks[0]), text.replace("\uff20", "@"))
+    return _ALTERNATIVES.sub(lambda names: names[0].replace("/", " "), text)
 
 
 @dataclass(frozen=True)
@@ -80,7 +92,7 @@ class Handles:
     def mentions(self, text: str, *, strict: bool = True) -> list[Mention]:
         """The longest title wins. What names no bot is left alone; what names several, unless `strict`."""
         found = []
-        for at in _AT.finditer(without_code(text)):
+        for at in _AT.finditer(_set_apart(without_code(text))):
             rest = at[1].partition("\0")[0]
             words = list(_WORD.finditer(rest))[:6]
             if not words or words[0].start() or _DOMAIN_OR_REFERENCE.match(rest, words[0].end()):

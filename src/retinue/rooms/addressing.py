@@ -10,8 +10,9 @@ from functools import lru_cache
 from ..bots.handles import Handles, Teammate, without_code
 
 EVERYONE, PERSON = "all", "user"
+# After a digit, a quotation mark stands for inches and opens nothing.
 _QUOTED = re.compile(
-    r'^[ \t]*>.*$|"[^"\n]{0,500}"|[“„][^”“\n]{0,500}[”“]|«[^»\n]{0,500}»'
+    r'^[ \t]*>.*$|(?<![0-9])"[^"\n]{0,500}"|[“„][^”“\n]{0,500}[”“]|«[^»\n]{0,500}»'
     r"|(?<!\w)['‘][^'’\n]{0,500}['’](?!\w)",
     re.MULTILINE,
 )

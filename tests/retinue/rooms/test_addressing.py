@@ -24,6 +24,8 @@ HANDLES = room_handles([Teammate("impl", "Implementer"), Teammate("review", "Cod
         ("type `stop @impl` to hold it", [], []),
         ('he said "stop @impl" twice', [], []),
         ("“stop @impl”", [], []),
+        ('Is 5" enough, @impl, or 7"?', [], ["impl"]),
+        ("stop ＠impl", ["impl"], []),
         ("> stop @impl", [], []),
         ("@impl go, das ist halt ein Test", [], ["impl"]),
         ("@impl stop using tabs", [], ["impl"]),

@@ -71,7 +71,7 @@ export function completion(field, chat, commands, submit) {
 
   field.addEventListener("input", () => {
     const before = field.value.slice(Math.max(0, field.selectionStart - 100), field.selectionStart);
-    const mention = before.match(/(?<![^\s(])@[^\s@]*$/)?.[0];
+    const mention = before.match(/(?<![^\s(])[@＠][^\s@]*$/)?.[0];
     list.show(mention ? mentions(mention) : /^\/\w*$/.test(field.value) ? slashes(field.value) : []);
   });
   for (const type of ["blur", "click"]) field.addEventListener(type, () => list.show([]));
