@@ -54,6 +54,8 @@ class Discussion:
         files = self._uploads.checked(text, attachments)
         said = addressing.read(text, addressing.with_room_handles(self._directory.handles))
         room = self._rooms.find(room.id)  # Reading the directory may have renamed a member.
+        if not room.members:
+            raise Conflict("This room has no bots. Add some in its settings.")
         for name in {*said.called, *said.stopped} - {*room.members, EVERYONE, PERSON}:
             raise RetinueError(f"{name} is not in this room. Add it, or put its name in quotes.")
         stopped = room.members if EVERYONE in said.stopped else said.stopped
@@ -66,7 +68,9 @@ class Discussion:
             core.chats.show_prompt(post)
             core.queue.finish(post.id, Ending.done())
             self._inbox.close_in_chat(room.id, ItemKind.MENTION, ItemKind.ROOM_CAP)
-            if not said.only_stops:
+            if said.only_stops:
+                room.order.holds.append(post.id)
+            else:
                 # Whoever was called by the last message and has not had a turn is still owed one.
                 still_owed = [] if room.order.capped else room.order.owed
                 room.order = SpeakingOrder(post.id)
@@ -106,7 +110,7 @@ class Discussion:
         core, order = self._core, room.order
         open_turns = [turn for turn in map(core.turns.find, room.turns.values()) if turn and turn.is_open]
         if order.cause and (core.requests.is_stopped(order.cause) or not core.turns.find(order.cause)):
-            order.drop(room.members)
+            order.stop()
         if (
             all(turn.state is State.HELD or turn.progress.unreachable for turn in open_turns)
             and not order.capped
@@ -114,8 +118,7 @@ class Discussion:
             absent = {turn.bot for turn in open_turns}
 
             def has_news(name: str) -> bool:
-                after = room.read_up_to.get(name, 0)
-                return name not in absent and core.chats.has_unread_by(Author.of_bot(name), room.id, after)
+                return name not in absent and self._has_news(room, name)
 
             if speaker := order.next(has_news, room.max_rounds, room.max_messages):
                 if self._queue_turn(room, speaker).progress.unreachable:
@@ -123,6 +126,12 @@ class Discussion:
             elif order.capped:
                 self._report_cap(room)
         self._rooms.save(room)
+
+    def _has_news(self, room: Room, name: str) -> bool:
+        """An order to stop another member is nothing to answer."""
+        after, holds = room.read_up_to.get(name, 0), room.order.holds
+        unread, _ = self._core.chats.unread_by(Author.of_bot(name), room.id, after, len(holds) + 1)
+        return any(entry.turn not in holds for entry in unread)
 
     def _queue_turn(self, room: Room, speaker: str) -> Turn:
         core = self._core
@@ -169,7 +178,7 @@ class Discussion:
         return prompt
 
     def _on_turn(self, turn: Turn) -> None:
-        """Follow a member's turn until it ends. One that the owner retries begins a new discussion."""
+        """Follow a member's turn until it ends."""
         if not (
             turn.is_open
             and isinstance(turn.payload, RoomTurn)
@@ -177,9 +186,25 @@ class Discussion:
         ):
             return
         if turn.progress.retry_of and room.turns.get(turn.bot) != turn.id:
-            room.turns[turn.bot], room.order = turn.id, SpeakingOrder(turn.request, [turn.bot], [turn.bot])
+            self._rejoin(room, turn)
         if room.turns.get(turn.bot) == turn.id:
             self._advance(room)
+
+    def _rejoin(self, room: Room, turn: Turn) -> None:
+        """The discussion goes on under the retry's request. A refusal here takes the retry back."""
+        name, order = turn.bot, room.order
+        if name not in room.members:
+            raise Conflict(f"{name} is no longer in this room. Add it again first.")
+        if name in room.held:
+            raise Conflict(f"{name} is held. Write to @{name} to release it.")
+        if (newest := self._core.turns.find(room.turns.get(name, ""))) and newest.is_open:
+            raise Conflict(f"{name} already has a new turn in this room. Wait for that one.")
+        room.turns[name], order.cause = turn.id, turn.request
+        order.start_over()
+        self._inbox.close(f"cap/{room.id}")
+        order.call([name])
+        order.asked.append(name)
+        order.hear(name)
 
     def _on_finished(self, turn: Turn) -> None:
         chats = self._core.chats
@@ -187,6 +212,8 @@ class Discussion:
             return
         if turn.state is State.DONE:
             room.read_up_to[turn.bot] = turn.payload.read_up_to
+            if turn.bot in room.order.owed and not self._has_news(room, turn.bot):
+                room.order.hear(turn.bot)  # It was queued before the message that called it.
         else:
             if turn.state is not State.STOPPED:
                 room.order.drop([turn.bot])
@@ -206,7 +233,9 @@ class Discussion:
         called = addressing.read(text, addressing.room_handles(members), strict=False).called
         wanted = room.members if EVERYONE in called else called
         room.order.call(name for name in wanted if name not in (PERSON, turn.bot, *room.held))
-        room.order.messages += turn.request == room.order.cause
+        if turn.bot in room.order.heard:
+            room.order.messages += 1
+            room.order.replied.append(turn.bot)
         if PERSON in called:
             key = f"mention/{turn.id}"
             self._inbox.add(

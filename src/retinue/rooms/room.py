@@ -40,8 +40,8 @@ class Room:
         self.members, self.held = members, [name for name in self.held if name in members]
 
     def rename_member(self, old: str, new: str) -> None:
-        order = self.order
-        for names in (self.members, self.held, order.participants, order.asked, order.owed, order.capped):
+        self.order.rename(old, new)
+        for names in (self.members, self.held):
             names[:] = [new if name == old else name for name in names]
         if old in self.read_up_to:
             self.read_up_to[new] = self.read_up_to.pop(old)
@@ -165,10 +165,12 @@ class Rooms:
             state = MemberState.OVER_BUDGET if turn.reason is Reason.BUDGET else MemberState(turn.state)
         elif name in room.order.owed:
             return Member(name, MemberState.QUEUED, "Waits for its turn.")
-        elif not turn or turn.request != room.order.cause:
+        elif name in room.order.stopped:
+            return Member(name, MemberState.STOPPED, "Stopped before its turn.")
+        elif not turn or not (name in room.order.heard or turn.request == room.order.cause):
             return Member(name, MemberState.NOT_ADDRESSED)
         elif turn.state is State.DONE:
-            state = MemberState.REPLIED if turn.reply else MemberState.PASSED
+            state = MemberState.REPLIED if turn.reply or name in room.order.replied else MemberState.PASSED
         else:
             state = MemberState.STOPPED if turn.state is State.STOPPED else MemberState.FAILED
         return Member(name, state, turn.detail, turn.id)

@@ -27,6 +27,8 @@ class RoomEdit(BaseModel):
 
     name: Name | None = None
     members: list[str] | None = None
+    remove: list[str] = Field([], description="Members to take out, by their exact names")
+    add: list[str] = Field([], description="Bots to put last, after `remove` is applied")
     max_rounds: int | None = Field(None, ge=1, le=20)
     max_messages: int | None = Field(None, ge=1, le=100)
 
@@ -78,8 +80,10 @@ class RoomService:
             if (other := self._rooms.named(form.name)) and other.id != room.id:
                 raise Conflict(f"There is already a room named {other.name!r}. Choose another name.")
             room.name = " ".join(form.name.split())
-        if form.members is not None:
-            members: list[str] = list(dict.fromkeys(map(self._directory.resolve, form.members)))
+        if form.members is not None or form.add or form.remove:
+            named = room.members if form.members is None else map(self._directory.resolve, form.members)
+            kept = [name for name in named if name not in form.remove]
+            members: list[str] = list(dict.fromkeys([*kept, *map(self._directory.resolve, form.add)]))
             if not 2 <= len(members) <= 6:
                 raise RetinueError(f"A room holds 2 to 6 bots, not {len(members)}. Name others.")
             room.set_members(members)

@@ -17,6 +17,10 @@ class SpeakingOrder:
     round: int = 1
     messages: int = 0
     capped: list[str] = field(default_factory=list)  # Who would speak next but for a cap.
+    heard: list[str] = field(default_factory=list)  # Their newest turn is part of this discussion.
+    replied: list[str] = field(default_factory=list)
+    stopped: list[str] = field(default_factory=list)  # Were still owed a turn when it was stopped.
+    holds: list[str] = field(default_factory=list)  # The person's messages since, which only held members.
 
     def call(self, names: Iterable[str]) -> None:
         for name in names:
@@ -29,6 +33,22 @@ class SpeakingOrder:
             for group in (self.participants, self.owed, self.capped):
                 if name in group:
                     group.remove(name)
+
+    def stop(self) -> None:
+        self.stopped += self.owed
+        self.drop(list(self.participants))
+
+    def hear(self, name: str) -> None:
+        """Count the member's newest turn as its answer to all that has called it."""
+        self.owed = [other for other in self.owed if other != name]
+        self.stopped = [other for other in self.stopped if other != name]
+        if name not in self.heard:
+            self.heard.append(name)
+
+    def rename(self, old: str, new: str) -> None:
+        groups = self.participants, self.asked, self.owed, self.capped, self.heard, self.replied, self.stopped
+        for names in groups:
+            names[:] = [new if name == old else name for name in names]
 
     def start_over(self) -> None:
         self.round, self.messages, self.asked, self.capped = 1, 0, [], []
@@ -44,6 +64,5 @@ class SpeakingOrder:
             self.round, self.asked, waiting = self.round + 1, [], due
         speaker = next((name for name in self.owed if name in waiting), waiting[0])
         self.asked.append(speaker)
-        if speaker in self.owed:
-            self.owed.remove(speaker)
+        self.hear(speaker)
         return speaker

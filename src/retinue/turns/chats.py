@@ -219,10 +219,6 @@ class Chats:
             f"SELECT count(*) FROM entries WHERE {unread}", chat, after, reader
         )
 
-    def has_unread_by(self, reader: Author, chat: str, after: int) -> bool:
-        sql = "SELECT 1 FROM entries WHERE chat = ? AND id > ? AND role != 'notice' AND author != ? LIMIT 1"
-        return bool(self._db.value(sql, chat, after, reader))
-
     def last_prompt_is_ours(self, id: str) -> bool:
         last = self._entries.first("chat = ? AND role = 'user' ORDER BY id DESC", id)
         return last is None or last.turn is not None

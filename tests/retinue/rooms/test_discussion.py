@@ -120,7 +120,7 @@ def test_the_cli_prints_the_discussion_until_it_settles(team, room):
     room["lines"].update(alice=["A"], bob=["B"])
     done = team.cli("room", "send", "launch plan", "ideas?")
     lines = [line for line in done.stdout.splitlines() if "Waking" not in line]
-    assert lines == ["alice: A", "bob: B", "  … alice (passed), bob (replied), carol (passed)"]
+    assert lines == ["alice: A", "bob: B", "  … alice (replied), bob (replied), carol (passed)"]
     history = json.loads(team.cli("room", "history", "Launch Plan", "--json").stdout)
     assert [entry["text"] for entry in history] == ["ideas?", "A", "B"]
     assert "Launch Plan" in team.cli("rooms").stdout
