@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
 from croniter import croniter  # type: ignore[import-untyped]
@@ -34,8 +35,10 @@ _SYNONYMS = {
     r"\bweekly\b": "every week",
     r"\b(monthly|of (the|every) month)\b": "every month",
     r"\b(noon|midday)\b": "12pm",
+    r"\btoday(?= at midnight)": "tonight",
     r"\bmidnight\b": "12am",
-    r"(?<=at )(\d\d?)h(\d\d)\b": r"\1:\2",
+    r"(?<=at )(\d)h(\d\d)\b": r"0\1:\2",
+    r"(?<=at )(\d\d)h(\d\d)\b": r"\1:\2",
     r"\btonight\b": "today night",
     r"\bhalf(?: an)?[ -]hour\b": "30m",
     r"\bevery other\b": "every 2",
@@ -77,6 +80,8 @@ def _cron(phrase: _Phrase, expression: str, display: str) -> Schedule:
 
 
 def _once(at: datetime, now: datetime) -> Schedule:
+    if not 1970 < at.year < 9999:
+        raise RetinueError(f"The year {at.year} is out of reach. Give a time in the near future.")
     if at.timestamp() <= now.timestamp():
         raise RetinueError(f"{at:%Y-%m-%d %H:%M} has passed. Give a time in the future.")
     at = at if at.tzinfo else at.astimezone()
@@ -122,14 +127,23 @@ def _field(numbers: set[int]) -> str:
 
 def _clock(phrase: _Phrase, hours: str, minutes: str | None, half: str | None) -> time:
     hour = int(hours)
-    if not half and not minutes and 1 <= hour <= 6 and len(hours) == 1:
-        raise phrase.unclear(f"Say {hour}am or {hour}pm.")
+    if not half and 1 <= hour <= 6 and len(hours) == 1:
+        typed = f"{hour}:{minutes}" if minutes else hour
+        raise phrase.unclear(f"Say {typed}am or {typed}pm.")
     if hour > 23 or int(minutes or 0) > 59 or (half == "am" and hour > 12):
         raise phrase.unclear("A day has no such time.")
     return time(hour % 12 + 12 * (half == "pm") if half else hour, int(minutes or 0))
 
 
-def _clocks(phrase: _Phrase) -> list[time]:
+def _half(found: Sequence[str | None], following: Sequence[str | None]) -> str | None:
+    """The am or pm of a time. "7 to 11pm" shares the one that follows, and "9 to 5pm" cannot."""
+    hours, _, half = found
+    shares = hours and hours[0] != "0" and int(hours) <= 12 and int(hours) % 12 < int(following[0] or 0) % 12
+    return half or (following[2] if shares else None)
+
+
+def _clocks(phrase: _Phrase, *, on_days: bool) -> tuple[list[time], bool]:
+    """The times of day, and whether they are past the midnight that ends the days which were named."""
     parts = [found[1] for found in phrase.take("(morning|afternoon|evening|night)s?")]
     if len(parts) > 1:
         raise phrase.unclear('Give the times with am and pm, such as "every day at 8am and 6pm".')
@@ -138,11 +152,16 @@ def _clocks(phrase: _Phrase) -> list[time]:
     for found in typed:
         # "2 at night" is in the morning.
         early = parts == ["morning"] or (parts == ["night"] and int(found[1]) in (*range(6), 12))
-        implied = ("am" if early else "pm") if parts else None
+        implied = ("am" if early else "pm") if parts else _half(found.groups(), typed[-1].groups())
         clocks.add(_clock(phrase, found[1], found[2], found[3] or implied))
     if not clocks:
         raise phrase.unclear('Say at what time, such as "every day at 9am".')
-    return sorted(clocks)
+    if on_days and not parts and "midnight" in phrase.typed.lower():
+        raise phrase.unclear('Say "at 00:00" for the start of that day, or "night at 12" for its end.')
+    late = {on_days and parts in (["night"], ["evening"]) and clock.hour < 6 for clock in clocks}
+    if len(late) > 1:
+        raise phrase.unclear("Those times fall on different days. Make two routines.")
+    return sorted(clocks), late.pop()
 
 
 def _interval(phrase: _Phrase, minutes: int) -> Schedule:
@@ -157,7 +176,8 @@ def _interval(phrase: _Phrase, minutes: int) -> Schedule:
         return {"kind": "interval", "minutes": minutes, "display": display}
     first, last = time(0), time(23)
     if window:
-        first, last = (_clock(phrase, *window[0].groups()[at : at + 3]) for at in (0, 3))
+        start, stop = window[0].groups()[:3], window[0].groups()[3:]
+        first, last = _clock(phrase, start[0], start[1], _half(start, stop)), _clock(phrase, *stop)
         display += f" from {first:%H:%M} to {last:%H:%M}"
     if (60 % minutes and minutes % 60) or minutes > 720 or first.minute or last.minute or first >= last:
         raise phrase.unclear("With days or hours, use whole hours of one day, and a step that fits an hour.")
@@ -168,8 +188,7 @@ def _interval(phrase: _Phrase, minutes: int) -> Schedule:
     return _cron(phrase, expression, display + (f" every {_name_days(days)}" if days else ""))
 
 
-def _repeating(phrase: _Phrase, dates: str, days: set[int], display: str) -> Schedule:
-    clocks = _clocks(phrase)
+def _repeating(phrase: _Phrase, clocks: list[time], dates: str, days: set[int], display: str) -> Schedule:
     hours, minutes = {clock.hour for clock in clocks}, {clock.minute for clock in clocks}
     if len(hours) * len(minutes) != len(clocks):
         raise phrase.unclear("One routine's times must share their minute. Make two routines.")
@@ -184,7 +203,10 @@ def _monthly(phrase: _Phrase) -> Schedule:
         raise phrase.unclear('Say on which day, such as "every month on the 1st at 9am".')
     ordered = sorted(dates, key=lambda date: int(date.replace("L", "32")))
     named = " and ".join("the last day" if date == "L" else f"day {date}" for date in ordered)
-    return _repeating(phrase, ",".join(ordered), set(), f"every month on {named}")
+    clocks, next_day = _clocks(phrase, on_days=True)
+    if next_day:
+        raise phrase.unclear('That night ends on the next day. Name that day, with a time such as "1am".')
+    return _repeating(phrase, clocks, ",".join(ordered), set(), f"every month on {named}")
 
 
 def _named_date(today: date, month: str, day: str, year: str | None) -> date:
@@ -219,15 +241,19 @@ def _by_the_calendar(phrase: _Phrase, now: datetime) -> Schedule:
     day, (days, weekly) = _date(phrase, now.date()), _days(phrase)
     if needs_days and not days:
         raise phrase.unclear('Say on which day, such as "every Monday at 9am".')
+    clocks, next_day = _clocks(phrase, on_days=bool(day) or 0 < len(days) < 7)
     if (repeats or weekly) and not day and not coming:
-        return _repeating(phrase, "*", days, f"every {_name_days(days)}")
-    clocks = _clocks(phrase)
+        days = {(day + next_day) % 7 for day in days}
+        return _repeating(phrase, clocks, "*", days, f"every {_name_days(days)}")
     if coming and len(days) == 1 and not day:
         ahead = (days.pop() - now.isoweekday()) % 7
         day = now.date() + timedelta(ahead or (7 if coming[0][0] == "next" else 0))
     if not day or days or repeats or len(clocks) > 1:
         raise phrase.unclear('Say if it repeats ("every Monday at 9am") or not ("next Monday at 9am").')
-    return _once(datetime.combine(day, clocks[0], now.tzinfo), now)
+    at = datetime.combine(day, clocks[0], now.tzinfo)
+    # Said at half past twelve, "tonight at 1" is in half an hour.
+    is_this_night = "tonight" in phrase.typed.lower() and at > now
+    return _once(at + timedelta(next_day and not is_this_night and day < date.max), now)
 
 
 def read(typed: str, now: datetime) -> Schedule:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -17,6 +18,42 @@ MOST_COUNTED = 1000
 _GRACE_SECONDS = 120
 # A clock that is set back by less than this repeats no run.
 _SMALL_CORRECTION_SECONDS = 900
+
+
+def _days(fields: str, start: date) -> Iterator[date]:
+    """The days that cron's last three fields name. Past a month's end, croniter can skip a 1st."""
+    while True:
+        days = croniter(f"0 0 {fields}", datetime(start.year, start.month, start.day) - timedelta(minutes=1))
+        end = (start.replace(day=28) + timedelta(4)).replace(day=1)
+        while (day := days.get_next(datetime).date()) < end:
+            yield day
+        start = end
+
+
+def _cron_times(expression: str, zone: ZoneInfo | None, moment: float) -> Iterator[float]:
+    """By the wall clock, from a little before `moment` on, so that 9:00 stays 9:00 when the clocks change."""
+    fields = expression.split()
+    minutes, hours = (
+        range(count) if "*" in values else values
+        for values, count in zip(croniter.expand(expression)[0], (60, 24), strict=False)
+    )
+    # A step goes on through an hour that repeats. A time of day comes once.
+    is_step = fields[0].startswith("*") or len(hours) == 24
+    for day in _days(" ".join(fields[2:5]), datetime.fromtimestamp(moment - 7200, zone).date()):
+        found = set()
+        for hour, minute in itertools.product(hours, minutes):
+            wall = datetime(day.year, day.month, day.day, hour, minute, tzinfo=zone)
+            found.add(first := wall.timestamp())
+            if is_step:
+                found.add(max(first, wall.replace(fold=1).timestamp()))
+        yield from sorted(found)
+
+
+def skips_months(schedule: Schedule) -> bool:
+    """Whether it names a day of each month that some months do not have."""
+    return schedule["kind"] == "cron" and bool(
+        re.fullmatch(r"\S+ \S+ (\d+,)*(29|30|31) \* \S+", schedule["expr"])
+    )
 
 
 def after(
@@ -32,10 +69,8 @@ def after(
             if (at := datetime.fromisoformat(schedule["run_at"]).timestamp()) > moment:
                 yield at
         elif schedule["kind"] == "cron":
-            # By the wall clock, so that 9:00 stays 9:00 when the clocks change.
-            walls = croniter(schedule["expr"], datetime.fromtimestamp(moment, zone).replace(tzinfo=None))
-            while True:
-                if (at := walls.get_next(datetime).replace(tzinfo=zone).timestamp()) > moment:
+            for at in _cron_times(schedule["expr"], zone, moment):
+                if at > moment:
                     yield (moment := at)
 
 
