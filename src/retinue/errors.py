@@ -24,6 +24,12 @@ class PasswordRequired(Forbidden):
     status = 428
 
 
+class LinkRequired(Forbidden):
+    """No password is set yet: repeat the request with the code of the link that the server printed."""
+
+    status = 412
+
+
 class NotFound(RetinueError):
     status = 404
 

@@ -53,6 +53,7 @@ def systemd_unit(command: list[str], environment: dict[str, str]) -> str:
         "[Service]",
         "ExecStart=" + " ".join(quote(word).replace("$", "$$") for word in command),
         *(f"Environment={quote(f'{name}={value}')}" for name, value in environment.items()),
+        "StandardOutput=null",  # A bot could read the first sign-in link in the journal.
         "Restart=on-failure",
         "RestartSec=5",
         "RestartPreventExitStatus=2",  # Hermes has no such command: the plugin is disabled.

@@ -39,6 +39,7 @@ from .routines.clock import Clock
 from .routines.delivery import ResultDelivery
 from .routines.editor import Editor
 from .routines.executor import RoutineExecutor
+from .routines.owner_zone import OwnerZone
 from .routines.runs import Runs
 from .routines.service import RoutineService
 from .store.database import Database
@@ -66,7 +67,7 @@ class Team:
     ) -> None:
         self.home, self.scripted = home, scripted  # Every screen must say so if the model is scripted.
         self.core = core = Core(db)
-        self.access = Access(db)
+        self.access = Access(db, core.events)
         self.inbox = inbox = Inbox(core)
         self.uploads = uploads = Uploads(core, home.root)
 
@@ -97,7 +98,8 @@ class Team:
         self.room_service = RoomService(core, self.rooms, roster, directory, self.discussion, dispatcher)
         TurnItems(core, inbox, dispatcher)
         self.notices = Notices(core, home, inbox)
-        self.editor = Editor(home, self.catalog)
+        self.editor = Editor(home, self.catalog, core.settings)
+        OwnerZone(core, home, roster)
         self.routines = RoutineService(core, home, self.runs, self.catalog, dispatcher, inbox)
         self._clock = Clock(core, home, self.catalog)
         self._delivery = ResultDelivery(core, home, self.runs, pool, self.starter, self.mirror)

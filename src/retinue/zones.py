@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from datetime import datetime
+from functools import lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from .errors import RetinueError
@@ -28,6 +29,7 @@ def zone_name(zone: ZoneInfo | None) -> str:
     return zone.key if zone else time.strftime("%Z")
 
 
+@lru_cache(maxsize=64)
 def agree(one: ZoneInfo | None, other: ZoneInfo | None) -> bool:
     """Whether their clocks show the same for the coming year."""
     days = (time.time() + day * 86_400 for day in range(366))

@@ -13,8 +13,11 @@ PASSWORD_HEADER = "X-Retinue-Password"
 
 async def require_owner(request: Request) -> None:
     """A bot can read the CLI's token from disk, so that alone does not prove that the owner is there."""
-    if request.state.device:
-        return
+    if not request.state.device:
+        await require_password(request)
+
+
+async def require_password(request: Request) -> None:
     password = request.headers.get(PASSWORD_HEADER)
     if password is None:
         raise PasswordRequired(

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from ..store.events import Empty, Events
 from ..store.settings import Settings
-from .owner import OWNER, require_owner
+from .owner import OWNER, require_owner, require_password
 from .service import Access, Device
 
 _LONGEST_COOKIE = 400 * 86_400  # What browsers allow. The server forgets an unused device sooner.
@@ -18,6 +18,12 @@ _LONGEST_COOKIE = 400 * 86_400  # What browsers allow. The server forgets an unu
 class Credentials(BaseModel):
     code: str = Field("", max_length=200)
     password: str = Field("", max_length=1000)
+
+
+class NewPassword(BaseModel):
+    password: str = Field(max_length=1000)
+    current: str | None = Field(None, max_length=1000, description="In place of X-Retinue-Password")
+    code: str = Field("", max_length=200, description="For the first password: the end of a sign-in link")
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,9 @@ class DeviceList:
 async def new_link(request: Request, access: Access, settings: Settings) -> str:
     if access.has_password:
         await require_owner(request)
-    return access.link(settings.now.public_url or str(request.base_url))
+    else:
+        access.check_first_visitor()
+    return access.link(settings.now.public_url or str(request.base_url), request.state.device)
 
 
 def add_routes(api: APIRouter, access: Access, settings: Settings, events: Events, cookie_name: str) -> None:
@@ -63,10 +71,16 @@ def add_routes(api: APIRouter, access: Access, settings: Settings, events: Event
         return SignInLink(await new_link(request, access, settings))
 
     @api.put("/password")
-    async def set_password(form: Credentials, request: Request) -> Empty:
-        if access.has_password:
-            await require_owner(request)
-        await access.set_password(form.password)
+    async def set_password(form: NewPassword, request: Request) -> Empty:
+        """A signed-in browser needs the present password too. All other browsers are signed out."""
+        if not access.has_password:
+            access.check_first_visitor(form.code)
+        elif form.current is None:
+            await require_password(request)
+        else:
+            await access.check_password(form.current)
+        await access.set_password(form.password, request.state.device)
+        events.end_streams()  # Those who may, reconnect.
         return Empty()
 
     @api.get("/devices")

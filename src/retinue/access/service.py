@@ -11,13 +11,19 @@ import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ..errors import Forbidden, NotFound, RetinueError, RetryLater, StorageUnavailable
+from ..errors import Forbidden, LinkRequired, NotFound, RetinueError, RetryLater, StorageUnavailable
 from ..store.database import Database
+from ..store.events import Empty, Events, Signal
+from ..turns.queue import TURN_CHANGED
+from ..turns.turn import Turn
 
 _DEVICE_SECONDS = 90 * 86_400
 _CODE_SECONDS = 600
 _SHORTEST_PASSWORD = 8
 _TRIES_A_MINUTE = 10
+
+# Whatever else the old password had opened must close.
+PASSWORD_CHANGED = Signal[Empty]()
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,12 @@ class Device:
     name: str
     created: float
     seen: float
+
+
+@dataclass(frozen=True)
+class _Code:
+    expires: float
+    device: str | None  # The one that asked for it.
 
 
 def _digest(secret: str) -> str:
@@ -41,11 +53,16 @@ async def _hash(password: str, salt: bytes) -> bytes:
 
 
 class Access:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, db: Database, events: Events) -> None:
+        self._db, self._events = db, events
         self.token = secrets.token_urlsafe(32)
-        self._codes: dict[str, float] = {}
+        self._token_is_exposed = False
+        self._codes: dict[str, _Code] = {}
         self._tries: list[float] = []
+        events.on(TURN_CHANGED, self._on_turn)
+
+    def _on_turn(self, turn: Turn) -> None:
+        self._token_is_exposed |= turn.is_started and not turn.bot.is_remote
 
     def is_token(self, offered: str) -> bool:
         return hmac.compare_digest(offered.encode(), self.token.encode())
@@ -54,12 +71,32 @@ class Access:
     def has_password(self) -> bool:
         return self._db.value("SELECT 1 FROM owner") is not None
 
-    async def set_password(self, password: str) -> None:
+    def check_first_visitor(self, code: str = "") -> None:
+        """Before there is a password, the token stands for the owner only until a bot could have read it."""
+        if code:
+            self._check_code(code)
+        elif self._token_is_exposed:
+            raise LinkRequired(
+                "No password is set, and a bot has been at work, so this could come from a bot. "
+                "Use the link that `retinue up` printed, or restart the server and try again at once."
+            )
+
+    def _check_code(self, code: str) -> None:
+        if not (known := self._codes.get(_digest(code))) or known.expires < time.time():
+            raise Forbidden(
+                "That link is used or expired. Sign in with the password, or run `retinue login`."
+            )
+
+    async def set_password(self, password: str, device: str | None = None) -> None:
+        """Every sign-in link ends, and every device but this one is signed out."""
         if len(password) < _SHORTEST_PASSWORD:
             raise RetinueError(f"Choose a password of at least {_SHORTEST_PASSWORD} characters.")
         salt = secrets.token_bytes(16)
-        self._db.insert("owner", {"id": 1, "salt": salt, "hash": await _hash(password, salt)}, replace=True)
-        # Until now a code could be had with the CLI's token alone.
+        owner = {"id": 1, "salt": salt, "hash": await _hash(password, salt)}
+        with self._db.transaction():
+            self._db.insert("owner", owner, replace=True)
+            self._db.run("DELETE FROM devices WHERE id IS NOT ?", device)
+            self._events.emit(PASSWORD_CHANGED, Empty())
         self._codes.clear()
 
     def forget_owner(self) -> None:
@@ -80,24 +117,23 @@ class Access:
             raise Forbidden("That is not the password. If it is lost, see `retinue password --help`.")
         self._tries = [at for at in self._tries if at != now]
 
-    def link(self, url: str) -> str:
+    def link(self, url: str, device: str | None = None) -> str:
         """A one-use sign-in link. The code is in the fragment, which stays out of requests and logs."""
         code = secrets.token_urlsafe(24)
-        self._codes[_digest(code)] = time.time() + _CODE_SECONDS if self.has_password else float("inf")
+        expires = time.time() + _CODE_SECONDS if self.has_password else float("inf")
+        self._codes[_digest(code)] = _Code(expires, device)
         return f"{url.rstrip('/')}/signin#{code}"
 
     async def sign_in(self, code: str, password: str, device: str) -> str:
         """Returns the new device's cookie. The first sign-in needs a code, and sets the password."""
         if not code:
             await self.check_password(password)
-        elif self._codes.get(_digest(code), 0) < time.time():
-            raise Forbidden(
-                "That link is used or expired. Sign in with the password, or run `retinue login`."
-            )
-        elif self.has_password:
-            del self._codes[_digest(code)]
         else:
-            await self.set_password(password)
+            self._check_code(code)
+            if self.has_password:
+                del self._codes[_digest(code)]
+            else:
+                await self.set_password(password)
         cookie, now = secrets.token_urlsafe(32), time.time()
         row: dict[str, object] = {
             "id": secrets.token_hex(4),
@@ -126,3 +162,4 @@ class Access:
     def sign_out(self, id: str) -> None:
         if not self._db.run("DELETE FROM devices WHERE id = ?", id):
             raise NotFound(f"No device {id!r} is signed in. `retinue devices` lists them.")
+        self._codes = {digest: code for digest, code in self._codes.items() if code.device != id}

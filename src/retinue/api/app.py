@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import re
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
@@ -24,6 +25,20 @@ from . import bots, chats, events, openapi, status, usage
 from .guard import Guard, refusal
 from .relay import Relay
 from .routing import LazyRoute, lazy_router
+
+_PROBLEMS = {
+    "extra_forbidden": "there is no such field",
+    "missing": "it is missing",
+    "string_too_short": "it is empty",
+    "float_parsing": "it must be a number, such as 2.50",
+    "int_parsing": "it must be a whole number",
+}
+
+
+def _in_our_words(message: str) -> str:
+    """Pydantic says "Input should be greater than or equal to 1"."""
+    message = re.sub(r"^(Input|String|List|Dictionary) should", "it must", message)
+    return message.replace("greater than or equal to", "at least").replace("less than or equal to", "at most")
 
 
 class App(FastAPI):
@@ -47,7 +62,7 @@ async def _refuse_invalid(request: Request, error: Any) -> Response:
     """The default answer repeats the input, which may be a key."""
     first = error.errors()[0]
     field = ".".join(str(part) for part in first["loc"] if part not in ("body", "query")) or "the request"
-    problem = "there is no such field" if first["type"] == "extra_forbidden" else first["msg"]
+    problem = _PROBLEMS.get(first["type"]) or _in_our_words(first["msg"])
     return await _refuse(request, RetinueError(f"Cannot use {field}: {problem}. Correct it and try again."))
 
 

@@ -54,7 +54,7 @@ class Relay:
         if not MANAGED.fullmatch(unquote(f"/api{path}")) or ".." in unquote(path):
             raise Unsupported(f"That stays on {machine.name}. Open Retinue there.")
         if request.method == "GET" and about and not about[3] and not machine.is_managed:
-            return json_response(vars(self._team.remote_roster.bots[name]) | {"soul": "", "workspace": ""})
+            return json_response(vars(self._team.remote_roster.bots[name]) | {"soul": None, "workspace": ""})
         answer = await self._team.management.call(
             machine,
             request.method,

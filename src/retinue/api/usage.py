@@ -85,3 +85,12 @@ def add_routes(api: APIRouter, core: Core, directory: Directory) -> None:
     async def set_budget(name: str, form: BudgetForm) -> DailyBudget:
         core.budgets.set_daily(name := directory.resolve_local(name), form.tokens, form.usd)
         return core.budgets.daily(name)
+
+    @api.patch("/bots/{name}/budget", dependencies=OWNER)
+    async def change_budget(name: str, form: BudgetForm) -> BudgetForm:
+        """An amount that is left out stays as it is. The answer has the bot's own amounts."""
+        name = directory.resolve_local(name)
+        own = vars(core.budgets.daily(name)) if core.budgets.has_own(name) else {}
+        changed = BudgetForm(**own | form.model_dump(exclude_unset=True))
+        core.budgets.set_daily(name, changed.tokens, changed.usd)
+        return changed

@@ -69,7 +69,7 @@ class NewBot(BotEdit):
 
 @dataclass(frozen=True, kw_only=True)
 class BotDetails(Bot):
-    soul: str
+    soul: str | None  # None for a bot whose machine cannot be asked for it.
     workspace: str
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from ..errors import RetinueError
+from ..errors import LinkRequired, RetinueError
 from ..paths import database_file, hermes_root
 from .client import Client, ask_secret, route
 from .common import Arguments, brief, command, print_table, say, when
@@ -19,7 +19,8 @@ def login(_: Arguments) -> None:
 def password(arguments: Arguments) -> None:
     """Set or change the owner's password, which approvals need.
 
-    A script gives the new one in RETINUE_NEW_PASSWORD, and the present one in RETINUE_PASSWORD.
+    It signs every browser out. A script gives the new one in RETINUE_NEW_PASSWORD, and the present one in
+    RETINUE_PASSWORD. Once a bot has worked, a first password needs the server's link, or RETINUE_LINK.
     """
     if arguments.reset:
         return _reset()
@@ -29,7 +30,13 @@ def password(arguments: Arguments) -> None:
         raise RetinueError("There is no terminal to ask in. Set RETINUE_NEW_PASSWORD.")
     if chosen != ask_secret("Once more: ", "RETINUE_NEW_PASSWORD"):
         raise RetinueError("The two differ, so nothing was changed. Try again.")
-    client.call("PUT", route("password"), {"password": chosen})
+    try:
+        client.call("PUT", route("password"), {"password": chosen})
+    except RetinueError as error:
+        asks = error.status == LinkRequired.status
+        if not (asks and (link := ask_secret("The link that `retinue up` printed: ", "RETINUE_LINK"))):
+            raise
+        client.call("PUT", route("password"), {"password": chosen, "code": link.strip().rpartition("#")[2]})
     return say("The password is set.")
 
 
@@ -37,11 +44,12 @@ def _reset() -> None:
     from ..access.service import Access
     from ..server import sole_server
     from ..store.database import Database
+    from ..store.events import Events
 
     if not sys.stdin.isatty():
         raise RetinueError("Nothing was changed. Run this in a terminal.")
     with sole_server(root := hermes_root()):
-        Access(Database(database_file(root))).forget_owner()
+        Access(db := Database(database_file(root)), Events(db)).forget_owner()
     say("The password is forgotten and every device signed out. The link from `retinue up` sets a new one.")
 
 

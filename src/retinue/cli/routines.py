@@ -108,6 +108,14 @@ def resume(arguments: Arguments) -> None:
     _change(arguments, {"paused": False})
 
 
+def move(arguments: Arguments) -> None:
+    """Put a bot in your time zone. All its routines keep their times of day."""
+    client = Client()
+    zone = arguments.timezone or client.get("settings")["values"]["timezone"]
+    client.call("PUT", route("bots", arguments.bot, "routines", "timezone"), {"timezone": zone})
+    say(f"{arguments.bot} now keeps the time of {zone}.")
+
+
 def show(arguments: Arguments) -> None:
     """Show a routine's schedule, next runs and task."""
     routine, _ = _find(Client(), arguments)
@@ -207,6 +215,9 @@ def add_commands(commands: Any) -> None:
             action=argparse.BooleanOptionalAction,
             help="show each run the previous result (default)",
         )
+    moving = command(actions, "move", move)
+    moving.add_argument("bot", metavar="BOT")
+    moving.add_argument("--timezone", metavar="ZONE", help="in place of yours")
     parsers[run].add_argument("--no-wait", action="store_true", help="return once it is queued")
     parsers[history].add_argument("--limit", type=int, default=20, metavar="N")
     parsers[delete].add_argument("--yes", "-y", action="store_true", help="ask no question")

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ..access.service import PASSWORD_CHANGED
 from ..errors import Conflict, Forbidden, NotFound
 from ..store.database import Database
 from ..store.events import Events, EventType
@@ -74,6 +75,7 @@ class Keys:
 
     def __init__(self, db: Database, events: Events) -> None:
         self._db, self._events = db, events
+        events.on(PASSWORD_CHANGED, lambda _: db.run("DELETE FROM machine_keys WHERE scope = 'approve'"))
 
     def all(self) -> list[GrantedKey]:
         sql = "SELECT name, scope, created FROM machine_keys WHERE scope != 'approve' ORDER BY 1, 3"

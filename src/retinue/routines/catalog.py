@@ -16,6 +16,7 @@ from ..hermes.profiles import FileStamp, profile_home
 from ..store.events import EventType
 from ..store.tables import Cache
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
+from ..zones import zone_name
 from . import times
 from .due_times import DueTimes
 from .runs import RUN_CHANGED, Runs, RunView
@@ -43,10 +44,6 @@ class RoutineRemoved:
 
 ROUTINE_CHANGED = EventType[Routine]("routine")
 ROUTINE_REMOVED = EventType[RoutineRemoved]("routine.removed")
-
-
-def zone_name(zone: object) -> str:
-    return str(zone or time.strftime("%Z"))
 
 
 class Catalog:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -18,9 +18,12 @@ from ..hermes import cron
 from ..hermes.cron import Job, JobState
 from ..hermes.documents import Document
 from ..hermes.home import Home
-from ..hermes.profiles import Profile
+from ..hermes.profiles import ENV, Profile
+from ..store.settings import Settings
+from ..zones import agree, find_zone, zone_name
 from . import phrases, times
-from .catalog import Catalog, Routine, zone_name
+from .catalog import Catalog, Routine
+from .owner_zone import has_times_of_day
 
 _MOST_ROUTINES = 200
 Name = Annotated[
@@ -38,7 +41,7 @@ class RoutineEdit(BaseModel):
     name: Name | None = None
     prompt: Task | None = None
     schedule: Phrase | None = None
-    timezone: Phrase | None = Field(None, description="The owner's, such as Europe/Berlin")
+    timezone: Phrase | None = Field(None, description="Of the schedule, if not the owner's")
     paused: bool | None = None
     remember: bool | None = Field(None, description="Each run is shown the previous result")
 
@@ -59,24 +62,7 @@ class SchedulePreview:
 
 @dataclass(frozen=True)
 class SavedRoutine(Routine):
-    note: str  # What to know about its time zone.
-
-
-def _zone(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (LookupError, ValueError, OSError):
-        wanted = name.casefold().replace(" ", "_")
-        for known in sorted(available_timezones()):
-            if wanted in (known.casefold(), known.casefold().rpartition("/")[2]):
-                return ZoneInfo(known)
-    raise RetinueError(f"There is no time zone {name!r}. Give one such as Europe/Berlin or UTC.")
-
-
-def _agree(one: ZoneInfo | None, other: ZoneInfo | None) -> bool:
-    """Whether their clocks show the same for the coming year."""
-    weeks = [time.time() + week * 7 * 86_400 for week in range(53)]
-    return all(cron.iso(at, one) == cron.iso(at, other) for at in weeks)
+    note: str  # What to know about its schedule.
 
 
 @dataclass(frozen=True)
@@ -89,24 +75,26 @@ class Plan:
     note: str = ""
 
 
-def plan(profile: Profile, typed: str, timezone: str | None, routine: str | None = None) -> Plan:
+def plan(
+    profile: Profile, typed: str, timezone: str | None, owners: ZoneInfo | None, routine: str | None
+) -> Plan:
     """Hermes has one zone for a profile. It becomes the person's, unless that would move other jobs."""
-    zone, note = cron.zone_of(profile), ""
-    theirs = _zone(timezone) if timezone else zone
+    zone, notes = cron.zone_of(profile), []
+    theirs = find_zone(timezone) if timezone else owners or zone
     schedule = phrases.read(typed, datetime.now(theirs))
-    if schedule["kind"] == "cron" and not _agree(zone, theirs):
-        if zone or any(
-            job.schedule.get("kind") == "cron" and job.id != routine for job in cron.read_jobs(profile.home)
-        ):
-            note = (
-                f"This bot keeps the time of {zone_name(zone)}, not yours. "
-                f"`hermes -p {profile.name} config set timezone {theirs}` changes that for all its routines."
+    if schedule["kind"] == "cron" and not agree(zone, theirs):
+        if zone not in (None, owners) or has_times_of_day(profile, but=routine):
+            notes.append(
+                f"This bot keeps the time of {zone_name(zone)}, not that of {theirs}. "
+                "Move it in a routine's menu, or with `retinue routine move`."
             )
         else:
             zone = theirs
+    if times.skips_months(schedule):
+        notes.append('A month without that day is skipped. For the end of each month, say "the last day".')
     if (first := next(times.after(schedule, zone, time.time()), None)) is None:
         raise RetinueError(f"The schedule {typed!r} never comes due. Check its day and month.")
-    return Plan(schedule, zone, first, note)
+    return Plan(schedule, zone, first, " ".join(notes))
 
 
 def _timing(job: Job | None, new: Plan | None, paused: bool | None, zone: ZoneInfo | None) -> Document:
@@ -139,12 +127,12 @@ def _timing(job: Job | None, new: Plan | None, paused: bool | None, zone: ZoneIn
 
 
 class Editor:
-    def __init__(self, home: Home, catalog: Catalog) -> None:
-        self._home, self._catalog = home, catalog
+    def __init__(self, home: Home, catalog: Catalog, settings: Settings) -> None:
+        self._home, self._catalog, self._settings = home, catalog, settings
         self._editing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def preview(self, bot: str, typed: str, timezone: str | None, routine: str | None) -> SchedulePreview:
-        new = plan(self._home.profile(bot), typed, timezone, routine)
+        new = plan(self._home.profile(bot), typed, timezone, self._settings.zone(), routine)
         upcoming = times.upcoming(new.schedule, new.zone, new.first)
         return SchedulePreview(new.schedule["display"], zone_name(new.zone), upcoming, new.note)
 
@@ -156,7 +144,8 @@ class Editor:
             self._check_room(bot, id, form.name)
             # A form sends back the schedule that it was shown, which must not restart an interval.
             unchanged = job and form.schedule == job.schedule.get("display")
-            new = plan(profile, form.schedule, form.timezone, id) if form.schedule and not unchanged else None
+            typed = None if unchanged else form.schedule
+            new = plan(profile, typed, form.timezone, self._settings.zone(), id) if typed else None
             zone = new.zone if new else cron.zone_of(profile)
             changes = _timing(job, new, form.paused, zone)
             changes |= {"name": cron.tagged(bot, form.name)} if form.name else {}
@@ -167,6 +156,16 @@ class Editor:
                 cron.set_zone(profile, zone)
         _, saved = self._catalog.find(bot, str(id))
         return SavedRoutine(**vars(self._catalog.get(bot, saved.id)), note=new.note if new else "")
+
+    def move(self, bot: str, timezone: str | None) -> None:
+        """Put a bot in this zone, or in the owner's. Its jobs keep their times of day."""
+        profile = self._home.profile(bot)
+        if not (zone := find_zone(timezone) if timezone else self._settings.zone()):
+            raise RetinueError("You have no time zone yet. Name one, such as Europe/Berlin.")
+        if profile.env.get("HERMES_TIMEZONE"):
+            raise Conflict(f"HERMES_TIMEZONE in {profile.home / ENV} sets this bot's zone. Remove it there.")
+        cron.set_zone(profile, zone)
+        self._catalog.refresh(bot)
 
     def _check_room(self, bot: str, id: str | None, name: str | None) -> None:
         others = [job for job in self._catalog.current(bot).values() if job.id != id]

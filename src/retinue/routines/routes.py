@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Body, Query
 
 from ..bots.directory import Directory
 from ..store.events import Empty, Events
@@ -76,6 +76,12 @@ def add_routes(
     @api.post("/bots/{name}/routines", status_code=201)
     async def create_routine(name: str, form: NewRoutine) -> SavedRoutine:
         return await editor.save(directory.resolve_local(name), None, form)
+
+    @api.put("/bots/{name}/routines/timezone")
+    async def move_routines(name: str, timezone: Annotated[Phrase | None, Body(embed=True)] = None) -> Empty:
+        """Put the bot in this time zone, or in the owner's. All its routines keep their times of day."""
+        editor.move(directory.resolve_local(name), timezone)
+        return Empty()
 
     @api.get(_ONE)
     async def show_routine(name: str, routine: str) -> Routine:

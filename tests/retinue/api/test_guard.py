@@ -3,7 +3,8 @@ import re
 import httpx
 import pytest
 
-from tests.support.server import PASSWORD, Server
+from retinue.demo.model import ScriptedModel
+from tests.support.server import PASSWORD, Server, echo
 
 pytestmark = pytest.mark.hermes
 
@@ -64,12 +65,44 @@ def test_the_first_sign_in_needs_the_link_and_sets_the_password(tmp_path):
             server.cli("devices", "--sign-out", device["id"], RETINUE_PASSWORD=PASSWORD)
             assert browser.get("/bots").status_code == 401
             assert sign_in(password=PASSWORD) == 200
+            assert browser.put("/password", json={"password": "a thief's own"}).status_code == 428
+            assert browser.put("/password", json={"password": PASSWORD, "current": PASSWORD}).is_success
+            assert browser.get("/bots").status_code == 200
             assert [sign_in(password="guess") for _ in range(11)][-2:] == [403, 429]
             data = server.home / "retinue"
             assert (data.stat().st_mode & 0o077, (data / "server.json").stat().st_mode & 0o077) == (0, 0)
             assert not any(PASSWORD.encode() in file.read_bytes() for file in data.glob("retinue.*"))
         finally:
             server.stop()
+
+
+@pytest.mark.hermes
+def test_a_bot_cannot_set_the_first_password_or_get_a_link(tmp_path):
+    with ScriptedModel(echo) as model:
+        server = Server(tmp_path / "hermes", model)
+        server.add_profile("default")
+        server.start()
+        try:
+            server.ask("default", "hello")
+            assert "could come from a bot" in server.cli("login").stderr
+            assert "could come from a bot" in server.cli("password", RETINUE_NEW_PASSWORD=PASSWORD).stderr
+            server.cli("password", RETINUE_NEW_PASSWORD=PASSWORD, RETINUE_LINK=server.link)
+            server.configure(max_turns=5)
+        finally:
+            server.stop()
+
+
+def test_one_amount_of_a_budget_changes_alone_and_a_bad_one_is_named(team):
+    def change(**amounts):
+        return team.request("PATCH", "/bots/carol/budget", owner=True, **amounts)
+
+    try:
+        assert change(tokens="250k") == {"tokens": 250_000, "usd": None}
+        assert change(usd="2,50") == {"tokens": 250_000, "usd": 2.5}
+    finally:
+        assert change(tokens=None, usd=None) == {"tokens": None, "usd": None}
+    for typed, problem in [("lots", "must be a number"), ("0", "must be greater than 0")]:
+        assert problem in team.http.patch("/settings", json={"daily_usd": typed}).json()["error"]
 
 
 def test_oversized_input_is_refused(team):
@@ -79,12 +112,8 @@ def test_oversized_input_is_refused(team):
     assert team.model.requests == []
 
 
-def test_the_first_shell_gives_the_time_zone_and_only_the_owner_changes_it(team):
-    team.configure(timezone=None)
-    try:
-        for zone in ("No/Where", "Pacific/Chatham", "Asia/Tokyo"):
-            assert team.cli("bots", TZ=zone).returncode == 0
-        assert team.get("/settings")["values"]["timezone"] == "Pacific/Chatham"
-        assert team.http.patch("/settings", json={"timezone": "Asia/Tokyo"}).status_code == 428
-    finally:
-        team.configure(timezone=None)
+def test_the_first_shell_gives_the_time_zone_and_only_the_owner_changes_it(own):
+    for zone in ("No/Where", "Pacific/Chatham", "Asia/Tokyo"):
+        assert own.cli("bots", TZ=zone).returncode == 0
+    assert own.get("/settings")["values"]["timezone"] == "Pacific/Chatham"
+    assert own.http.patch("/settings", json={"timezone": "Asia/Tokyo"}).status_code == 428

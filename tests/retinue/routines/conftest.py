@@ -93,6 +93,7 @@ def bot(server):
     if server.process.poll() is not None:
         server.restart()
     name = f"bot{len(server.get('/bots')['bots'])}"
+    server.configure(timezone=None)
     server.add_profile(name)
     server.reset()
     server.model.script = script

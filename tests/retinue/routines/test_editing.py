@@ -39,9 +39,9 @@ def test_another_persons_zone_does_not_move_the_routines_that_a_bot_has(server, 
     assert datetime.fromtimestamp(first["next"][0], ZoneInfo("America/New_York")).hour == 9
     preview = server.get(f"/bots/{bot.name}/schedule?text=daily at 9am&timezone=Asia/Tokyo")
     assert (preview["next"], preview["timezone"]) == (first["next"], "America/New_York")
-    assert "config set timezone Asia/Tokyo" in preview["note"]
+    assert "not that of Asia/Tokyo" in preview["note"]
 
-    bot.hermes("config", "set", "timezone", "Asia/Tokyo")
+    server.cli("routine", "move", bot.name, "--timezone", "tokyo")
     wait_for(lambda: bot.jobs()[0]["next_run_at"].endswith("T09:00:00+09:00"))
 
 
@@ -76,14 +76,17 @@ def test_a_job_that_a_bot_makes_in_its_chat_becomes_a_routine(server, bot):
     def schedule_it(request):
         if "remind me" not in request.prompt or request.tool_result is not None:
             return routine_script(request)
-        job = {"action": "create", "name": "News", "schedule": "every 1h", "prompt": "say drink water"}
+        job = {"action": "create", "name": "News", "schedule": "0 9 * * *", "prompt": "say drink water"}
         name = "cronjob" if "cronjob" in request.tools else "cronjob_manage"
         hidden = ("tool_call", {"name": name, "arguments": job})
         return Reply(calls=[(name, job) if name in request.tools else hidden])
 
     server.model.script = schedule_it
-    server.ask(bot.name, "remind me hourly")
-    wait_for(lambda: server.get(bot.path)["routines"])
+    server.ask(bot.name, "hello")  # Hermes reads its zone once.
+    server.configure(timezone="Pacific/Chatham")
+    server.ask(bot.name, "remind me at nine")
+    [routine] = wait_for(lambda: server.get(bot.path)["routines"])
+    assert datetime.fromtimestamp(routine["next"][0], ZoneInfo("Pacific/Chatham")).hour == 9
     run = bot.run()
     assert (run["result"], run["detail"]) == ("drink water", "")
     assert bot.said().count("Routine: News\n\ndrink water") == 1

@@ -101,6 +101,7 @@ def test_a_signed_out_device_asks_for_the_password_in_place_and_keeps_its_chat(s
     phone, laptop = visit("chat/alice", **PHONE), visit("settings")
     composer(phone).fill("still here")
     laptop.get_by_role("button", name="Sign out").first.click()
+    press(laptop.get_by_role("dialog"), "Sign out")
     phone.get_by_role("dialog").get_by_label("Password").fill(PASSWORD)
     press(phone, "Sign in")
     press(phone, "Send")

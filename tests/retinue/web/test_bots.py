@@ -108,6 +108,7 @@ def test_a_bots_settings_connect_telegram_and_switch_plugins(server, visit):
         asked = wait_for(lambda: server.model.requests, 120)[0]
         assert all(tool in str(asked.body) for tool in ("telegram_sticker_send", "telem_search"))
         press(page, "Forget the token")
+        press(page, "Forget")
         expect(page.get_by_text("Off", exact=True)).to_be_visible()
         page.get_by_role("switch", name="Stickers").uncheck()
         wait_for(lambda: not server.get("/bots/courier/channels")["stickers"])

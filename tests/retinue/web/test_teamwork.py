@@ -6,7 +6,6 @@ from playwright.sync_api import expect
 
 from retinue.demo.model import Refusal
 from tests.retinue.web.browser import choose, composer, press, row, said, say
-from tests.support.hermes import wait_for
 from tests.support.server import bot_of, call
 
 pytestmark = pytest.mark.hermes
@@ -123,9 +122,12 @@ def test_usage_shows_what_was_spent_and_work_past_a_budget_waits(server, visit):
 
 def test_settings_are_saved_and_a_bad_one_is_refused(server, visit):
     page = visit("settings")
-    page.get_by_label("Minutes until").fill("25")
+    page.get_by_label("Tokens for each bot and day", exact=True).fill("900m")
+    server.configure(daily_usd=500)  # On another device.
     page.keyboard.press("Enter")
-    wait_for(lambda: server.get("/settings")["values"]["idle_minutes"] == 25)
+    expect(page.get_by_label("Tokens for each bot and day", exact=True)).to_have_value("900000000")
+    expect(page.get_by_label("Dollars for each bot and day")).to_have_value("500")
+    server.configure(daily_tokens=None, daily_usd=None)
     page.get_by_label("Public URL").fill("https://bots.example.org/under/a/path")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Give an address with no path")).to_be_visible()

@@ -37,7 +37,8 @@ export interface Bot extends ChatSummary {
 
 /** A bot with what only its settings show. */
 export interface BotDetails extends Bot {
-  soul: string;
+  /** It is null if the bot's machine cannot be asked for it. */
+  soul: string | null;
 }
 
 /** A bot that has just been made, and what became of its source's keys. */
@@ -104,10 +105,12 @@ export interface Room extends ChatSummary {
 
 /** The fields of a room that the person sets. */
 export interface RoomChanges {
-  name: string;
-  members: string[];
-  max_rounds: number | null;
-  max_messages: number | null;
+  name?: string;
+  members?: string[];
+  add?: string[];
+  remove?: string[];
+  max_rounds?: number | null;
+  max_messages?: number | null;
 }
 
 /** How a bot or a room shows in the roster. The server calls it a look. */
@@ -357,6 +360,7 @@ export interface Routine {
   name: string;
   prompt: string;
   schedule: string;
+  timezone: string;
   state: "scheduled" | "paused" | "completed";
   remember: boolean;
   next: number[];
@@ -389,6 +393,7 @@ export interface RoutineRun extends Spending {
 
 /** How the server reads a schedule. */
 export interface SchedulePreview {
+  timezone: string;
   next: number[];
   note: string;
 }
@@ -458,6 +463,7 @@ export interface Settings {
   unwatched_daily_tokens: number;
   notices: string | null;
   public_url: string | null;
+  timezone: string | null;
 }
 
 /** Whether and how a bot answers in Telegram. */
@@ -559,7 +565,7 @@ type Body<T> = { body: T };
 export interface Routes {
   "GET /signin": () => { has_password: boolean };
   "POST /signin": (input: Body<{ code?: string; password?: string }>) => unknown;
-  "PUT /password": (input: Body<{ password: string }>) => unknown;
+  "PUT /password": (input: Body<{ current: string; password: string }>) => unknown;
   "GET /devices": () => { devices: Device[] };
   "DELETE /devices/{id}": (input: Id) => unknown;
 
@@ -568,12 +574,16 @@ export interface Routes {
   "PATCH /bots/{name}": (input: Name & Body<BotChanges>) => unknown;
   "DELETE /bots/{name}": (input: Name) => unknown;
   "POST /bots/{name}/duplicate": (input: Name) => CreatedBot;
-  "PUT /bots/{name}/budget": (input: Name & Body<Omit<Budget, "bot">>) => unknown;
+  "PATCH /bots/{name}/budget": (
+    input: Name & Body<{ tokens?: string | null; usd?: string | null }>,
+  ) => Omit<Budget, "bot">;
   "GET /bots/{name}/sessions": (input: Name) => { sessions: Session[] };
   "POST /bots/{name}/sessions": (input: Name & Body<{ session?: string }>) => { chat: string };
   "GET /bots/{name}/channels": (input: Name) => Channels;
   "PATCH /bots/{name}/channels": (input: Name & Body<{ stickers?: boolean; research?: boolean }>) => unknown;
-  "PUT /bots/{name}/telegram": (input: Name & Body<{ token: string | null; users: string }>) => unknown;
+  "PUT /bots/{name}/telegram": (
+    input: Name & Body<{ token: string | null; users: string | null }>,
+  ) => unknown;
   "DELETE /bots/{name}/telegram": (input: Name & { forget?: boolean }) => unknown;
   "GET /abilities": (input: { bot: string } | { machine: string }) => Record<AbilityKind, Ability[]>;
 
@@ -605,6 +615,7 @@ export interface Routes {
   "GET /bots/{bot}/routines": (input: { bot: string }) => { routines: Routine[] };
   "POST /bots/{bot}/routines": (input: { bot: string } & Body<RoutineChanges>) => unknown;
   "PATCH /bots/{bot}/routines/{id}": (input: RoutineId & Body<RoutineChanges>) => unknown;
+  "PUT /bots/{bot}/routines/timezone": (input: { bot: string } & Body<{ timezone: string }>) => unknown;
   "DELETE /bots/{bot}/routines/{id}": (input: RoutineId) => unknown;
   "POST /bots/{bot}/routines/{id}/run": (input: RoutineId) => unknown;
   "POST /bots/{bot}/routines/{id}/stop": (input: RoutineId) => unknown;
@@ -631,7 +642,7 @@ export interface Routes {
     input: Body<{ provider?: string; model?: string; key?: string; base_url?: string }>,
   ) => ModelSettings & { reply: string };
   "GET /settings": () => { values: Settings };
-  "PATCH /settings": (input: Body<Partial<Record<keyof Settings, string | number | null>>>) => unknown;
+  "PATCH /settings": (input: Body<Partial<Record<keyof Settings, string | null>>>) => { values: Settings };
   "GET /status": () => { hermes: string; places: number };
 
   "GET /web/home": () => Snapshot;

@@ -4,6 +4,7 @@ import { watch } from "../app/state.js";
 import { api, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { humanize } from "../lib/format.js";
+import { confirmAction } from "../lib/popups.js";
 import { loadInto, pill, textButton, withInlineCode } from "../lib/widgets.js";
 import { field, form, liveSwitch, secretInput, section, switchRow, verbatimInput } from "./fields.js";
 
@@ -47,16 +48,25 @@ function telegramForm(name, telegram, reload) {
     placeholder: telegram.has_token ? "Saved. Paste another to replace it" : "123456:ABC…",
   });
   const users = verbatimInput({ required: true, value: telegram.users.join(", "), placeholder: "123456789" });
+  // The list may have been changed on another device since it was shown.
+  const changedUsers = () => (users.value === telegram.users.join(", ") ? null : users.value);
   const run = () =>
-    api("PUT /bots/{name}/telegram", { name, body: { token: token.value || null, users: users.value } }).then(
-      reload,
-    );
+    api("PUT /bots/{name}/telegram", {
+      name,
+      body: { token: token.value || null, users: changedUsers() },
+    }).then(reload);
   const beside = [
     telegram.on && textButton("Turn off", () => api("DELETE /bots/{name}/telegram", { name }).then(reload)),
     telegram.has_token &&
       textButton(
         "Forget the token",
-        () => api("DELETE /bots/{name}/telegram", { name, forget: true }).then(reload),
+        () =>
+          confirmAction(
+            "Forget the token?",
+            "The bot stops answering in Telegram until you paste one again.",
+            "Forget",
+            () => api("DELETE /bots/{name}/telegram", { name, forget: true }).then(reload),
+          ),
         "quiet",
       ),
   ];

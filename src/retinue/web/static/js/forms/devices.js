@@ -3,9 +3,9 @@
 import { api } from "../lib/api.js";
 import { h, trustedHtml } from "../lib/dom.js";
 import { shortTime } from "../lib/format.js";
-import { dialog } from "../lib/popups.js";
+import { confirmAction, dialog } from "../lib/popups.js";
 import { copyLine, loadInto, pill, textButton, toast, withInlineCode } from "../lib/widgets.js";
-import { form, section } from "./fields.js";
+import { field, form, secretInput, section } from "./fields.js";
 import { newPasswordFields } from "./signin.js";
 
 /** @import { Device } from "../types.js" */
@@ -74,15 +74,23 @@ async function addPhone(reload) {
   ).addEventListener("close", reload);
 }
 
-/** Opens the dialog that changes the password. */
-function changePassword() {
+/**
+ * Opens the dialog that changes the password.
+ * @param {() => void} reload It is called once the other devices are signed out.
+ */
+function changePassword(reload) {
+  const current = secretInput({ autocomplete: "current-password", required: true });
   const [fields, chosen] = newPasswordFields();
   async function run() {
-    await api("PUT /password", { body: { password: chosen() } });
+    await api("PUT /password", { body: { current: current.value, password: chosen() } });
     element.close();
-    toast("The password is changed.");
+    reload();
+    toast("The password is changed, and your other devices are signed out.");
   }
-  const element = dialog("Change the password", form({ submit: "Change", run }, fields));
+  const element = dialog(
+    "Change the password",
+    form({ submit: "Change", run }, field("Present password", current), fields),
+  );
 }
 
 /**
@@ -97,6 +105,7 @@ function deviceRow({ id, name, seen, current }, reload) {
     localStorage.clear();
     location.assign("/signin");
   }
+  const loss = `It will need the password or a new link.${current ? " Its drafts are deleted." : ""}`;
   return h(
     "div.switch-row",
     h(
@@ -104,7 +113,7 @@ function deviceRow({ id, name, seen, current }, reload) {
       h("span", deviceName(name), " ", current && pill("done", "This one")),
       h("small", `Last seen ${shortTime(seen)}`),
     ),
-    textButton("Sign out", signOut),
+    textButton("Sign out", () => confirmAction(`Sign out ${deviceName(name)}?`, loss, "Sign out", signOut)),
   );
 }
 
@@ -121,7 +130,7 @@ export function deviceSection() {
     h(
       "div.buttons",
       textButton("Add a phone", () => addPhone(reload), "primary"),
-      textButton("Change the password", changePassword),
+      textButton("Change the password", () => changePassword(reload)),
     ),
   );
 }

@@ -3,6 +3,16 @@
 import { h } from "../lib/dom.js";
 import { readStored, writeStored } from "../lib/storage.js";
 
+/**
+ * Sets a control's value as if the person had typed it.
+ * @param {HTMLInputElement | HTMLTextAreaElement} control
+ * @param {string} value
+ */
+function write(control, value) {
+  control.value = value;
+  control.dispatchEvent(new Event("input"));
+}
+
 /** The unsaved text of one form. Never give it a control that holds a secret. */
 export class FormDraft {
   #saved;
@@ -18,7 +28,7 @@ export class FormDraft {
     this.#saved = Object.fromEntries(this.controls.map(([key, { value }]) => [key, value]));
     const earlier = readStored(this.name) ?? {};
     for (const [key, control] of this.controls) {
-      control.value = earlier[key] ?? control.value;
+      if (key in earlier) write(control, earlier[key]);
       control.addEventListener("input", () => writeStored(this.name, this.#isChanged && this.changes));
     }
     const discard = h("button.link", { type: "button", onclick: () => this.#discard() }, "Discard it");
@@ -44,7 +54,7 @@ export class FormDraft {
 
   /** Puts the saved values back. */
   #discard() {
-    for (const [key, control] of this.controls) control.value = this.#saved[key];
+    for (const [key, control] of this.controls) write(control, this.#saved[key]);
     this.forget();
     this.note?.remove();
     this.controls[0][1].focus();

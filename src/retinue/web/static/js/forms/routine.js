@@ -1,8 +1,8 @@
 // The dialog that makes a routine or edits one, with its picker of schedules.
 
-import { api } from "../lib/api.js";
+import { api, ownerZone, TIMEZONE } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { dateAndTime, errorText } from "../lib/format.js";
+import { dateAndTime, errorText, showsSameTime } from "../lib/format.js";
 import { dialog } from "../lib/popups.js";
 import { withInlineCode } from "../lib/widgets.js";
 import { FormDraft } from "./draft.js";
@@ -15,7 +15,8 @@ import { field, form, input, numberInput, select, switchInput, switchRow } from 
  * @param {string} bot
  * @param {Routine} [routine]
  */
-export function editRoutine(bot, routine) {
+export async function editRoutine(bot, routine) {
+  const timezone = await ownerZone();
   const name = input({
     required: true,
     maxlength: 100,
@@ -29,14 +30,14 @@ export function editRoutine(bot, routine) {
     placeholder: "Sum up what changed in my projects since yesterday.",
     value: routine?.prompt,
   });
-  const [picker, words] = schedulePicker(bot, routine);
+  const [picker, words] = schedulePicker(bot, timezone, routine);
   const remember = switchInput(routine?.remember ?? true);
-  const draft = new FormDraft(`routine/${bot}/${routine?.id ?? ""}`, { name, task });
+  const draft = new FormDraft(`routine/${bot}/${routine?.id ?? ""}`, { name, task, words });
 
   async function run() {
-    // Sending a schedule again would start an interval afresh.
-    const schedule = words.value !== routine?.schedule && { schedule: words.value, timezone: TIMEZONE };
-    const body = { name: name.value, prompt: task.value, remember: remember.checked, ...schedule };
+    const { name, task: prompt, words: schedule = routine ? undefined : words.value } = draft.changes;
+    const switched = remember.checked !== routine?.remember && { remember: remember.checked };
+    const body = { name, prompt, schedule, timezone, ...switched };
     await (routine
       ? api("PATCH /bots/{bot}/routines/{id}", { bot, id: routine.id, body })
       : api("POST /bots/{bot}/routines", { bot, body }));
@@ -57,7 +58,6 @@ export function editRoutine(bot, routine) {
   );
 }
 
-const TIMEZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const DEBOUNCE_MS = 200;
 
@@ -101,8 +101,9 @@ function scheduleParts() {
  * Shows when a schedule would run.
  * @param {SchedulePreview} preview
  */
-function nextRuns({ next, note }) {
+function nextRuns({ next, note, timezone }) {
   return [
+    !showsSameTime(timezone, TIMEZONE) && h("p", `The schedule is in the time of ${timezone}. Here that is:`),
     h("p", `Next: ${next.slice(0, 3).map(dateAndTime).join(" · ")}`),
     note && h("p", withInlineCode(note)),
   ];
@@ -112,10 +113,11 @@ function nextRuns({ next, note }) {
  * Makes the controls for a schedule. They write it in words, which the person may also type, and the server
  * reads it back.
  * @param {string} bot
+ * @param {string} timezone
  * @param {Routine} [routine]
  * @returns {[picker: HTMLElement, words: HTMLInputElement]}
  */
-function schedulePicker(bot, routine) {
+function schedulePicker(bot, timezone, routine) {
   const frequency = select(
     Object.entries(FREQUENCIES).map(([name, [text]]) => [name, text]),
     routine ? "typed" : "weekdays",
@@ -126,7 +128,7 @@ function schedulePicker(bot, routine) {
 
   async function showPreview() {
     const text = words.value.trim();
-    const query = { bot, text, timezone: TIMEZONE, routine: routine?.id ?? "" };
+    const query = { bot, text, timezone, routine: routine?.id ?? "" };
     const unchanged = text === routine?.schedule;
     const content =
       !text || unchanged
@@ -146,16 +148,23 @@ function schedulePicker(bot, routine) {
     timer = setTimeout(showPreview, DEBOUNCE_MS);
   }
 
+  let picked = "";
   words.addEventListener("input", () => {
-    frequency.value = "typed";
+    if (words.value !== picked) frequency.value = "typed";
     update();
   });
+  /** Writes what was picked as if it were typed, so that the draft has it. */
+  function onPick() {
+    update();
+    picked = words.value;
+    words.dispatchEvent(new Event("input"));
+  }
   update();
   const element = h(
     "div.stack",
     h(
       "div.columns.short",
-      { oninput: update },
+      { oninput: onPick },
       field("Repeat", frequency),
       Object.values(parts).map(({ element }) => element),
     ),

@@ -96,3 +96,6 @@ export async function api(route, ...input) {
     return api(route, ...input);
   }
 }
+
+/** Fetches the owner's time zone. */
+export const ownerZone = async () => (await api("GET /settings")).values.timezone ?? TIMEZONE;

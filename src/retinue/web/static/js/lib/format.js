@@ -15,13 +15,34 @@ function dates(options) {
 }
 export const timeOfDay = dates({ hour: "numeric", minute: "2-digit" });
 export const shortDate = dates({ month: "short", day: "numeric" });
-export const dateAndTime = dates({
-  weekday: "short",
-  month: "short",
-  day: "numeric",
-  hour: "numeric",
-  minute: "2-digit",
-});
+/** @type {Intl.DateTimeFormatOptions} */
+const DAY_AND_TIME = { weekday: "short", month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
+const [thisYear, otherYear] = [dates(DAY_AND_TIME), dates({ ...DAY_AND_TIME, year: "numeric" })];
+
+/**
+ * Formats a day and a time, with the year if that is not this one.
+ * @param {number} at
+ */
+export const dateAndTime = (at) =>
+  (new Date(at * 1000).getFullYear() === new Date().getFullYear() ? thisYear : otherYear)(at);
+
+/**
+ * Whether the clocks of two time zones show the same, now and in half a year. An unknown zone's do not.
+ * @param {string} one
+ * @param {string} other
+ */
+export function showsSameTime(one, other) {
+  if (one === other) return true;
+  const days = [0, 182].map((ahead) => new Date(Date.now() + ahead * 86_400_000));
+  /** @param {string} timeZone */
+  const clocks = (timeZone) => days.map((day) => day.toLocaleString("en", { timeZone })).join();
+  try {
+    return clocks(one) === clocks(other);
+  } catch {
+    return false;
+  }
+}
+
 const weekday = dates({ weekday: "short" });
 const longDate = dates({ dateStyle: "full" });
 const oldDate = dates({ dateStyle: "short" });

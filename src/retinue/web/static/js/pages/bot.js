@@ -5,8 +5,9 @@ import { chatLink, redirect } from "../app/navigation.js";
 import { state, until } from "../app/state.js";
 import { botForm } from "../forms/bot.js";
 import { channelSections } from "../forms/channels.js";
-import { field, form, numberInput, numberValue, section } from "../forms/fields.js";
+import { section } from "../forms/fields.js";
 import { pictureChooser } from "../forms/picture.js";
+import { valuesForm } from "../forms/values.js";
 import { api } from "../lib/api.js";
 import { h, isTouch } from "../lib/dom.js";
 import { loadInto, pageLayout, textButton, toast } from "../lib/widgets.js";
@@ -51,22 +52,16 @@ function showNew(main, signal) {
  * @param {Budget[]} budgets
  */
 function budgetSection(name, budgets) {
-  const own = budgets.find(({ bot }) => bot === name);
-  const [tokens, usd] = [
-    numberInput(own?.tokens, { placeholder: "As in Settings" }),
-    numberInput(own?.usd, { min: 0.01, step: "any", placeholder: "As in Settings" }),
-  ];
-  const run = () =>
-    api("PUT /bots/{name}/budget", {
-      name,
-      body: { tokens: numberValue(tokens), usd: numberValue(usd) },
-    }).then(() => "Saved.");
   return section(
     "Daily budget",
-    "Past it, this bot's work waits for you in the inbox.",
-    form(
-      { submit: "Save budget", run },
-      h("div.columns", field("Tokens a day", tokens), field("Dollars a day", usd)),
+    "Past it, this bot's work waits for you in the inbox. With both fields empty, the one in Settings holds.",
+    valuesForm(
+      [
+        ["tokens", "Tokens a day", {}],
+        ["usd", "Dollars a day", {}],
+      ],
+      budgets.find(({ bot }) => bot === name) ?? {},
+      { submit: "Save budget", save: (body) => api("PATCH /bots/{name}/budget", { name, body }) },
     ),
   );
 }
@@ -74,12 +69,15 @@ function budgetSection(name, budgets) {
 /**
  * Says which of a remote bot's settings are made on its own machine.
  * @param {string} id
+ * @param {boolean} isEditable
  */
-function remoteNote(id) {
-  const rest = isManaged(id) ? "Its Telegram account, plugins and budget are" : "It is";
+function remoteNote(id, isEditable) {
+  const rest = isEditable ? "Its Telegram account, plugins and budget are" : "It is";
+  const away = !isEditable && isManaged(id) && "It can be edited here when its machine is back. ";
   return h(
     "p.note",
     `${rest} set up on ${machineOf(id)}. `,
+    away,
     h("a", { href: "#/machines" }, "What this machine may do there"),
   );
 }
@@ -104,8 +102,10 @@ export function show(main, { id, signal }) {
       api("GET /usage", { days: 1 }),
     ]);
     return [
-      h("div.card", pictureChooser(id, signal), isManaged(id) && botForm({ bot, models, save })),
-      machineOf(id) ? remoteNote(id) : [channelSections(id, signal), budgetSection(id, budgets)],
+      h("div.card", pictureChooser(id, signal), bot.soul !== null && botForm({ bot, models, save })),
+      machineOf(id)
+        ? remoteNote(id, bot.soul !== null)
+        : [channelSections(id, signal), budgetSection(id, budgets)],
       isDeletable(id) &&
         h(
           "div.buttons",

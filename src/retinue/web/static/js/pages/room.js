@@ -21,14 +21,19 @@ const FILTER_THRESHOLD = 8;
  * Shows a checkbox for each bot.
  * @param {Contact[]} bots
  * @param {Set<string>} chosen It is kept in the order of choosing, which is the order of speaking.
+ * @param {Set<string>} touched It gets each bot whose checkbox is clicked.
  */
-function memberChooser(bots, chosen) {
+function memberChooser(bots, chosen, touched) {
   const list = h("div.switches");
   const membersFirst = bots.toSorted((a, b) => Number(chosen.has(b.id)) - Number(chosen.has(a.id)));
   /** @param {Contact} bot */
   function row({ id, description }) {
     const checkbox = h("input", { type: "checkbox", checked: chosen.has(id) });
-    checkbox.addEventListener("change", () => (checkbox.checked ? chosen.add(id) : chosen.delete(id)));
+    checkbox.addEventListener("change", () => {
+      touched.add(id);
+      if (checkbox.checked) chosen.add(id);
+      else chosen.delete(id);
+    });
     return h("label.choice", checkbox, avatar(id, "small"), h("b", titleOf(id)), h("span.note", description));
   }
   /** @param {string} typed */
@@ -67,7 +72,7 @@ export function show(main, { id, signal }) {
         "It may have been disbanded. Choose another from the roster.",
       ),
     );
-  if (bots.length < 2)
+  if (!room && bots.length < 2)
     return fill(
       content,
       emptyState(
@@ -78,6 +83,8 @@ export function show(main, { id, signal }) {
       ),
     );
   const chosen = new Set(room?.members.map(({ name }) => name));
+  /** @type {Set<string>} */
+  const touched = new Set();
   const name = input({ required: true, maxlength: 100, placeholder: "Launch plan", value: room?.name });
   const [rounds, messages] = [
     numberInput(room?.max_rounds ?? 3, { max: 20 }),
@@ -85,13 +92,17 @@ export function show(main, { id, signal }) {
   ];
 
   async function run() {
-    const body = {
+    const entered = {
       name: name.value,
-      members: [...chosen],
       max_rounds: numberValue(rounds),
       max_messages: numberValue(messages),
     };
-    const saved = await (room ? api("PATCH /rooms/{id}", { id, body }) : api("POST /rooms", { body }));
+    const changed = Object.entries(entered).filter(([key, value]) => value !== Reflect.get(room ?? {}, key));
+    const body = Object.fromEntries(changed);
+    const moves = { remove: [...touched], add: [...chosen].filter((bot) => touched.has(bot)) };
+    const saved = await (room
+      ? api("PATCH /rooms/{id}", { id, body: { ...body, ...moves } })
+      : api("POST /rooms", { body: { ...body, members: [...chosen] } }));
     await until(() => state.rooms.has(saved.id));
     if (!signal.aborted) redirect(chatLink(saved.id));
   }
@@ -104,7 +115,7 @@ export function show(main, { id, signal }) {
       form(
         { submit: room ? "Save" : "Create", run },
         field("Name", name),
-        memberChooser(bots, chosen),
+        memberChooser(bots, chosen, touched),
         h(
           "div.columns",
           field("Rounds", rounds, "At most, for each message of yours."),

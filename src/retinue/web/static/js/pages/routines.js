@@ -1,19 +1,22 @@
 // The routines of all the bots on this machine, the next one first.
 
 import { avatar } from "../app/avatars.js";
-import { titleOf } from "../app/contacts.js";
+import { machineOf, titleOf } from "../app/contacts.js";
 import { showLiveList } from "../app/live-list.js";
 import { chatLink } from "../app/navigation.js";
+import { state } from "../app/state.js";
+import { field, form, select } from "../forms/fields.js";
 import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { emptyState, pageLayout, withInlineCode } from "../lib/widgets.js";
-import { ROUTINE_EVENTS, routineCard } from "../routines/card.js";
+import { dialog } from "../lib/popups.js";
+import { emptyState, pageLayout, textButton, withInlineCode } from "../lib/widgets.js";
+import { openRoutineForm, ROUTINE_EVENTS, routineCard } from "../routines/card.js";
 
 /** @import { ScreenContext } from "../app/navigation.js" */
 /** @import { Routine } from "../types.js" */
 
 const ABOUT =
-  "A routine is a task that a bot does on a schedule. Open the bot's chat and choose Routines, or just ask it.";
+  "A routine is a task that a bot does on a schedule. Choose New routine, or ask a bot in its chat.";
 
 /**
  * Gives the time by which a routine is sorted. One that will not run goes last.
@@ -41,6 +44,17 @@ const problemItem = ([bot, problem]) => ({
   draw: () => h("p.problem", `${titleOf(bot)}: `, withInlineCode(problem)),
 });
 
+/** Asks which bot a new routine is for, and opens its form. */
+function chooseBot() {
+  const names = [...state.bots.keys()].filter((name) => !machineOf(name));
+  const bot = select(names.map((name) => [name, titleOf(name)]));
+  async function run() {
+    await openRoutineForm(bot.value);
+    element.close();
+  }
+  const element = dialog("Whose routine is it?", form({ submit: "Next", run }, field("Bot", bot)));
+}
+
 /**
  * Shows all routines.
  * @param {HTMLElement} main
@@ -49,7 +63,7 @@ const problemItem = ([bot, problem]) => ({
 export function show(main, { signal }) {
   const none = { key: "", draw: () => emptyState("clock", "No routines yet", ABOUT) };
   showLiveList(
-    pageLayout(main, "Routines"),
+    pageLayout(main, "Routines", { tools: textButton("New routine", chooseBot) }),
     { what: "the routines", fetch: () => api("GET /routines"), types: ROUTINE_EVENTS, signal },
     ({ routines, problems }) => [
       Object.entries(problems).map(problemItem),

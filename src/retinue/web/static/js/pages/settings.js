@@ -3,18 +3,17 @@
 import { MAIN_BOT } from "../app/contacts.js";
 import { state } from "../app/state.js";
 import { deviceSection } from "../forms/devices.js";
-import { field, form, numberInput, numberValue, section, verbatimInput } from "../forms/fields.js";
-import { api } from "../lib/api.js";
+import { section } from "../forms/fields.js";
+import { valuesForm } from "../forms/values.js";
+import { api, TIMEZONE } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { loadInto, pageLayout, textButton, toast } from "../lib/widgets.js";
 
-/** @import { Attributes, Child } from "../lib/dom.js" */
+/** @import { ValueField } from "../forms/values.js" */
+/** @import { Child } from "../lib/dom.js" */
 /** @import { Settings } from "../types.js" */
 
-/**
- * One setting's field. It holds a text if its attributes have a `type`, and otherwise a number.
- * @typedef {[name: keyof Settings, label: string, attributes: Attributes, hint?: string]} SettingField
- */
+/** @typedef {ValueField<keyof Settings>} SettingField */
 
 /**
  * Some settings that are saved together.
@@ -23,7 +22,6 @@ import { loadInto, pageLayout, textButton, toast } from "../lib/widgets.js";
 
 const REQUIRED = { required: true };
 const NO_LIMIT = { placeholder: "No limit" };
-const DOLLARS = { ...NO_LIMIT, min: 0.01, step: "any" };
 
 async function sendTestNotice() {
   await api("POST /notices/test");
@@ -37,11 +35,23 @@ async function sendTestNotice() {
  */
 const groups = (workerSlots) => [
   {
+    title: "Time zone",
+    about: "Bots, new routines and daily budgets follow it. The routines that you have keep their times.",
+    settings: [
+      [
+        "timezone",
+        "Your time zone",
+        { placeholder: TIMEZONE },
+        `A zone or its city. This browser is in ${TIMEZONE}.`,
+      ],
+    ],
+  },
+  {
     title: "Awake bots",
     about: "An awake bot answers at once and takes memory. When all places are busy, work waits in line.",
     settings: [
-      ["awake_bots", "Bots awake at once", { max: 1000, placeholder: `${workerSlots}, from free memory` }],
-      ["idle_minutes", "Minutes until an idle bot sleeps", { ...REQUIRED, min: 0.01, step: "any" }],
+      ["awake_bots", "Bots awake at once", { placeholder: `${workerSlots}, from free memory` }],
+      ["idle_minutes", "Minutes until an idle bot sleeps", REQUIRED],
     ],
   },
   {
@@ -50,9 +60,9 @@ const groups = (workerSlots) => [
       "Work past a budget makes no model call, and waits for you in the inbox. Dollars count only where the price is known.",
     settings: [
       ["request_tokens", "Tokens for each request", NO_LIMIT, "All that one message causes."],
-      ["request_usd", "Dollars for each request", DOLLARS],
+      ["request_usd", "Dollars for each request", NO_LIMIT],
       ["daily_tokens", "Tokens for each bot and day", NO_LIMIT, "A bot's settings can give it its own."],
-      ["daily_usd", "Dollars for each bot and day", DOLLARS],
+      ["daily_usd", "Dollars for each bot and day", NO_LIMIT],
       [
         "unwatched_request_tokens",
         "Unwatched tokens for each request",
@@ -77,7 +87,7 @@ const groups = (workerSlots) => [
       [
         "notices",
         "Channel for notices",
-        { type: "text", placeholder: "telegram" },
+        { placeholder: "telegram" },
         "One that `hermes send --list` shows. Empty sends none.",
       ],
       [
@@ -96,22 +106,9 @@ const groups = (workerSlots) => [
  * @param {Settings} values
  */
 function settingsSection({ title, about, beside, settings }, values) {
-  const controls = settings.map(([name, , attributes]) =>
-    attributes.type
-      ? verbatimInput({ ...attributes, value: values[name] })
-      : numberInput(values[name], attributes),
-  );
-  async function run() {
-    const entered = controls.map((control) =>
-      control.type === "number" ? numberValue(control) : control.value.trim() || null,
-    );
-    await api("PATCH /settings", {
-      body: Object.fromEntries(settings.map(([name], index) => [name, entered[index]])),
-    });
-    return "Saved.";
-  }
-  const fields = settings.map(([, name, , hint], index) => field(name, controls[index], hint));
-  return section(title, about, form({ submit: "Save", run, beside: beside?.() }, h("div.columns", fields)));
+  /** @param {Record<string, string | null>} body */
+  const save = async (body) => (await api("PATCH /settings", { body })).values;
+  return section(title, about, valuesForm(settings, values, { submit: "Save", save, beside: beside?.() }));
 }
 
 /**

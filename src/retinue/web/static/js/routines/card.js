@@ -4,7 +4,7 @@
 import { showLiveList } from "../app/live-list.js";
 import { isOpen } from "../app/state.js";
 import { traceAnchor } from "../chat/messages.js";
-import { api } from "../lib/api.js";
+import { api, ownerZone, TIMEZONE } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import {
   capitalize,
@@ -13,10 +13,11 @@ import {
   duration,
   excerpt,
   humanize,
+  showsSameTime,
   spendingFacts,
 } from "../lib/format.js";
 import { confirmAction, dialog, menu } from "../lib/popups.js";
-import { iconButton, pill, textButton, withInlineCode } from "../lib/widgets.js";
+import { button, iconButton, pill, textButton, withInlineCode } from "../lib/widgets.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { ListItem } from "../lib/lists.js" */
@@ -34,14 +35,28 @@ export const openRoutineForm = async (bot, routine) =>
   (await import("../forms/routine.js")).editRoutine(bot, routine);
 
 /**
+ * Asks whether to put a bot in the owner's time zone, and does it.
+ * @param {string} bot
+ */
+async function confirmMove(bot) {
+  const timezone = await ownerZone();
+  confirmAction(
+    `Move to ${timezone}?`,
+    `All of this bot's routines keep their times of day, so 9:00 becomes 9:00 in ${timezone}.`,
+    "Move",
+    () => api("PUT /bots/{bot}/routines/timezone", { bot, body: { timezone } }),
+  );
+}
+
+/**
  * Shows a routine as a card.
  * @param {string} bot
  * @param {Routine} routine
  * @param {Child} [about] It goes under the routine's name.
  */
 export function routineCard(bot, routine, about) {
-  const { id, name, schedule, state, next, last } = routine;
-
+  const { id, name, schedule, timezone, state, next, last } = routine;
+  const isElsewhere = !showsSameTime(timezone, TIMEZONE);
   const paused = state === "paused";
   /** @param {MouseEvent} event */
   const choices = (event) =>
@@ -52,6 +67,7 @@ export function routineCard(bot, routine, about) {
         paused ? "Resume" : "Pause",
         () => api("PATCH /bots/{bot}/routines/{id}", { bot, id, body: { paused: !paused } }),
       ],
+      isElsewhere && ["clock", "Move to your time zone…", () => confirmMove(bot)],
       [
         "trash",
         "Delete…",
@@ -64,9 +80,9 @@ export function routineCard(bot, routine, about) {
           ),
       ],
     ]);
-  const run = isOpen(last?.state)
+  const stop = isOpen(last?.state)
     ? textButton("Stop", () => api("POST /bots/{bot}/routines/{id}/stop", { bot, id }))
-    : textButton("Run now", () => api("POST /bots/{bot}/routines/{id}/run", { bot, id }));
+    : null;
   return h(
     "div.card.routine",
     { role: "group", "aria-label": name },
@@ -78,12 +94,19 @@ export function routineCard(bot, routine, about) {
     ),
     about,
     h("small.clamped", { dir: "auto" }, excerpt(routine.prompt)),
-    h("p", capitalize(schedule)),
+    h("p", capitalize(schedule), isElsewhere && ` (${timezone})`),
     next.length && !paused && h("small", `Next: ${dateAndTime(next[0])}`),
     h(
       "div.buttons",
-      run,
+      // Stop has a place of its own, where a second tap on Run now cannot land.
+      button(
+        "button.button.plain",
+        { disabled: Boolean(stop) },
+        () => api("POST /bots/{bot}/routines/{id}/run", { bot, id }),
+        "Run now",
+      ),
       textButton("History", () => showRuns(bot, routine), "quiet"),
+      stop,
       last && runPill(last),
     ),
   );
