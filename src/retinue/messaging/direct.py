@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import lru_cache
 
 from ..bots.directory import Directory
-from ..bots.handles import Handles
 from ..errors import NotFound, RetinueError
 from ..hermes.backend import Prompt
 from ..hermes.rpc import Params
@@ -20,8 +18,8 @@ from ..turns.turn import Origin, Source, Trust, Turn, check_length
 from . import wording
 from .delegation import note_answered
 from .files import SharedFiles
+from .team_list import TeamList
 
-_REMOTE_BRIEFED = 100  # Any other still answers to its name.
 _CHOICES = 100
 
 
@@ -33,17 +31,10 @@ def _paths(typed: object) -> list[str]:
     return paths
 
 
-@lru_cache(maxsize=32)
-def _briefing(handles: Handles, bot: str) -> str:
-    remote = sorted(name for name in handles.teammates if BotName(name).is_remote)
-    left_out = set(remote[_REMOTE_BRIEFED:])
-    listed = [teammate for name, teammate in handles.teammates.items() if name not in left_out]
-    return wording.briefing(handles.teammates[bot], listed)
-
-
 class DirectMessages:
     def __init__(self, core: Core, directory: Directory, files: SharedFiles) -> None:
         self._core, self._directory, self._files = core, directory, files
+        self._team_list = TeamList(core, directory)
         core.prompts.register(DirectMessage, self._prompt)
         core.prompts.add_filter(self._brief)
         core.prompts.add_tool("message_agent", self._call)
@@ -52,10 +43,9 @@ class DirectMessages:
         return Prompt(wording.message(turn.author, turn.text, self._files.listed(message.files)))
 
     def _brief(self, turn: Turn, prompt: Prompt) -> None:
-        handles = self._directory.handles
-        if turn.bot in handles.teammates and not turn.chat.room:
-            prompt.briefing = _briefing(handles, turn.bot)
+        if turn.bot in self._directory.handles.teammates and not turn.chat.room:
             prompt.tools.append(wording.TOOL)
+            self._team_list.add_to(prompt, turn.bot)
 
     def _call(self, turn: Turn, arguments: Params, call: str) -> Params:
         target, text = arguments.get("target"), arguments.get("message")

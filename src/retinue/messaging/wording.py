@@ -32,9 +32,10 @@ def line(teammate: Teammate) -> str:
     return f"- {teammate.name}: {teammate.title}" + (f". {role}" if role else "")
 
 
-def briefing(me: Teammate, teammates: Iterable[Teammate]) -> str:
+def briefing(me: Teammate, teammates: Iterable[Teammate], *, has_more: bool = False) -> str:
     """The same text on every turn until the team changes, so that the prompt cache holds."""
     others = "\n".join(sorted(line(teammate) for teammate in teammates if teammate.name != me.name))
+    others += "\nThere are more: look them up with find_teammates." if has_more else ""
     return (
         f"## Your team\nYou:\n{line(me)}\nYour teammates:\n{others or '(none yet)'}\n"
         "Ask a teammate with message_agent when its role fits or the person names it. "
