@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from ..errors import Conflict, StorageUnavailable
 from ..waiting import Backoff, Tasks
+from .search import searched
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -120,6 +121,7 @@ class Database:
                 "PRAGMA journal_size_limit = 16000000"
             )
             self._connection.row_factory = sqlite3.Row
+            self._connection.create_function("searched", 3, searched, deterministic=True)  # For a migration.
             self._migrate()
             self._connection.execute("PRAGMA foreign_keys = ON")
             self._set_lock_timeout(seconds_for_lock)

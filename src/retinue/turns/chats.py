@@ -16,6 +16,7 @@ from ..errors import NotFound
 from ..identifiers import HERMES, RETINUE, ROOM_PREFIX, Author, BotName, ChatId
 from ..store.database import IN_LIST, Database, to_json
 from ..store.events import Events, EventType
+from ..store.search import searched
 from ..store.tables import Table
 from .payloads import Attachment
 from .queue import TURN_FINISHED
@@ -25,6 +26,7 @@ from .turn import Turn
 _PREVIEW = 200
 _NO_ID = 1 << 62
 _SEARCHED_AT_ONCE = 2000
+_SEARCHED = "coalesce(searched, entries.text)"
 _HAS_FILES = """instr(data, '"attachments": [{')"""
 
 
@@ -107,14 +109,18 @@ CHAT_CHANGED = EventType[ChatSummary]("chat")
 CHAT_RESET = EventType[ChatReset]("chat.reset")
 
 
+def _searched(entry: Entry) -> str | None:
+    return searched(entry.role, entry.text, to_json(entry.data))
+
+
 def _holding(word: str) -> tuple[str, str]:
     """A condition and its pattern, which find the word in either case."""
     # LIKE is ten times as fast, but knows the cases of ASCII alone.
     if all(letter.isascii() or letter.lower() == letter.upper() for letter in word):
-        return "entries.text LIKE ? ESCAPE '!'", "%" + re.sub("[%_!]", r"!\g<0>", word) + "%"
+        return f"{_SEARCHED} LIKE ? ESCAPE '!'", "%" + re.sub("[%_!]", r"!\g<0>", word) + "%"
     cases = ({form for form in (letter, letter.lower(), letter.upper()) if len(form) == 1} for letter in word)
     pattern = "".join("^" if forms == {"^"} else f"[{''.join(forms)}]" for forms in cases)
-    return "entries.text GLOB ?", f"*{pattern}*"
+    return f"{_SEARCHED} GLOB ?", f"*{pattern}*"
 
 
 class Chats:
@@ -237,7 +243,7 @@ class Chats:
         # The index knows runs of three characters. Shorter words are looked for in what it finds.
         indexed = " ".join('"' + word.replace('"', '""') + '"' for word in words if len(word) >= 3)
         short = [_holding(word) for word in words if len(word) < 3]
-        source, id, condition = "entries", "id", "role IN ('user', 'assistant')"
+        source, id, condition = "entries", "id", "(role IN ('user', 'assistant') OR searched IS NOT NULL)"
         if indexed:
             source, id = "entry_search JOIN entries ON id = entry_search.rowid", "entry_search.rowid"
             condition = "entry_search MATCH ?"
@@ -278,7 +284,7 @@ class Chats:
         self._db.insert("entries", *starmap(self._new_row, entries))
 
     def _new_row(self, entry: Entry, source: int | None) -> dict[str, object]:
-        return self._entries.encode(entry) | {"id": None, "source": source}
+        return self._entries.encode(entry) | {"id": None, "source": source, "searched": _searched(entry)}
 
     def add_notice(self, chat: str, text: str, turn: Turn | None = None) -> None:
         """Add a line in Retinue's own words. With a turn, it says how that one ended."""
@@ -288,6 +294,7 @@ class Chats:
     def amend(self, entry: Entry, *, announce: bool = True) -> None:
         with self._db.transaction():
             self._entries.update(entry)
+            self._db.run("UPDATE entries SET searched = ? WHERE id = ?", _searched(entry), entry.id)
             if announce:
                 self._events.emit(ENTRY_CHANGED, entry)
 

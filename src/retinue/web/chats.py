@@ -16,6 +16,7 @@ from ..bots.files import BotFile, BotFiles
 from ..errors import NotFound, RetinueError
 from ..identifiers import USER, Author, BotName, ChatId
 from ..responses import FILE, Awake
+from ..store.search import questions_and_answers, terms, without_accents
 from ..team import Team
 from ..turns.asks import Ask
 from ..turns.chats import Entry, Role
@@ -74,9 +75,11 @@ class FileList:
 
 
 def _html(entry: Entry) -> str | None:
-    """What the owner typed stays as typed, unless it has code or a link in it."""
-    as_typed = entry.author == USER and "`" not in entry.text and "://" not in entry.text
-    return None if as_typed or entry.role is Role.TOOL else markdown.render(entry.text)
+    if entry.role is Role.TOOL:
+        return None
+    if entry.author != USER:
+        return markdown.render(entry.text)
+    return markdown.render_as_typed(entry.text) if "`" in entry.text or "://" in entry.text else None
 
 
 def _files_named_in(team: Team, entry: Entry) -> list[BotFile]:
@@ -110,9 +113,11 @@ def _brief(turn: TurnView, chat: str) -> TurnView:
 
 
 def _hit(entry: Entry, word: str) -> Hit:
-    found = re.search(re.escape(word), entry.text, re.IGNORECASE)
+    names = (file.name for file in entry.data.get("attachments", ()))
+    text = questions_and_answers(entry.text) if entry.role is Role.TOOL else " ".join([entry.text, *names])
+    found = re.search(re.escape(word), without_accents(text), re.IGNORECASE)
     start = max(0, found.start() - _BEFORE_HIT) if found else 0
-    excerpt = "…" * (start > 0) + " ".join(entry.text[start : start + _BEFORE_HIT + _AFTER_HIT].split())
+    excerpt = "…" * (start > 0) + " ".join(text[start : start + _BEFORE_HIT + _AFTER_HIT].split())
     return Hit(entry.id, entry.chat, entry.author, excerpt, entry.at)
 
 
@@ -166,7 +171,7 @@ def add_routes(api: APIRouter, team: Team) -> None:
     async def search_messages(
         q: Annotated[str, Query(max_length=200)], before: Annotated[int, Query(ge=0, le=1 << 62)] = 1 << 62
     ) -> Hits:
-        words = q.replace("\0", " ").split()
+        words = terms(q)
         found = await chats.search(words, before, _HITS + 1) if words else []
         return Hits([_hit(entry, words[0]) for entry in found[:_HITS]], len(found) > _HITS)
 

@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
+from itertools import pairwise
 from typing import Any
 from urllib.parse import urlsplit
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
@@ -27,6 +29,8 @@ _FOLLOWABLE = re.compile(r"https?://[^/]|mailto:", re.IGNORECASE)
 _BARE_URL = re.compile(
     r"((?<![a-z])https?://(?:[^\s<>()\"\u3000-\u303f\uff00-\uffef]|\([^\s<>()]*\))+(?<![.,;:!?'\]]))"
 )
+_REST_OF_ADDRESS = re.compile(r"://[\w./%=?#+:@,;~-]*[^\W_]")
+_LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _RUN_OF_LINES = re.compile(r"(?:.*\n|.+){1,25}")
 _OUTWARD = {"target": "_blank", "rel": "noopener noreferrer"}
 _BOXES = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
@@ -44,7 +48,11 @@ def _image(token: Token, in_link: bool) -> list[Token]:
     url, label = str(token.attrs["src"]), token.content or "Image"
     if in_link or not _FOLLOWABLE.match(url):
         return [Token("text", "", 0, content=label)]
-    return _link(url, f"{label} (open the image at {urlsplit(url).hostname})", **{"class": "remote-image"})
+    try:
+        host = urlsplit(url).hostname
+    except ValueError:
+        return [Token("text", "", 0, content=label)]
+    return _link(url, f"{label} (open the image at {host})", **{"class": "remote-image"})
 
 
 def _safe_inline(tokens: Sequence[Token]) -> Iterator[Token]:
@@ -63,6 +71,32 @@ def _safe_inline(tokens: Sequence[Token]) -> Iterator[Token]:
                 yield from _link(piece, piece) if index % 2 else [Token("text", "", 0, content=piece)]
         else:
             yield token
+
+
+def _keep_address(state: StateInline, silent: bool) -> bool:
+    """Take the rest of an address as text, so that `__init__` in it is no emphasis."""
+    found = _REST_OF_ADDRESS.match(state.src, state.pos, state.posMax)
+    if silent or not found or not state.pending.endswith(("http", "https")):
+        return False
+    state.pending, state.pos = state.pending + found[0], found.end()
+    return True
+
+
+def _break_lines(tokens: Sequence[Token]) -> Iterator[Token]:
+    for token in tokens:
+        if token.type != "text":
+            yield token
+            continue
+        for index, piece in enumerate(_LINE_BREAK.split(token.content)):
+            yield from [Token("hardbreak", "br", 0)] * (index > 0)
+            yield Token("text", "", 0, content=piece)
+
+
+def _break_cells(state: StateCore) -> None:
+    """Markdown has no other way to begin a line in a table's cell than `<br>`."""
+    for cell, inline in pairwise(state.tokens):
+        if cell.type in ("td_open", "th_open") and inline.children:
+            inline.children = list(_break_lines(inline.children))
 
 
 def _tick_boxes(state: StateCore) -> None:
@@ -122,9 +156,21 @@ _PARSER.enable(["table", "strikethrough"])
 # A line such as "[1]: address" would be hidden as a link's definition. Models list their sources that way.
 _PARSER.disable("reference")
 _PARSER.core.ruler.after("block", "tick_boxes", _tick_boxes)
+_PARSER.inline.ruler.after("text", "keep_address", _keep_address)
+_PARSER.core.ruler.push("break_cells", _break_cells)
 _PARSER.core.ruler.push("make_safe", _make_safe)
 _PARSER.add_render_rule("fence", _code)
 _PARSER.add_render_rule("code_block", _code)
+
+_AS_TYPED = MarkdownIt("zero").enable(["backticks", "fence"])
+_AS_TYPED.core.ruler.push("make_safe", _make_safe)
+_AS_TYPED.add_render_rule("fence", _code)
+_AS_TYPED.add_render_rule("paragraph_open", lambda *_: '<p class="plain">')
+
+
+def render_as_typed(text: str) -> str:
+    """Only code and addresses are marked up. Every other character shows as it is."""
+    return str(_AS_TYPED.render(text))
 
 
 @lru_cache(maxsize=200)

@@ -1,10 +1,13 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
 from retinue.store.database import Database
 from retinue.store.events import Events
-from retinue.turns.chats import Chats
+from retinue.store.search import terms
+from retinue.turns.chats import Chats, Entry, Role
+from retinue.turns.payloads import Attachment
 from retinue.turns.table import Turns
 
 TEXTS = [
@@ -68,3 +71,20 @@ def test_a_short_word_is_found_however_long_ago_it_was_said(db):
     for _ in range(9):
         db.run(copy)
     assert found(db, "北京") == [1]
+
+
+def test_accents_phrases_attachments_and_answers_are_found_and_forgotten(db):
+    chats = Chats(db, Events(db), Turns(db))
+    files = {"attachments": (Attachment("a", "Budget 2027.xlsx", False),)}
+    cafe = chats.add(Entry("alice", Role.USER, "user", "Meet at the Café Zoë", data=files))
+    asked = chats.add(Entry("alice", Role.TOOL, "@alice", "", data={"name": "clarify"}))
+    chats.amend(replace(asked, text='{"question": "Which colour?", "user_response": "Teal"}'))
+
+    def ids(query):
+        return [entry.id for entry in asyncio.run(chats.search(terms(query), 1 << 62, 30))]
+
+    for query in ("cafe", "CAFÉ zoe", "oë", '"at the cafe"', "“the café” meet", "budget xlsx"):
+        assert ids(query) == [cafe.id], query
+    assert (ids("colour teal"), ids('"cafe the"'), ids("user_response")) == ([asked.id], [], [])
+    db.run("DELETE FROM chats")
+    assert db.rows("SELECT rowid FROM entry_search('cafe OR teal OR colour')") == []

@@ -79,6 +79,15 @@ def test_search_opens_an_old_message_from_which_the_chat_reads_on(visit, long_ch
     assert scroll_until(page, 1e9, "note 399.") == list(range(100, 400))
 
 
+def test_search_lands_on_the_word_in_a_long_reply(server, visit):
+    server.model.script = lambda _: "\n\n".join(["Filler."] * 20 + ["A crème brûlée."] + ["More."] * 150)
+    server.ask("carol", "go on")
+    page = visit("")
+    page.get_by_role("searchbox").fill('"creme brulee"')
+    page.locator(".hit mark", has_text="crème brûlée").click()
+    expect(page.locator(".found p", has_text="brûlée")).to_be_in_viewport()
+
+
 def test_hundreds_of_tools_in_a_row_fold_into_one_line_between_their_messages(server, visit):
     page = visit(f"chat/{room_with(server, 'Workshop', ['Starting.', *[''] * 400, 'Finished.'])}")
     expect(page.locator(".message")).to_contain_text(["Starting.", "Used 400 tools", "Finished."])

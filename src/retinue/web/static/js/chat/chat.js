@@ -111,7 +111,7 @@ export async function show(main, { id, query, signal }) {
     thread.element,
     composer.element,
   );
-  const opening = thread.open(query.get("at"), id === owner ? contact.unread : 0);
+  const opening = thread.open(query.get("at"), id === owner ? contact.unread : 0, query.get("q"));
   dock?.restore(opening);
   fill(main, pane, dock?.element);
   syncList(title, [titleItem(id, contact)]);

@@ -3,7 +3,7 @@
 import { avatar } from "../app/avatars.js";
 import { authorName, findContact, isRoom, ownerOf } from "../app/contacts.js";
 import { closestTo, fill, h, requireElement } from "../lib/dom.js";
-import { excerpt } from "../lib/format.js";
+import { excerpt, searchPattern } from "../lib/format.js";
 import { syncList } from "../lib/lists.js";
 import { copy, emptyState, iconButton, loadError, loadingNote, textButton } from "../lib/widgets.js";
 import { Conversation } from "./conversation.js";
@@ -39,6 +39,24 @@ async function copyCode(event) {
   await copy(code.textContent.replace(/\n$/, ""));
   fill(button, "Copied");
   setTimeout(() => fill(button, "Copy"), 1500);
+}
+
+/**
+ * Finds the first place in a message that fits a pattern.
+ * @param {Element} message
+ * @param {RegExp} pattern
+ */
+function findWords(message, pattern) {
+  const texts = document.createTreeWalker(message.querySelector(".bubble") ?? message, NodeFilter.SHOW_TEXT);
+  for (let node = texts.nextNode(); node; node = texts.nextNode()) {
+    const found = pattern.exec(node.textContent ?? "");
+    if (!found) continue;
+    const range = new Range();
+    range.setStart(node, found.index);
+    range.setEnd(node, found.index + found[0].length);
+    return range;
+  }
+  return null;
 }
 
 /** The scrolling list of one chat's messages. */
@@ -86,16 +104,17 @@ export class Thread {
    * Loads the chat, and scrolls to the entry `at`, or else to the first of the `unread` newest ones.
    * @param {string | null} at
    * @param {number} unread
+   * @param {string | null} sought The search that found the entry.
    * @returns {Promise<void>}
    */
-  async open(at, unread) {
+  async open(at, unread, sought) {
     fill(this.#above, loadingNote("Loading messages…"));
     try {
       await this.conversation.open(at);
     } catch (error) {
       fill(
         this.#above,
-        loadError(error, () => this.open(at, unread)),
+        loadError(error, () => this.open(at, unread, sought)),
       );
       return;
     }
@@ -110,6 +129,11 @@ export class Thread {
     found?.classList.add("found");
     const start = found ?? (asking ? null : this.#history.querySelector(".unread"));
     start?.scrollIntoView({ block: found ? "center" : "start" });
+    const words = found && sought && findWords(found, searchPattern(sought));
+    if (words) {
+      const { top, height } = this.#scroller.getBoundingClientRect();
+      this.#scroller.scrollTop += words.getBoundingClientRect().top - top - height / 2;
+    }
     this.#scrolled();
   }
 

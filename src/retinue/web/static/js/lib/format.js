@@ -177,6 +177,24 @@ export const excerpt = (text) =>
 export const searchKey = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 /**
+ * Makes a pattern that finds and captures any word or quoted phrase of a search, with or without accents.
+ * @param {string} typed
+ */
+export function searchPattern(typed) {
+  const found = [...typed.matchAll(/["“„]([^"“”]+)["“”](?!\S)|(\S+)/g)].map(
+    ([, phrase, word]) => phrase ?? word,
+  );
+  /** @param {string} letter */
+  function forms(letter) {
+    const plain = searchKey(letter);
+    if (!/^[a-z]$/.test(plain)) return letter.replace(/[\\^$.*+?()[\]{}|]/, "\\$&");
+    const latin = Array.from({ length: 0x190 }, (_, index) => String.fromCharCode(0xc0 + index));
+    return `[${plain}${letter}${latin.filter((other) => searchKey(other) === plain).join("")}]`;
+  }
+  return new RegExp(`(${found.map((term) => [...term].map(forms).join("")).join("|")})`, "iu");
+}
+
+/**
  * Gives the sentence to show for whatever was thrown.
  * @param {unknown} error
  */

@@ -5,7 +5,7 @@ import { authorName, ownerOf, titleOf } from "../app/contacts.js";
 import { chatLink } from "../app/navigation.js";
 import { api } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { excerpt, shortTime } from "../lib/format.js";
+import { excerpt, searchPattern, shortTime } from "../lib/format.js";
 import { loadError, loadingNote, textButton } from "../lib/widgets.js";
 
 /** @import { SearchHit } from "../types.js" */
@@ -15,11 +15,10 @@ const DEBOUNCE_MS = 150;
 /**
  * Marks the typed words in a text.
  * @param {string} text
- * @param {string} typed
+ * @param {RegExp} pattern
  */
-function highlight(text, typed) {
-  const words = typed.split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  const pieces = text.split(new RegExp(`(${words.join("|")})`, "iu"));
+function highlight(text, pattern) {
+  const pieces = text.split(pattern);
   return pieces.map((piece, index) => (index % 2 ? h("mark", piece) : piece));
 }
 
@@ -27,15 +26,16 @@ function highlight(text, typed) {
  * Shows a message that was found, as a link to its place in the chat.
  * @param {SearchHit} hit
  * @param {string} typed
+ * @param {RegExp} pattern
  */
-function hitRow({ id, chat, author, text, at }, typed) {
+function hitRow({ id, chat, author, text, at }, typed, pattern) {
   const owner = ownerOf(chat);
   return h(
     "a.row.hit",
-    { href: `${chatLink(chat)}?at=${id}` },
+    { href: `${chatLink(chat)}?at=${id}&q=${encodeURIComponent(typed)}` },
     avatar(owner),
     h("span.line", h("b", titleOf(owner)), h("time", shortTime(at))),
-    h("span.preview", author !== `@${owner}` && `${authorName(author)}: `, highlight(excerpt(text), typed)),
+    h("span.preview", author !== `@${owner}` && `${authorName(author)}: `, highlight(excerpt(text), pattern)),
   );
 }
 
@@ -77,9 +77,10 @@ export class MessageSearch {
    * @param {boolean} more Whether older messages fit too.
    */
   #results(typed, hits, more) {
+    const pattern = searchPattern(typed);
     return [
       h("p.group-title", "Messages"),
-      hits.map((hit) => hitRow(hit, typed)),
+      hits.map((hit) => hitRow(hit, typed, pattern)),
       !hits.length && h("p.empty", "No message has all of those words. Try fewer."),
       more &&
         h(
