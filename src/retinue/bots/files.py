@@ -23,7 +23,9 @@ _OUTPUT = (
 )
 _QUOTED = re.compile(r"[`\"]([^`\"\n]{1,300}\.\w{1,8})[`\"]")
 _WORD = re.compile(r"[\w~./%+-]+")
+_FOLDER = re.compile(r"(?<![\w~./:-])[\w~./-]*/", re.ASCII)
 _MOST_TRIED, _MOST_SEEN = 200, 20_000
+_MOST_LISTED, _MOST_NAMES = 10, 1000
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,19 @@ class BotFiles:
 
     def named_in(self, text: str) -> list[BotFile]:
         words = (word.rstrip(".") for word in _WORD.findall(text))
-        return self._among(dict.fromkeys([*_QUOTED.findall(text), *(unquote(w) for w in words if "." in w)]))
+        names = [*_QUOTED.findall(text), *self._listed_in(text), *(unquote(w) for w in words if "." in w)]
+        return self._among(dict.fromkeys(names))
+
+    def _listed_in(self, text: str) -> Iterator[str]:
+        """Where a name has spaces, or its sentence has none, only its folder can tell where it begins."""
+        for folder in islice(dict.fromkeys(["", *_FOLDER.findall(text)]), _MOST_LISTED):
+            with (
+                suppress(OSError, RuntimeError),
+                os.scandir(self._workspace / Path(folder).expanduser()) as found,
+            ):
+                for path in (folder + file.name for file in islice(found, _MOST_NAMES) if "." in file.name):
+                    if path in text and re.search(rf"(?a)(?<![\w./-]){re.escape(path)}(?!\.?\w)", text):
+                        yield path
 
     def _walk(self) -> Iterator[tuple[float, str]]:
         for top in dict.fromkeys([self._workspace, *self._own]):

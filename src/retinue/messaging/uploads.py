@@ -17,14 +17,21 @@ from ..turns.core import BOT_REMOVED, CHATS_DELETED, TURNS_DELETED, Core
 from ..turns.payloads import Attachment, is_image
 from ..turns.queue import TURN_CHANGED
 
+_UNSAFE = '/\\:*?"<>|@`$'
+_NAME_BYTES = 240
 _SECONDS_KEPT_UNSENT = 7 * 86_400
 
 
 def _file_name(typed: str) -> str:
-    """Letters of any script stay, with their marks. Sixty of them fit a file system's 255 bytes."""
-    letters = unicodedata.normalize("NFC", typed)[-60:]
-    safe = (char if unicodedata.category(char)[0] in "LMN" or char in ". -" else "_" for char in letters)
-    return "".join(safe).lstrip(". ") or "file"
+    """The name without what a path, a shell or a prompt would act on. A long one keeps both its ends."""
+    name = "".join(
+        char if char == " " or (unicodedata.category(char)[0] in "LMNPS" and char not in _UNSAFE) else "_"
+        for char in unicodedata.normalize("NFC", typed)
+    ).lstrip(". ")
+    if len(name.encode()) <= _NAME_BYTES:
+        return name or "file"
+    ending = Path(name).suffix[:12]
+    return name.encode()[: _NAME_BYTES - len(ending.encode())].decode(errors="ignore") + f"…{ending}"
 
 
 class Uploads:
