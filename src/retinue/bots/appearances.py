@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -86,6 +87,10 @@ class Appearances:
                 "That is not a PNG image. Choose the picture in the web app, which converts it."
             )
         return self._save(id, {"png": png, "picture": hashlib.sha256(png).hexdigest()[:12] if png else ""})
+
+    def copy_picture(self, source: str, id: str) -> None:
+        with suppress(NotFound):
+            self.set_picture(id, self.picture(source))
 
     def picture(self, id: str) -> bytes:
         if png := self._db.value("SELECT png FROM appearances WHERE id = ?", id):

@@ -179,8 +179,8 @@ class BotService:
         home = self._home
         before, main = home.profile(name), home.main
         soul_is_ours = souls.is_ours(before, home.hermes)
-        if text := form.soul or (soul_is_ours and form.description):
-            souls.check(text, home.hermes)
+        if form.soul:
+            souls.check(form.soul, home.hermes)
         if form.switches:
             await switches.apply(
                 await switches.checked(form.switches, before, main, home.hermes), before, main

@@ -13,9 +13,11 @@ from ..paths import write_private
 _JOINERS = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff"))
 
 
-def _default(profile: Profile) -> str:
+def _default(profile: Profile, hermes: HermesInfo) -> str:
+    """A description that Hermes would object to here still reaches the bot, in the list of its team."""
     role = f"You are {profile.title}, one of a team of Hermes bots that work for one person."
-    return f"{role}\n\n{profile.description}"
+    whole = f"{role}\n\n{profile.description}"
+    return role if _objection(_as_saved(whole, hermes), hermes) else whole
 
 
 def _as_saved(text: str, hermes: HermesInfo) -> str:
@@ -24,12 +26,12 @@ def _as_saved(text: str, hermes: HermesInfo) -> str:
 
 def is_ours(profile: Profile, hermes: HermesInfo) -> bool:
     """Whether it is the one made from the title and description, which then follows them."""
-    return profile.soul == _as_saved(_default(profile), hermes)
+    return profile.soul == _as_saved(_default(profile, hermes), hermes)
 
 
 def write(profile: Profile, text: str, hermes: HermesInfo) -> None:
     """With no text, the one made from the title and description."""
-    if (saved := _as_saved(text or _default(profile), hermes)) != profile.soul:
+    if (saved := _as_saved(text or _default(profile, hermes), hermes)) != profile.soul:
         write_private(profile.home / SOUL, saved)
 
 

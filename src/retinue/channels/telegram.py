@@ -52,9 +52,8 @@ async def username(profile: Profile, token: str) -> str:
                 "Telegram does not know that token. Get the current one from @BotFather, with /token."
             )
         return str(response.raise_for_status().json()["result"]["username"])
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError):
         # The error's own text holds the URL, and so the token.
         raise HermesError(
-            f"Cannot reach Telegram to check the token ({type(error).__name__}). "
-            "Check the network, then try again."
+            "Cannot reach Telegram to check the token. Check the network and any proxy, then try again."
         ) from None

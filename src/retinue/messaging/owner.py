@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..bots.directory import Directory
 from ..bots.sessions import chat_for
+from ..errors import RetinueError
 from ..hermes.backend import Prompt
 from ..hermes.home import Home
 from ..identifiers import USER
@@ -28,6 +29,8 @@ class OwnerMessages:
         text = text.strip()
         files = self._uploads.checked(text, attachments)
         command = text.split(maxsplit=1)[0].lower() if text else ""
+        if (command in _COMPACT and files) or (command in _FRESH and text.lower() != command):
+            raise RetinueError(f"Send {command} by itself, and the rest in a message of its own.")
         if command in _FRESH and not chat.title and not chat.bot.is_remote:
             return self._start_session(chat, text, key)
         if command in _COMPACT:

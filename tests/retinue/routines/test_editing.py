@@ -46,7 +46,7 @@ def test_another_persons_zone_does_not_move_the_routines_that_a_bot_has(server, 
 
 
 def test_bad_input_names_the_remedy_and_changes_nothing(server, bot):
-    bot.new("say hi")
+    assert bot.new("say می\u200cخواهم")["prompt"] == "say میخواهم"
     before = bot.jobs()
     for change, remedy in [
         ({"schedule": "now and then"}, "Try"),

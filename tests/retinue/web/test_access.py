@@ -106,6 +106,13 @@ def test_a_signed_out_device_asks_for_the_password_in_place_and_keeps_its_chat(s
     press(phone, "Sign in")
     press(phone, "Send")
     expect(said(phone, "echo: still here")).to_be_visible()
+    laptop = visit("settings")
+    press(laptop, "Change the password")
+    for label in ("Present password", "New password", "Once more"):
+        laptop.get_by_label(label).fill(PASSWORD)
+    press(laptop, "Change")
+    expect(phone.get_by_role("dialog", name="Sign in again")).to_be_visible()
+    expect(laptop.get_by_role("button", name="Sign out")).to_have_count(1)
 
 
 def test_the_app_can_be_installed(visit):
@@ -115,6 +122,16 @@ def test_the_app_can_be_installed(visit):
     errors = devtools.send("Page.getInstallabilityErrors")["installabilityErrors"]
     assert {error["errorId"] for error in errors} <= {"in-incognito"}
     assert '"standalone"' in devtools.send("Page.getAppManifest")["data"]
+
+
+def test_the_offline_page_finds_its_way_back_to_a_chat(visit):
+    page = visit("chat/alice")
+    page.evaluate("navigator.serviceWorker.ready")
+    page.context.set_offline(True)
+    page.reload()
+    expect(page.get_by_role("heading", name="Retinue cannot be reached")).to_be_visible()
+    page.context.set_offline(False)
+    expect(composer(page)).to_be_visible()
 
 
 @pytest.fixture

@@ -52,6 +52,16 @@ def test_each_bot_has_its_own_face_until_it_is_given_a_picture(visit, tmp_path):
     expect(row(page, "Carol").locator("svg")).to_be_visible()
 
 
+def test_bots_with_one_title_show_their_handles(server, visit):
+    page = visit("chat/bob")
+    server.request("PATCH", "/bots/carol", title="Bob")
+    try:
+        expect(page.get_by_role("heading", level=1)).to_have_text("Bob (@bob)")
+        expect(page.locator("#sidebar .where")).to_have_count(2)
+    finally:
+        server.request("PATCH", "/bots/carol", title="Carol")
+
+
 def test_the_keyboard_jumps_between_chats_and_screens(visit):
     page = visit("chat/alice")
     expect(composer(page)).to_be_focused()

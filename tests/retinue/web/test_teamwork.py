@@ -45,6 +45,18 @@ def test_a_room_shows_why_each_member_speaks_or_is_silent(server, visit):
     expect(row(page, "Launch")).to_have_count(0)
 
 
+def test_a_rooms_settings_leave_alone_what_another_device_has_changed(server, visit):
+    room = server.post("/rooms", name="Two", members=["alice", "bob"])["id"]
+    page = visit(f"room/{room}")
+    page.get_by_label("Name").fill("Three")
+    server.request("PATCH", f"/rooms/{room}", add=["carol"], max_rounds=5)
+    page.get_by_role("checkbox", name="Alice").uncheck()
+    press(page, "Save")
+    expect(page.locator(".member b")).to_have_text(["Bob", "Carol"])
+    assert server.get("/rooms/Three")["max_rounds"] == 5
+    server.request("DELETE", f"/rooms/{room}")
+
+
 def test_a_capped_room_goes_on_and_a_refused_message_is_not_lost(server, visit):
     server.model.script = lambda request: "Over to @bob" if bot_of(request) == "alice" else "Bob here."
     room = server.post("/rooms", name="Duet", members=["alice", "bob"], max_messages=1)
@@ -63,14 +75,17 @@ def test_a_capped_room_goes_on_and_a_refused_message_is_not_lost(server, visit):
 def test_a_routine_is_scheduled_run_beside_the_chat_and_paused_and_deleted_among_all(server, visit):
     go_on = threading.Event()
     server.model.script = lambda _: go_on.wait(90) and "All quiet today."
+    server.configure(timezone=None)
     page = visit("chat/carol", timezone_id="Asia/Tokyo")
     press(page, "New routine")
     form = page.get_by_role("dialog")
     form.get_by_label("Name").fill("Brief")
     form.get_by_label("Task").fill("Report the news.")
+    form.get_by_label("Repeat").select_option("hours")
     page.keyboard.press("Escape")
     press(page, "New routine")
     expect(form.get_by_label("Task")).to_have_value("Report the news.")
+    expect(form.get_by_label("Schedule")).to_have_value("every 2h")
     form.get_by_label("Schedule").fill("whenever")
     expect(form).to_contain_text("Cannot read the schedule")
     form.get_by_label("Repeat").select_option("weekly")
@@ -82,6 +97,7 @@ def test_a_routine_is_scheduled_run_beside_the_chat_and_paused_and_deleted_among
     expect(routine).to_contain_text(re.compile(r"Every Friday at 16:30.*4:30\sPM"))
     press(routine, "Run now")
     expect(page.locator(".notice", has_text="Routine: Brief")).to_contain_text("Running")
+    expect(routine.get_by_role("button", name="Run now")).to_be_disabled()
     go_on.set()
     expect(said(page, "All quiet today.")).to_be_visible()
     press(routine, "History")
@@ -95,6 +111,10 @@ def test_a_routine_is_scheduled_run_beside_the_chat_and_paused_and_deleted_among
     choose(page, "Options for Brief", "Delete")
     press(page.get_by_role("dialog"), "Delete")
     expect(page.get_by_text("No routines yet")).to_be_visible()
+    press(page, "New routine")
+    press(form, "Next")
+    expect(page.get_by_label("Task")).to_be_visible()
+    server.configure(timezone=None)
 
 
 def test_usage_shows_what_was_spent_and_work_past_a_budget_waits(server, visit):

@@ -14,6 +14,8 @@ from cron import jobs
 
 Record = dict[str, Any]
 _HOME = Path(os.environ["HERMES_HOME"])
+# Hermes takes it for an attack. It only shapes letters, as in Persian, and a model reads as well without it.
+_NON_JOINER = "\u200c"
 
 
 @contextmanager
@@ -56,6 +58,7 @@ def _screen(prompt: str) -> None:
 def save(id: str | None, changes: Record, notes: Record, hook: str) -> str:
     """Change a job, or with no id make one."""
     if "prompt" in changes:
+        changes["prompt"] = changes["prompt"].replace(_NON_JOINER, "")
         _screen(changes["prompt"])
     with jobs._jobs_lock():
         # Should this process be killed before the change, what stays behind is not due for years.

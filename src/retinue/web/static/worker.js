@@ -1,10 +1,10 @@
 // Gives the installed app a page of its own when the server cannot be reached. It keeps no chat.
 
-const OFFLINE = `<!doctype html><html lang="en"><meta charset="utf-8"><meta http-equiv="refresh" content="5">
+const OFFLINE = `<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
 <title>Retinue</title><main style="font: 1rem/1.5 system-ui; max-width: 24rem; margin: 30vh auto 0; padding: 1rem">
 <h1>Retinue cannot be reached</h1><p>Check your connection or VPN, and that <code>retinue up</code> is running.
-This page tries again by itself.</p></main>`;
+This page tries again by itself.</p></main><script>setTimeout(() => location.reload(), 5000)</script>`;
 
 const offlinePage = () => new Response(OFFLINE, { status: 503, headers: { "Content-Type": "text/html" } });
 

@@ -49,12 +49,24 @@ const REMOTE_AUTHORS = new Map([
 ]);
 
 /**
+ * Whether another bot on the same machine has this bot's title.
+ * @param {string} id
+ */
+export function hasNamesake(id) {
+  const title = state.bots.get(id)?.title;
+  for (const bot of state.bots.values())
+    if (bot.title === title && bot.name !== id && machineOf(bot.name) === machineOf(id)) return true;
+  return false;
+}
+
+/**
  * Gives the title of a bot or a room. One on another machine says so, and cannot pass for one here.
  * @param {string} id
  */
 export function titleOf(id) {
   const title = state.bots.get(id)?.title ?? state.rooms.get(id)?.name ?? id.split("@")[0];
-  return machineOf(id) ? `${title} on ${machineOf(id)}` : title;
+  const distinct = hasNamesake(id) ? `${title} (@${id.split("@")[0]})` : title;
+  return machineOf(id) ? `${distinct} on ${machineOf(id)}` : distinct;
 }
 
 /**

@@ -8,6 +8,7 @@ import { readStored, writeStored } from "../lib/storage.js";
 import { iconButton, toast } from "../lib/widgets.js";
 import { Attachments } from "./attachments.js";
 import { completion } from "./completion.js";
+import { waitingAnswer } from "./inbox-card.js";
 import { send } from "./outbox.js";
 
 /** @import { Attachment } from "../types.js" */
@@ -164,6 +165,15 @@ export class Composer {
       return toast(
         `A message holds ${MAX_MESSAGE_LENGTH.toLocaleString()} characters. Attach the rest as a file.`,
       );
+    // As a message it would wait behind the very question that it answers.
+    const answer = !text.startsWith("/") && !this.attachments.count && waitingAnswer(this.chat);
+    if (answer) {
+      this.#write("");
+      return answer(text).catch((error) => {
+        this.addToDraft({ text, attachments: [] });
+        throw error;
+      });
+    }
     if (!run) {
       send(this.chat, text, ...this.attachments.take());
       this.onSend();

@@ -25,6 +25,7 @@ const PANELS = [
   { name: "files", symbol: "folder", title: "Files", module: () => import("../dock/files.js") },
 ];
 
+const COVERED = "panel";
 const fitsBeside = () => matchMedia("(min-width: 1180px)").matches;
 
 /** The place for one panel at a time, and the buttons that choose it. */
@@ -52,6 +53,7 @@ export class Dock {
       return button;
     });
     signal.addEventListener("abort", () => this.#closing.abort());
+    addEventListener("popstate", () => fitsBeside() || this.#show(""), { signal });
     this.element.addEventListener("keydown", ({ key }) => key === "Escape" && this.choose(""));
   }
 
@@ -71,6 +73,9 @@ export class Dock {
   async choose(name) {
     const opener = this.buttons.find((button) => button.name === this.shown);
     if (fitsBeside()) writeStored("dock", { panel: name });
+    // A panel that covers the chat is a step in the history, so that Back closes it.
+    else if (name && !this.shown) history.pushState(COVERED, "");
+    if (!name && history.state === COVERED) history.back();
     await this.#show(name);
     (name ? this.element.querySelector("h2") : opener)?.focus();
   }

@@ -36,7 +36,7 @@ export function titleItem(id, contact) {
       avatar(contact.id, "small"),
       h("span", h("h1", { dir: "auto", tabindex: -1 }, titleOf(contact.id)), h("small", about)),
     );
-  return { key: "who", version: [contact.title, about, avatarVersion(contact.id)], draw };
+  return { key: "who", version: [titleOf(contact.id), about, avatarVersion(contact.id)], draw };
 }
 
 /**

@@ -1,11 +1,13 @@
 // Shows an inbox item with its actions. The same card shows in its chat and in the inbox.
 
 import { titleOf } from "../app/contacts.js";
+import { state } from "../app/state.js";
 import { ApiError, api } from "../lib/api.js";
 import { h, newId } from "../lib/dom.js";
 import { excerpt, humanize } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { menu } from "../lib/popups.js";
+import { readStored, writeStored } from "../lib/storage.js";
 import { iconButton, textButton, withInlineCode } from "../lib/widgets.js";
 
 /** @import { Child } from "../lib/dom.js" */
@@ -43,8 +45,22 @@ async function withUnlock({ data: { machine } }, answer) {
  * @param {string} name
  * @param {Record<string, string>} [answers] For an item with questions, by their ids.
  */
-export const actOnItem = (item, name, answers) =>
-  withUnlock(item, () => api("POST /inbox/{id}", { id: item.id, body: { action: name, answers } }));
+export async function actOnItem(item, name, answers) {
+  await withUnlock(item, () => api("POST /inbox/{id}", { id: item.id, body: { action: name, answers } }));
+  writeStored(`form/answer/${item.id}`, null);
+}
+
+/**
+ * Finds the questions that hold up a bot's chat, and gives a function that answers them all with one text.
+ * @param {string} chat
+ */
+export function waitingAnswer(chat) {
+  const item = [...state.inbox.values()].find((one) => one.chat === chat && one.kind === "question");
+  if (!item?.turn || state.bots.get(item.bot)?.activity !== "waiting" || state.rooms.has(chat)) return null;
+  const ids = item.data.questions?.map(({ id }) => id) ?? [];
+  /** @param {string} text */
+  return (text) => actOnItem(item, "answer", Object.fromEntries(ids.map((id) => [id, text])));
+}
 
 /**
  * Gives an item's title, with the bot's title in place of its name.
@@ -66,7 +82,7 @@ function actionButtons(item) {
     const isMain = name === item.actions[0] && name !== "dismiss";
     // By the second click of a double one, the next card may have moved under the pointer.
     return textButton(
-      humanize(name),
+      name === "stop" ? "Stop the request" : humanize(name),
       (event) => event.detail < 2 && actOnItem(item, name),
       isMain ? "primary" : "plain",
     );
@@ -112,16 +128,15 @@ function approvalBody(item) {
  * @returns {HTMLFormElement}
  */
 function questionForm(item, asked) {
-  /** @returns {Promise<void>} */
-  function answer() {
-    const answers = [...new FormData(form)].map(([id, text]) => [id, String(text)]);
-    return actOnItem(item, "answer", Object.fromEntries(answers));
-  }
+  /** @returns {Record<string, string>} */
+  const typed = () => Object.fromEntries([...new FormData(form)].map(([id, text]) => [id, String(text)]));
+  const answer = () => actOnItem(item, "answer", typed());
   /** @param {Question} question */
   function questionField({ id, question, choices }) {
     const input = h("input", {
       id: newId(),
       name: id,
+      value: readStored(`form/answer/${item.id}`)?.[id],
       required: true,
       autocomplete: "off",
       placeholder: choices.length ? "Or type another answer" : "Your answer",
@@ -143,6 +158,7 @@ function questionForm(item, asked) {
   const form = h(
     "form",
     {
+      oninput: () => writeStored(`form/answer/${item.id}`, typed()),
       onsubmit: (event) => {
         event.preventDefault();
         return answer();

@@ -94,7 +94,10 @@ export async function send(chat, text, attachments = [], coming = []) {
     const arrived = await Promise.all(coming);
     uploading.delete(key);
     message.attachments = [...attachments, ...flatten(arrived)];
-    if (!arrived.every(Boolean)) return save({ ...message, error: FILES_MISSING });
+    if (!arrived.every(Boolean)) {
+      save({ ...message, error: FILES_MISSING });
+      return flush();
+    }
   }
   resend(message);
 }
@@ -125,12 +128,20 @@ async function deliver(message) {
   return true;
 }
 
+/** Finds the next message to deliver. None overtakes an earlier one of its chat that waits for its files. */
+function firstWaiting() {
+  const all = readUnsent();
+  const blocking = all.filter(isUploading);
+  return all.find(
+    ({ error, chat, at }) => !error && !blocking.some((one) => one.chat === chat && one.at < at),
+  );
+}
+
 /** Delivers the stored messages in order, and tries again later if the server cannot be reached. */
 async function flush() {
   if (flushing) return;
   flushing = true;
   clearTimeout(timer);
-  const firstWaiting = () => readUnsent().find(({ error }) => !error);
   let next = firstWaiting();
   while (next && (await deliver(next))) next = firstWaiting();
   flushing = false;

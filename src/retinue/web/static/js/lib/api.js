@@ -5,6 +5,9 @@
 const UNREACHABLE =
   "Retinue cannot be reached. Check your connection and that `retinue up` runs, then try again.";
 
+// The screen already shows what such a command would list.
+const LISTING = / (`retinue [^`]*` lists|See `retinue status`)[^.]*\.$/;
+
 /** The browser's time zone. The first that the server hears of becomes the owner's. */
 export const TIMEZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
@@ -61,7 +64,7 @@ export async function request(route, ...input) {
   const response = await fetch(...fetchArguments(route, input[0])).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (response?.ok && answer) return answer;
-  if (response && answer?.error) throw new ApiError(answer.error, response.status);
+  if (response && answer?.error) throw new ApiError(answer.error.replace(LISTING, ""), response.status);
   if (response?.status === 413)
     throw new ApiError("The proxy before Retinue refuses that size. Raise its limit.", 413);
   if (response?.status === 500)

@@ -86,8 +86,7 @@ function node(turn, trace) {
       text && h("p.clamped", { dir: "auto" }, excerpt(text)),
       reply && h("p.clamped.reply", { dir: "auto" }, excerpt(reply)),
       detail && h("p.note", withInlineCode(detail)),
-      state === "held" &&
-        turn.kind !== "routine" &&
+      (state === "held" || (state === "waiting" && turn.reason === "budget")) &&
         h(
           "div.buttons",
           textButton("Continue", () => api("POST /turns/{id}/continue", { id: turn.id })),

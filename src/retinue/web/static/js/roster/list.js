@@ -5,6 +5,7 @@ import {
   allContacts,
   authorName,
   filterByName,
+  hasNamesake,
   isRoom,
   offlineStatus,
   ownerOf,
@@ -53,6 +54,7 @@ function rowItem(contact) {
   const { id, title, unread, needsYou, activity, awake } = contact;
   const current = screen === "chat" && ownerOf(open) === id;
   const [tone, text] = preview(contact, current);
+  const where = contact.machine ?? (hasNamesake(id) && `@${id}`);
   const time = contact.last && shortTime(contact.last.at);
   const presence = contact.online === false ? "away" : activity === "running" ? "working" : awake && "awake";
   /** @param {MouseEvent} event */
@@ -71,7 +73,7 @@ function rowItem(contact) {
         h("span.presence", { class: presence }, avatar(id)),
         h(
           "span.line",
-          h("b", { dir: "auto" }, title, contact.machine && h("small.where", ` ${contact.machine}`)),
+          h("b", { dir: "auto" }, title, where && h("small.where", ` ${where}`)),
           isRoom(id) && h("span.unseen", "room"),
           h("time", time),
         ),
@@ -90,7 +92,7 @@ function rowItem(contact) {
     );
   return {
     key: `row/${id}`,
-    version: [title, unread, needsYou, presence, current, tone, text, time, avatarVersion(id)],
+    version: [title, where, unread, needsYou, presence, current, tone, text, time, avatarVersion(id)],
     draw,
   };
 }
