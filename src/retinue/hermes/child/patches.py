@@ -92,6 +92,11 @@ SLASH_WORKER = Patch(
     f"{_SERVER}:_SlashWorker",
     "0.19.0 starts a second Hermes for each chat, to run slash commands that Retinue never sends.",
 )
+TOOL_REFRESH = Patch(
+    "tools.mcp_tool_agent:refresh_agent_mcp_tools tools.mcp_tool:refresh_agent_mcp_tools",
+    "Keeps `message_agent` when Hermes rebuilds the tool list in mid-turn, as it does after a compaction.",
+    everywhere=True,
+)
 TOOL_STEP = Patch(
     "run_agent:AIAgent._execute_tool_calls",
     "Ends the turn after a step that only sent messages to teammates, which saves a model call.",
