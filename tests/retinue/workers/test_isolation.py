@@ -8,11 +8,9 @@ import sys
 import threading
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 
-from tests.support.hermes import scratch_environment
 from tests.support.mcp_server import HAS_MCP, MCP_SERVER
 from tests.support.server import bot_of, call, quiet_config, serving
 
@@ -141,26 +139,3 @@ def test_eight_bots_at_once_see_all_their_own_canaries_and_no_others(tmp_path, m
         requests = [request for request in server.model.requests if bot_of(request) == bot]
         assert set().union(*map(canaries, requests)) == {(name, bot) for name in kinds}
         assert ("history", bot) in canaries(requests[-1])
-
-
-DEFERRED_BUNDLE = """
-import asyncio, runpy, ssl, sys, certifi, httpx
-tuning, bundle, url, other = sys.argv[1:]
-certifi.where = lambda: bundle
-runpy.run_path(tuning)["install"]()
-print(httpx.get(url).status_code, asyncio.run(httpx.AsyncClient().get(url)).status_code)
-print(len(ssl.create_default_context(cafile=bundle).get_ca_certs()))
-for address, verify in ((other, True), (url, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))):
-    try:
-        httpx.get(address, verify=verify)
-    except httpx.ConnectError as error:
-        print("CERTIFICATE_VERIFY_FAILED" in str(error))
-"""
-
-
-def test_a_ca_bundle_read_at_first_use_is_trusted_by_its_own_contexts_alone(tmp_path):
-    tuning = Path(__file__).parents[3] / "src/retinue/hermes/child/tuning_tls.py"
-    with private_site(tmp_path / "public.pem") as url, private_site(tmp_path / "other.pem") as other:
-        command = [sys.executable, "-c", DEFERRED_BUNDLE, tuning, tmp_path / "public.pem", url, other]
-        printed = subprocess.check_output(command, env=scratch_environment(tmp_path / "hermes"), text=True)
-    assert printed.split() == ["204", "204", "1", "True", "True"]

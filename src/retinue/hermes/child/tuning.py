@@ -12,6 +12,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -24,7 +25,7 @@ from .tuning_memory import remembering, stamp
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _MOST_MESSAGES = 50_000
 # What decides which Python a command runs, and what that Python can import.
-_TOOLCHAIN = re.compile(r"PATH|HOME|(PY|PIP_|VIRTUAL_ENV|CONDA_|LD_).*")
+_TOOLCHAIN = re.compile(r"PATH|HOME|(PY|PIP_|CONDA_|LD_|VIRTUAL_ENV).*")
 
 
 def _yaml(load: Callable[..., Any]) -> Callable[..., Any]:
@@ -98,6 +99,37 @@ def _plain_copies(copy: ModuleType) -> ModuleType:
     return quick
 
 
+@functools.lru_cache(1)
+def _default_context(*_: str | None) -> object:
+    import httpx
+
+    return httpx.create_ssl_context()
+
+
+def _one_context(build: Callable[..., Any]) -> Callable[..., Any]:
+    """Left to httpx, each of Hermes' model clients reads the same CA bundle three times."""
+
+    def build_client(*arguments: Any, verify: object = True, **options: Any) -> Any:
+        if verify is True:
+            with suppress(OSError):  # Hermes has its own way with a faulty bundle.
+                verify = _default_context(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR"))
+        return build(*arguments, verify=verify, **options)
+
+    return build_client
+
+
+def _agent_with_one_context(agent: Any) -> Any:
+    name = "_build_keepalive_http_client"
+    if isinstance(build := vars(agent).get(name), staticmethod):
+        setattr(agent, name, staticmethod(_one_context(build)))
+    return agent
+
+
+def _without_dashboard_login(disabled: Callable[[], set[str]]) -> Callable[[], set[str]]:
+    """The setting `plugins.disabled`, for this process. That plugin hashes a decoy password as it loads."""
+    return lambda: disabled() | {"dashboard_auth/basic"}
+
+
 def _skipped(_: object) -> Callable[..., Any]:
     return lambda *_, **__: {}
 
@@ -115,6 +147,9 @@ _CHANGED: dict[str, dict[str, Callable[[Any], Any]]] = {
     "hermes_cli.model_switch_providers": {"prewarm_picker_cache_async": _skipped},
     # It reads every skill for that terminal's banner.
     "hermes_cli.banner": {"get_available_skills": _skipped},
+    "hermes_cli.plugins": {"_get_disabled_plugins": _without_dashboard_login},
+    "agent.process_bootstrap": {"build_keepalive_http_client": _one_context},
+    "run_agent": {"AIAgent": _agent_with_one_context},
     "hermes_cli.config": {"copy": _plain_copies},
     "hermes_cli.plugins_loader": {"_evict_modules": _eviction},
     "agent.usage_anchor": {"message_fingerprint": _per_message},

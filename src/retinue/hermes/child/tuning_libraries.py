@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import hashlib
 import importlib.metadata
 import importlib.util
 import marshal
@@ -15,7 +14,6 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
-from . import tuning_tls
 from .tuning_memory import remembering, stamp
 
 
@@ -32,15 +30,6 @@ def _data_classes() -> None:
     """Each writes the source of its methods and compiles it."""
     compiled = remembering("dataclass", lambda source: compile(source, "<string>", "exec", 0, True), str)
     dataclasses.exec = lambda source, *scopes: exec(compiled(source), *scopes)  # type: ignore[attr-defined]
-
-
-def _decoy_password() -> None:
-    """A bundled plugin hashes this at import, only to have something to compare an unknown user's with."""
-
-    def key(password: object, *, salt: object, **costs: int) -> Hashable:
-        return tuple(costs.items()) if password == b"dummy-password-for-constant-time-verify" else None
-
-    hashlib.scrypt = remembering("decoy", hashlib.scrypt, key)
 
 
 def _installed_paths() -> None:
@@ -93,10 +82,8 @@ def _first_chunk() -> None:
 def install(*, learning: bool) -> None:
     _regular_expressions()
     _data_classes()
-    _decoy_password()
     _installed_paths()
     if not learning:
         _entry_points()
         _plain_messages()
         _first_chunk()
-        tuning_tls.install()
