@@ -17,7 +17,7 @@ from ..identifiers import HERMES, BotName, ChatId
 from ..turns.chats import DiscardedChat
 from ..turns.dispatcher import NUMBERED_IN_LINE, Executor, TurnFilter
 from ..turns.live import Snapshot
-from ..turns.payloads import Background
+from ..turns.payloads import Background, Message
 from ..turns.queue import TURN_CHANGED
 from ..turns.states import Reason, State
 from ..turns.turn import CUT_OFF, Ending, Origin, Source, Trust, Turn
@@ -66,6 +66,7 @@ class WorkerExecutor(Executor):
         busy = {execution.chat for execution in self._executions}
         turns = [turn for turn in turns if turn.chat not in busy]
         wanted, line = {turn.bot for turn in turns}, list[str]()
+        mentioned: list[str] = []
         for turn in turns:
             # A long line moves up with every turn, and most of it need not be looked at or told.
             far_back = (turn.progress.position or 0) > NUMBERED_IN_LINE and len(line) > NUMBERED_IN_LINE
@@ -83,12 +84,17 @@ class WorkerExecutor(Executor):
                 continue
             if worker:
                 self._begin(turn, worker)
+                mentioned += turn.payload.mentions if isinstance(turn.payload, Message) else ()
             elif turn.bot in pool.workers:
                 core.queue.set_state(turn.id, State.QUEUED, Reason.RESTARTING, _RESTARTING)
             else:
                 line += [turn.bot] if turn.bot not in line else []
                 self._show_position(turn, min(line.index(turn.bot), NUMBERED_IN_LINE) + 1)
         pool.trim(pool.worker_slots)
+        # They are likely to be asked, and can wake while the model thinks.
+        for bot in mentioned[: pool.worker_slots - 1]:
+            if bot not in pool.workers and self._context.home.profile(bot).home.is_dir():
+                self.wake(BotName(bot), ChatId(bot))
 
     def _show_position(self, turn: Turn, position: int) -> None:
         number = f"Number {position}" if position <= NUMBERED_IN_LINE else f"Over {NUMBERED_IN_LINE}"

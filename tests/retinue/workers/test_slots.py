@@ -44,6 +44,13 @@ def test_five_bots_share_three_places_and_reading_takes_none(asleep):
     assert [team.until(turn)["reply"] for turn in turns] == ["echo: work"] * 4
 
 
+def test_a_mentioned_bot_wakes_while_the_model_thinks_but_takes_no_busy_place(asleep):
+    asleep.configure(awake_bots=2)
+    asleep.ask("alice", "what do @bob and @carol think?")
+    assert list(asleep.workers()) == ["alice", "bob"]
+    assert [bot_of(request) for request in asleep.model.requests] == ["alice"]
+
+
 def test_a_bot_that_takes_eight_seconds_to_wake_starts_once_and_answers_all_ten(team):
     team.add_profile("slow", {"plugins": {"enabled": ["slow"]}})
     (plugin := team.profile("slow") / "plugins/slow").mkdir(parents=True)
