@@ -121,6 +121,7 @@ async def _serve(root: Path, db: Database, listener: socket.socket, host: str, d
         disabled = asyncio.create_task(until_disabled(root))
         disabled.add_done_callback(lambda _: shut_down())
     async with team.running():
+        team.pool.safeguards.refresh()
         if demo:
             await demo(team)
         url = _url(listener)

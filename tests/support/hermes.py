@@ -10,6 +10,8 @@ from retinue.demo.home import ENVIRONMENT
 BIN = Path(sys.executable).parent
 # ddgs has a native HTTP client, which the guard in `offline/` cannot hold. Nothing listens on this port.
 OFFLINE = ENVIRONMENT | {"DDGS_PROXY": "http://127.0.0.1:9"}
+# Every scratch home shares one result of the conformance check.
+OFFLINE["RETINUE_CHECKS"] = str(Path(__file__).parents[2] / ".tools/checks")
 HERMES = str(BIN / "hermes")
 
 

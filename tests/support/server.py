@@ -97,6 +97,7 @@ class Server:
         self.url, self.token = address["url"], address["token"]
         headers = {"Authorization": f"Bearer {self.token}"}
         self.http = httpx.Client(base_url=f"{self.url}/api", headers=headers, timeout=120)
+        wait_for(lambda: self.get("/status")["safeguards"]["checked"], 120)
         return self
 
     def stop(self):

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Header
 from pydantic import BaseModel, Field, JsonValue
 
 from ..responses import EventStream
-from ..store.events import STORAGE, Event, StorageProblem
+from ..store.events import Event
 from ..turns.core import Core
 from ..turns.dispatcher import Dispatcher
 from ..turns.live import LIVE
@@ -39,8 +39,8 @@ def _frames(events: list[Event]) -> str:
 async def _stream(core: Core, dispatcher: Dispatcher, after: int | None) -> AsyncIterator[str]:
     with core.events.follow() as follower:
         missed = [] if after is None else core.events.since(after)
-        problem = [STORAGE.event(StorageProblem(core.db.problem))] if core.db.problem else []
-        yield _frames([*missed, *map(LIVE.event, dispatcher.live()), *problem, Event("ready")])
+        problems = core.events.standing.values()
+        yield _frames([*missed, *map(LIVE.event, dispatcher.live()), *problems, Event("ready")])
         while not follower.ended:
             yield _frames(await follower.take(_SECONDS_BETWEEN_PINGS) or [Event("ping")])
 

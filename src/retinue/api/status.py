@@ -26,6 +26,12 @@ class WorkerStatus:
 
 
 @dataclass(frozen=True)
+class SafeguardStatus:
+    checked: bool
+    problem: str  # Which of them fail on which Hermes.
+
+
+@dataclass(frozen=True)
 class Status:
     home: str
     hermes: str
@@ -37,6 +43,7 @@ class Status:
     places: int  # How many bots may be awake at once.
     workers: list[WorkerStatus]
     worker_kind: str
+    safeguards: SafeguardStatus
     seq: int
 
 
@@ -51,7 +58,7 @@ def add_routes(api: APIRouter, team: Team) -> None:
 
     @api.get("/status")
     async def show_status() -> Status:
-        workers = team.pool.workers.values()
+        workers, safeguards = team.pool.workers.values(), team.pool.safeguards
         return Status(
             home=str(team.home.root),
             hermes=team.home.hermes.version,
@@ -65,6 +72,7 @@ def add_routes(api: APIRouter, team: Team) -> None:
                 WorkerStatus(one.bot, one.pid, one.kind, bool(one.chats), one.background) for one in workers
             ],
             worker_kind=team.starter.describe(),
+            safeguards=SafeguardStatus(safeguards.verdict is not None, safeguards.problem),
             seq=core.events.seq,
         )
 

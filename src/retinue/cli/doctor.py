@@ -9,11 +9,13 @@ from collections.abc import Iterator
 from ..bots import souls
 from ..bots.connect import try_model
 from ..errors import RetinueError
+from ..hermes import installation
 from ..hermes.documents import skipped_env_lines
 from ..hermes.home import Home
 from ..hermes.profiles import CONFIG, ENV, MAIN, META, SOUL, Profile, profile_names
 from ..paths import database_file, hermes_root, log_file
 from ..store.database import diagnose
+from ..workers.safeguards import verdict_for
 from .client import Client
 from .common import say
 
@@ -57,7 +59,7 @@ def _look_around(home: Home) -> list[str]:
     try:
         status = (client := Client()).get("status")
         say(f"ok       The server runs at {client.url}, with {status['places']} places")
-        problems += filter(None, [status.get("problem")])
+        problems += filter(None, [status.get("problem"), status.get("safeguards", {}).get("problem")])
     except RetinueError as error:
         problems.append(str(error))
     return problems
@@ -74,14 +76,25 @@ async def _ask_model(main: Profile, home: Home) -> list[str]:
     return []
 
 
+async def _check_safeguards(home: Home) -> list[str]:
+    verdict = await verdict_for(home.root, installation.fingerprint())
+    if not verdict.failures:
+        say("ok       Retinue's safeguards hold on this Hermes")
+    missing = [
+        f"Hermes {verdict.hermes} has no `{target}`, which Retinue relies on. Update Retinue."
+        for target in verdict.missing
+    ]
+    return list(filter(None, [verdict.problem(), *missing]))
+
+
 async def _examine() -> list[str]:
     home = await Home.open(root := hermes_root())
     say(f"ok       Hermes {home.hermes.version}, home {root}")
     # Hermes takes seconds to load before it asks the model, in which the rest is done.
-    model, rest = await asyncio.gather(
-        _ask_model(Profile(root, MAIN), home), asyncio.to_thread(_look_around, home)
+    safeguards, model, rest = await asyncio.gather(
+        _check_safeguards(home), _ask_model(Profile(root, MAIN), home), asyncio.to_thread(_look_around, home)
     )
-    return list(dict.fromkeys(model + rest))
+    return list(dict.fromkeys(safeguards + model + rest))
 
 
 def examine() -> None:

@@ -21,8 +21,10 @@ def status(arguments: Arguments) -> None:
     awake = ", ".join(worker["bot"] for worker in state["workers"]) or "none"
     say(f"Bots: {state['bots']}. Places: {state['places']}. Awake: {awake}.")
     say(f"Workers: {state['worker_kind']}.")
-    if state["problem"]:
-        say(f"Problem: {state['problem']}")
+    if not (safeguards := state["safeguards"])["problem"]:
+        say(f"Safeguards: {'all hold on this Hermes' if safeguards['checked'] else 'being checked'}.")
+    for problem in filter(None, [state["problem"], safeguards["problem"]]):
+        say(f"Problem: {problem}")
     rows = [
         [
             turn["id"],

@@ -97,6 +97,7 @@ class Backend:
         self._sessions: dict[str, Session] = {}
         self._by_id: dict[str, Session] = {}
         self._settling = Tasks()
+        self._has_asked = self._has_spent = False  # For any model call of the process.
         self.connection = Connection(reader, writer, self._on_event, self._on_request)
         self.connection.closed.add_done_callback(self._on_closed)
         self.call = self.connection.call
@@ -227,12 +228,19 @@ class Backend:
         if type == "message.start" and not session.exchange:
             session.exchange = self._adopt(session.chat)
             session.payer = session.exchange.listener
+        self._has_spent |= type == "retinue.spent"
         if type == "retinue.spent" and session.payer:
             session.payer.event(type, payload)
         elif session.exchange:
             self._on_turn_event(session, session.exchange, type, payload)
 
     def _on_turn_event(self, session: Session, exchange: Exchange, type: str, payload: Params) -> None:
+        # Spending alone may be a side task's, and those pass no gate.
+        answered = type == "tool.start" or (
+            type == "message.complete" and payload.get("status") == "complete"
+        )
+        if answered and self._has_spent and not self._has_asked:
+            exchange.listener.event("retinue.unadmitted", {})
         if type == "message.complete":
             text = payload.get("error") or payload.get("text") or ""
             self._end(session, Outcome(Status(payload.get("status", "complete")), str(text), exchange.cause))
@@ -246,6 +254,7 @@ class Backend:
 
     async def _on_request(self, method: str, params: Params) -> Params:
         session = self._by_id.get(params.pop("session_id", ""))
+        self._has_asked |= method == "retinue.admit"
         if session and session.undecided is not None:
             await session.decided.wait()
         if session and session.payer and method == "retinue.admit":

@@ -151,3 +151,10 @@ class Plugin:
 
 STICKERS = Plugin("telegram-stickers", "telegram_stickers", "telegram_stickers")
 RESEARCH = Plugin("telem", "telem_web", "telem")
+
+
+def has_other_plugins(profile: Profile) -> bool:
+    """Whether it may load a plugin that is not ours. Some kinds load without being enabled."""
+    installed = [path.name for path in (profile.home / "plugins").glob("[!.]*/")]
+    ours = {"retinue", STICKERS.name, RESEARCH.name}
+    return not ours.issuperset(map(str, [*installed, *_listed(profile.config, "plugins", "enabled")]))

@@ -29,6 +29,7 @@ from ..turns.tasks import Task
 from ..turns.turn import OWN_FAULT, STOPPED, Ending, Turn, clip
 from ..workers.orphans import mark_for, sweep, sweep_in_thread
 from ..workers.pool import Pool
+from ..workers.safeguards import NEEDED_BY_ROUTINES, SafeguardFailed, Safeguards
 from ..workers.starter import Starter, call_for
 from .runs import Delivery, Denial, Runs
 
@@ -73,6 +74,8 @@ class RunExecution:
         self._run = core.turns.get(id).request
         self._prompt = Prompt("", supervised=False)
         self._has_script, self._result = False, ""
+        self._safeguards = starter.safeguards if starter else Safeguards(profile.root)
+        self._refusal: Ending | None = None
 
     @property
     def _task(self) -> Task:
@@ -113,7 +116,7 @@ class RunExecution:
                 outcome = await call_for(
                     self._starter, self.profile, mark, "routine_run.run", arguments, self._answer
                 )
-            return self._ending(outcome)
+            return (self._refusal, Delivery.NONE) if self._refusal else self._ending(outcome)
         except TimeoutError:
             return _HANGS, Delivery.NONE
         except (RetinueError, OSError) as error:
@@ -131,7 +134,7 @@ class RunExecution:
         if method == "loaded":
             self._loading.reschedule(None)
             # The job's own script runs before any model call.
-            agreed = await db.retry(self._begin) if self._has_script else True
+            agreed = await self._is_safe() and (not self._has_script or await db.retry(self._begin))
         elif method == "admit":
             agreed = await self._admit() and await db.retry(self._begin)
         elif method == "spent":
@@ -146,6 +149,14 @@ class RunExecution:
         if not agreed:
             raise RpcError(4030, "The run is stopped or over its budget.")
         return {}
+
+    async def _is_safe(self) -> bool:
+        await self._safeguards.checked()
+        try:
+            self._safeguards.require(NEEDED_BY_ROUTINES, self.profile)
+        except SafeguardFailed as error:
+            self._refusal = Ending.failed(Reason.UNSUPPORTED, str(error))
+        return not self._refusal
 
     async def _admit(self) -> bool:
         core = self._core

@@ -49,14 +49,14 @@ class Empty:
 
 
 @dataclass(frozen=True)
-class StorageProblem:
-    """Why nothing can be saved for now. It is empty once that has passed."""
+class Problem:
+    """What is wrong with the whole server for now. It is empty once that has passed."""
 
     problem: str
 
 
 RESET = EventType[Empty]("reset")
-STORAGE = EventType[StorageProblem]("storage")
+STORAGE = EventType[Problem]("storage")
 
 
 class Follower:
@@ -92,7 +92,8 @@ class Events:
         self._db = db
         self._listeners: dict[Signal[Any], list[Callable[[Any], object]]] = defaultdict(list)
         self.followers: set[Follower] = set()
-        db.on_problem(lambda problem: self.flash(STORAGE, StorageProblem(problem)))
+        self.standing: dict[str, Event] = {}  # What each client is told as it connects.
+        db.on_problem(partial(self.show_problem, STORAGE))
 
     @property
     def seq(self) -> int:
@@ -125,6 +126,16 @@ class Events:
         """Tell the clients that are connected now something that a later event will replace."""
         if self.followers:
             self._db.after_commit(partial(self._send, type.event(data)))
+
+    def show_problem(self, type: EventType[Problem], problem: str) -> None:
+        """Tell clients of a problem, also those that connect later, until an empty one ends it."""
+        if problem:
+            self.standing[type.name] = type.event(Problem(problem))
+        elif type.name in self.standing:
+            del self.standing[type.name]
+        else:
+            return
+        self.flash(type, Problem(problem))
 
     def _send(self, event: Event) -> None:
         for follower in self.followers:

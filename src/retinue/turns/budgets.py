@@ -247,6 +247,11 @@ class Budgets:
         elif budget.usd and usd >= budget.usd:
             yield SpentBudget(scope.name, scope.label, f"${budget.usd:g}")
 
+    def limits(self, turn: Turn) -> bool:
+        """Whether the turn is under any budget. What the owner does not watch always is."""
+        now, daily = self._settings.now, self.daily(turn.bot)
+        return not _is_watched(turn) or any([daily.tokens, daily.usd, now.request_tokens, now.request_usd])
+
     def exceeded(self, turn: Turn) -> SpentBudget | None:
         """The budget that keeps the turn from making a model call, if there is one."""
         return next(self._spent(turn), None)

@@ -27,6 +27,7 @@ from ..turns.turn import CUT_OFF, OWN_FAULT, STOPPED, Ending, Progress, Turn
 from ..waiting import set_within, until_done_or_set
 from .mirror import Mirror
 from .pool import Pool
+from .safeguards import SafeguardFailed, needed_by
 from .worker import Worker
 
 log = logging.getLogger(__name__)
@@ -130,6 +131,10 @@ class Execution:
     def event(self, type: str, payload: Params) -> None:
         if type == "retinue.spent":
             self._core.record_spending(self.id, payload["tokens"], payload["cost"])
+        elif type == "retinue.unadmitted":
+            problem = self._context.pool.safeguards.note_unadmitted(self.worker.profile)
+            if self._core.budgets.limits(self.turn):
+                self.stop(Ending.failed(Reason.UNSUPPORTED, problem))
         elif self.live.characters > MAX_STREAMED:
             self.stop(_ENDLESS)
         else:
@@ -200,6 +205,8 @@ class Execution:
             # Hermes may have cached what made it fail, such as a missing login.
             if self.worker.chats == {self.chat} and not self.worker.background:
                 self._context.pool.retire(self.worker)
+        except SafeguardFailed as error:
+            outcome = Ending.failed(Reason.UNSUPPORTED, str(error))
         except RetinueError as error:
             outcome = Ending.failed(Reason.PROFILE, str(error))
         except StorageUnavailable:
@@ -258,6 +265,9 @@ class Execution:
         await self._context.open_chat(self.worker, self.chat)
         await backend.ping()  # A worker that is frozen must not get the turn, which could then not run again.
         self._deadline.cancel()
+        await until_done_or_set(
+            asyncio.ensure_future(self._context.pool.safeguards.checked()), self._stopping
+        )
         if self.turn.progress.retried_for is Reason.CONTEXT:
             with suppress(RpcError):
                 await backend.compact(self.chat, "", self)
@@ -301,6 +311,8 @@ class Execution:
             prompt = (
                 Prompt(turn.text) if isinstance(turn.payload, Compact) else self._core.prompts.build(turn)
             )
+            needed = needed_by(turn, prompt, self._core.budgets)
+            self._context.pool.safeguards.require(needed, self.worker.profile)
             self._core.queue.set_state(self.id, State.RUNNING)
             return prompt
 

@@ -17,6 +17,7 @@ from ..paths import write_private
 from ..store.events import Events
 from ..store.settings import SETTINGS_CHANGED, Settings
 from .orphans import Marks
+from .safeguards import SAFEGUARDS
 from .starter import Starter
 from .worker import Adopt, Worker
 
@@ -35,6 +36,8 @@ class Pool:
         self, home: Home, events: Events, settings: Settings, marks: Marks, starter: Starter
     ) -> None:
         self._home, self._settings, self._marks, self._starter = home, settings, marks, starter
+        self.safeguards = starter.safeguards
+        self.safeguards.on_change(lambda problem: events.show_problem(SAFEGUARDS, problem))
         self._default_slots = slots_for(psutil.virtual_memory().available)
         self.workers: dict[str, Worker] = {}
         self._lives: dict[str, asyncio.Task[None]] = {}

@@ -15,10 +15,12 @@ from typing import Any
 from ..errors import HermesError, RetinueError
 from ..hermes import admin, launch
 from ..hermes.admin import Process, RequestHandler
+from ..hermes.plugins import has_other_plugins
 from ..hermes.profiles import Profile
 from ..hermes.rpc import ConnectionClosed, Params
 from .forkserver import Fork, ForkServer
 from .orphans import MARK, mark_for, new_token
+from .safeguards import Safeguards
 from .selfcheck import SelfCheckFailed, prepare
 
 log = logging.getLogger(__name__)
@@ -80,7 +82,7 @@ class Starter:
     """Keeps a fork server that has passed its self-check, and starts processes with it or without."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._root, self.safeguards = root, Safeguards(root)
         self._ruled_out = _ruled_out()
         self._failure, self._checked = "", 0.0
         self._fallbacks: dict[str, tuple[Profile, str]] = {}  # By bot: its profile as it was, and why.
@@ -123,15 +125,20 @@ class Starter:
         """`script` is the one in `hermes/child/` to run: `worker` or `call`."""
         if self._failure and time.monotonic() - self._checked > _SECONDS_BEFORE_NEW_CHECK:
             self._renew()
-        if (server := self._server) and not self._falls_back(profile):
+        # Only a worker looks for what a plugin has rebound.
+        plugins = has_other_plugins(profile)
+        if (server := self._server) and not self._falls_back(profile) and not (plugins and script == "call"):
             self._libraries |= _libraries_of(profile)
             environment = launch.environment(profile.home) | {MARK: mark}
-            fork = server.fork(environment, profile.workspace, script, libraries=list(self._libraries))
+            fork = server.fork(
+                environment, profile.workspace, script, libraries=list(self._libraries), plugins=plugins
+            )
             try:
                 async with asyncio.timeout(_SECONDS_TO_FORK):
                     return await fork
             except (ConnectionClosed, TimeoutError):
                 self._replace(server)  # This bot is up sooner without waiting for the next.
+        self.safeguards.refresh()  # A stock process loads whichever Hermes is installed by now.
         return await start_stock(profile, mark, script)
 
     async def kind(self, profile: Profile, process: Process) -> WorkerKind:
@@ -152,6 +159,7 @@ class Starter:
     def _renew(self) -> None:
         previous, self._server, self._checked = self._server, None, time.monotonic()
         self._fallbacks.clear()
+        self.safeguards.refresh()
         self._preparing = asyncio.create_task(self._prepare(previous))
 
     async def _prepare(self, previous: ForkServer | None) -> None:
@@ -173,6 +181,7 @@ class Starter:
                 await server.end()
 
     async def close(self) -> None:
+        await self.safeguards.close()
         if self._preparing:
             self._preparing.cancel()
             with suppress(asyncio.CancelledError):

@@ -44,6 +44,11 @@ def running(folder, choice=""):
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("forks")
     release(folder / "release", "import os; os.environ['RELEASE'] = 'first'")
+    (folder / "release/original.py").write_text("def word():\n  return 'old'")
+    (folder / "release/importer.py").write_text("from original import word")
+    # Hermes imports the two only after its plugins.
+    source = Path(importlib.util.find_spec("model_tools").origin).read_text()
+    (folder / "release/model_tools.py").write_text(f"{source}\nimport importer\n")
     with running(folder) as server:
         yield server
 
@@ -95,6 +100,22 @@ def test_a_module_that_reads_no_profile_is_run_once_and_any_other_by_each_worker
     with running(tmp_path) as server:
         reply, kind = wake_new(server, "ada", "run printenv RAN")
     assert ("False/True" in reply, kind) == (True, "forked")
+
+
+def test_a_plugin_that_rebinds_what_shared_code_has_imported_gets_a_stock_backend(server):
+    rebind = "import original\noriginal.word = lambda: 'new'\n"
+    use = "import os, importer\nos.environ['WORD'] = importer.word()\nregister = lambda _: None\n"
+    for bot, code, word, kind in (("user", use, "old", "forked"), ("binder", rebind + use, "new", "stock")):
+        (server.profile(bot) / "plugins/own").mkdir(parents=True)
+        plugin = {"plugins/own/plugin.yaml": "name: own\n", "plugins/own/__init__.py": code}
+        server.add_profile(bot, {"plugins": {"enabled": ["own"]}}, **plugin)
+        assert (f'"{word}"' in server.ask(bot, "run printenv WORD"), kinds(server)[bot]) == (True, kind)
+    assert "stock for binder, because one of its plugins rebinds original.word" in server.cli("status").stdout
+
+
+def test_a_profile_with_a_time_zone_of_its_own_gets_a_stock_backend(server):
+    reply, kind = wake_new(server, "tokyo", "run date +%z", **{".env": "TZ=JST-9\n"})
+    assert ("+0900" in reply, kind) == (True, "stock")
 
 
 def test_a_worker_that_cannot_start_says_why_and_harms_no_other(server):

@@ -23,6 +23,7 @@ from typing import Any
 import psutil
 
 from . import fork_pages, fork_rehearsal, fork_sharing, tuning, tuning_memory
+from .fork_bindings import Bindings
 from .tuning_memory import stamp
 
 
@@ -82,7 +83,9 @@ class Preload:
         self._code: dict[str, CodeType] = {}
         self._files: dict[tuple[str, str], str] = {}  # By a module's name and its package's folder.
         self._stamps: dict[str, object] = {}
-        self._variables: dict[str, str | None] = {}
+        # The C library has read the time zone.
+        self._variables: dict[str, str | None] = {"TZ": os.environ.get("TZ")}
+        self._bindings = Bindings(())
         self._added: set[str] = set()
         self._search_path: set[str] = set()
         # Hermes' own installer has bootstrapped this process. Each worker does that again, for its profile.
@@ -138,7 +141,8 @@ class Preload:
                 self._files[name, str(Path(file.removesuffix("/__init__.py")).parent)] = file
         self._use_code()
         tuning.install(learning=False)
-        self._import(fork_sharing.sharable(notes.states, self.is_hermes, folder))
+        self._import(shared := fork_sharing.sharable(notes.states, self.is_hermes, folder))
+        self._bindings = Bindings(shared)
         sys.path[:] = search_path
 
     def _import(self, names: Iterable[str]) -> None:
@@ -177,3 +181,10 @@ class Preload:
             if os.environ.get(name) != value:
                 return {"fallback_reason": f"it sets {name}, which shared code reads at import"}
         return None
+
+    def rebinding(self) -> dict[str, object] | None:
+        """The same, for its plugins, which this loads."""
+        import model_tools  # noqa: F401 - a stock backend loads them here too, after its own tools
+
+        name = self._bindings.rebound()
+        return {"fallback_reason": f"one of its plugins rebinds {name}"} if name else None

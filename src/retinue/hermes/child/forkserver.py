@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from . import fork_rehearsal, tuning
+from . import fork_rehearsal, installs, tuning
 from .fork_preload import Preload
 
 Request = dict[str, Any]
@@ -33,11 +33,13 @@ def main() -> None:
         methods["retinue.notes"] = fork_rehearsal.note_taker(preload.is_hermes)
     if "rehearsal" in request:
         fork_rehearsal.stage(Path(request["rehearsal"]))
+    else:
+        installs.release_hold()
     streams = os.dup(0), os.dup(1)
 
     def check_profile() -> None:
         """The profile's settings are loaded by now, and no request has been read."""
-        if fallback_reason := preload.fallback_reason():
+        if fallback_reason := preload.fallback_reason() or (request.get("plugins") and preload.rebinding()):
             _answer(answers, **fallback_reason)
             os.dup2(streams[0], 0)
             os.dup2(streams[1], 1)

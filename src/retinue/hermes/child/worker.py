@@ -18,14 +18,13 @@ def main(before_serving: Callable[[], None] = lambda: None, **methods: Callable[
 
     from tui_gateway import entry
 
-    before_serving()
-
     from . import asking, chats, link, prompts, settings
 
     link.install(chats.METHODS | prompts.METHODS | methods)
     settings.install()
     asking.install()
     prompts.install()
+    before_serving()
     try:
         entry.main()
     finally:
