@@ -63,7 +63,8 @@ class Conversations:
                 await self.mirror.catch_up(self.home.profile(chat.bot), chat.id)
         entries, more = core.chats.page(chat.id, before, limit)
         turns = core.turns.with_children({entry.turn for entry in entries if entry.turn})
-        by_id = {turn.id: turn for turn in [*turns, *core.turns.open_shown_in(chat.id)]}
+        turns += [*core.turns.open_shown_in(chat.id), *core.turns.waiting_in(chat.id)]
+        by_id = {turn.id: turn for turn in turns}
         return ChatPage(
             id=chat.id,
             bot=chat.bot,

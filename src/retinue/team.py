@@ -98,7 +98,7 @@ class Team:
         self.room_service = RoomService(core, self.rooms, roster, directory, self.discussion, dispatcher)
         TurnItems(core, inbox, dispatcher)
         self.notices = Notices(core, home, inbox)
-        self.editor = Editor(home, self.catalog, core.settings)
+        self.editor = Editor(home, self.catalog, core.settings, lambda typed: self.rooms.find(typed).id)
         OwnerZone(core, home, roster)
         self.routines = RoutineService(core, home, self.runs, self.catalog, dispatcher, inbox)
         self._clock = Clock(core, home, self.catalog)

@@ -20,11 +20,12 @@ from ..turns.core import Core
 from ..turns.payloads import Introduction
 from ..turns.turn import Origin, Source, Trust
 from ..workers.pool import Pool
-from . import models, souls, switches
+from . import models, projects, souls, switches
 from .copying import copy_profile
 from .directory import Directory
 from .keys import copy_keys, shared_logins, written_keys
 from .names import free_name, profile_name
+from .projects import Project
 from .roster import Bot, Roster
 from .switches import KINDS, Switches
 
@@ -45,6 +46,8 @@ class BotEdit(BaseModel):
     model: str | None = Field(None, max_length=200)
     provider: Word = ""
     base_url: ModelUrl = ""
+    cwd: str | None = Field(None, max_length=4096, description="The folder to work in; empty for its own")
+    worktree: bool | None = Field(None, description="Work in a git worktree of its own in that folder")
     skills: dict[str, bool] = {}
     toolsets: dict[str, bool] = {}
     mcp_servers: dict[str, bool] = {}
@@ -71,6 +74,8 @@ class NewBot(BotEdit):
 class BotDetails(Bot):
     soul: str | None  # None for a bot whose machine cannot be asked for it.
     workspace: str
+    cwd: str  # The folder that was chosen for it, if any. Its worktree there is its `workspace`.
+    worktree: bool
 
 
 @dataclass(frozen=True)
@@ -98,8 +103,13 @@ class BotService:
 
     def details(self, typed: str) -> BotDetails:
         profile = self._home.profile(self._directory.resolve_local(typed))
+        project = Project.of(profile)
         return BotDetails(
-            **vars(self._roster.bots[profile.name]), soul=profile.soul, workspace=str(profile.workspace)
+            **vars(self._roster.bots[profile.name]),
+            soul=profile.soul,
+            workspace=str(profile.workspace),
+            cwd=str(project.folder or ""),
+            worktree=project.has_worktree,
         )
 
     async def abilities(self, typed: str | None) -> switches.Abilities:
@@ -114,11 +124,14 @@ class BotService:
         name = profile_name(form.name, self._roster.taken)
         form.title = form.title or " ".join(form.name.removeprefix("@").split())
         self._check_model(form, source)
+        cloned = Project.of(source) if form.clone_from and source.name != MAIN else Project(None, False)
+        project = await asyncio.to_thread(projects.plan, source, cloned, form.cwd, form.worktree)
         with self._roster.hide(name), ExitStack() as undo:
             await admin.call(home.root, "management.create_profile", name=name, skills=not form.empty)
             undo.callback(shutil.rmtree, home.profile(name).home)
             await self._copy_from(name, source, form)
             await self._apply(name, form)
+            await asyncio.to_thread(projects.move_to, home.profile(name), project)
             undo.pop_all()
         origin, profile = Origin(Source.RETINUE, Trust.TEAM), home.profile(name)
         introduction = self._core.queue.add(name, name, Introduction(), origin, RETINUE)
@@ -166,7 +179,15 @@ class BotService:
         self._home.refuse_newer(self._home.profile(name))
         if form.model == "" and name == MAIN:
             raise RetinueError("The main profile needs a model of its own. Name one.")
+        project = None
+        if form.cwd is not None or form.worktree is not None:
+            profile = self._home.profile(name)
+            project = await asyncio.to_thread(
+                projects.plan, profile, Project.of(profile), form.cwd, form.worktree
+            )
         await self._apply(name, form)
+        if project:
+            await asyncio.to_thread(projects.move_to, self._home.profile(name), project)
         self._roster.scan()
         return self._roster.bots[name]
 
@@ -204,6 +225,9 @@ class BotService:
         if name == MAIN:
             raise Forbidden("The main profile holds all the others and cannot be deleted.")
         with self._roster.hide(name):
+            worktree = projects.worktree_of(self._home.profile(name))
             self._roster.dismiss(name)
             await self._pool.put_to_sleep([name])
             await admin.call(self._home.root, "management.delete_profile", name=name)
+        if worktree:
+            await asyncio.to_thread(projects.remove_if_unused, worktree)

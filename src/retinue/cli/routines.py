@@ -73,7 +73,7 @@ def _report(routine: Json, arguments: Arguments) -> None:
 
 
 def _form(arguments: Arguments) -> Json:
-    form = {name: getattr(arguments, name) for name in ("name", "schedule", "prompt", "remember")}
+    form = {name: getattr(arguments, name) for name in ("name", "schedule", "prompt", "remember", "room")}
     if form["prompt"] == "-":
         form["prompt"] = read_input("-")
     if form["schedule"]:
@@ -210,6 +210,7 @@ def add_commands(commands: Any) -> None:
     parsers[edit].add_argument("--task", dest="prompt", metavar="TASK", help=_TASK)
     for handler in (new, edit):
         parsers[handler].add_argument("--timezone", metavar="ZONE", help="yours, such as Europe/Berlin")
+        parsers[handler].add_argument("--room", help="post the task in this room; an empty value undoes that")
         parsers[handler].add_argument(
             "--remember",
             action=argparse.BooleanOptionalAction,

@@ -92,6 +92,11 @@ class Job:
         return bool(self.notes.get("remember", True))
 
     @property
+    def room(self) -> str | None:
+        """The id of the room in which its task is posted, if its bot does not run it."""
+        return str(self.notes.get("room") or "") or None
+
+    @property
     def own_script(self) -> str | None:
         """The one that the job had before it got ours."""
         return self.notes.get("script") if self.notes else self.record.get("script")

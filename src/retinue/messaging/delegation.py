@@ -20,7 +20,7 @@ from ..turns.payloads import (
     RoutineRun,
 )
 from ..turns.queue import TURN_FINISHED
-from ..turns.states import OPEN, UNSTARTED, Reason, State
+from ..turns.states import UNSTARTED, Reason, State
 from ..turns.tasks import Task, is_gathered
 from ..turns.turn import Ending, Origin, Source, Trust, Turn, clip
 from ..waiting import Poller
@@ -112,17 +112,14 @@ class Delegation:
         for waiting in turns.gathered_in(turn.chat):
             self._show(waiting)
 
-    def _open_requests(self) -> set[str]:
-        """A task that waits has an unfinished turn somewhere below it."""
-        return {turn.request for turn in self._core.turns.in_states(*OPEN)}
-
     def _advance_all(self) -> None:
-        for request in self._open_requests():
+        """A task that waits has an unfinished turn somewhere below it."""
+        for request in self._core.turns.open_requests():
             self.advance(request)
 
     def _on_removed(self, bot: BotRemoved) -> None:
         ending = Ending.failed(Reason.DELETED, f"The bot {bot.name} was deleted.")
-        for request in self._open_requests():
+        for request in self._core.turns.open_requests():
             for task in self._core.tasks(request).all:
                 if task.first.bot == bot.name and not task.is_reported:
                     queue_result(self._core, task, ending, ())

@@ -14,9 +14,9 @@ from ..messaging.uploads import Uploads
 from ..turns.chats import Entry, Role
 from ..turns.core import Core
 from ..turns.dispatcher import Dispatcher
-from ..turns.payloads import RoomPost, RoomTurn
+from ..turns.payloads import RoomPost, RoomTurn, RoutineRun
 from ..turns.queue import TURN_CHANGED, TURN_FINISHED
-from ..turns.states import State
+from ..turns.states import Reason, State
 from ..turns.table import owner_key
 from ..turns.turn import FROM_OWNER, Ending, Origin, Source, Trust, Turn, clip
 from ..workers.pool import Pool
@@ -24,6 +24,13 @@ from . import addressing, wording
 from .addressing import EVERYONE, PERSON
 from .room import Room, Rooms
 from .speaking_order import SpeakingOrder
+
+
+def _begin_discussion(room: Room, cause: Turn, named: list[str]) -> None:
+    """Whoever was called by the last message and has not had a turn is still owed one."""
+    still_owed = [] if room.order.capped else room.order.owed
+    room.order = SpeakingOrder(cause.id)
+    room.order.call([*still_owed, *(named or room.members)])
 
 
 class Discussion:
@@ -42,6 +49,7 @@ class Discussion:
         core.prompts.register(RoomTurn, self._prompt)
         core.events.on(TURN_FINISHED, self._on_finished)
         core.events.on(TURN_CHANGED, self._on_turn)
+        core.events.on(TURN_CHANGED, self._post_routine)
         inbox.register(ItemKind.MENTION, "{bot} calls you in a room", dismiss=DISMISS)
         lift = Action(lambda item, _: self.lift_cap(rooms.find(item.chat)))
         inbox.register(ItemKind.ROOM_CAP, "A room reached its cap", **{"continue": lift}, dismiss=DISMISS)
@@ -71,16 +79,40 @@ class Discussion:
             if said.only_stops:
                 room.order.holds.append(post.id)
             else:
-                # Whoever was called by the last message and has not had a turn is still owed one.
-                still_owed = [] if room.order.capped else room.order.owed
-                room.order = SpeakingOrder(post.id)
-                room.order.call([*still_owed, *(named or room.members)])
+                _begin_discussion(room, post, named)
             room.order.drop(room.held)
             if not said.only_stops and not room.order.participants:
                 core.chats.add_notice(room.id, "Every bot here is held. Write @all to release them.")
             self._advance(room)
         await self.stop_members(room, stopped)
         return core.turns.get(post.id)
+
+    def _post_routine(self, run: Turn) -> None:
+        """Post the task of a room's routine as soon as its run is queued. It releases no held member."""
+        core = self._core
+        if not (isinstance(run.payload, RoutineRun) and run.payload.room and run.state is State.QUEUED):
+            return
+        if not (room := self._rooms.get(run.payload.room)):
+            core.queue.finish(run.id, Ending.failed(Reason.MISSING, "Its room is gone. Delete the routine."))
+            return
+        named = [name for name in self._called(room, run.text) if name != PERSON]
+        if set(named or room.members) <= set(room.held):
+            detail = f"No bot in {room.name} can answer it. Write @all there to release those that are held."
+            core.queue.finish(run.id, Ending.failed(Reason.ERROR, detail))
+            return
+        core.chats.add(Entry(room.id, Role.USER, RETINUE, run.text, run.id))
+        core.queue.finish(run.id, Ending.done(f"Posted in {room.name}."))
+        self._inbox.close_in_chat(room.id, ItemKind.ROOM_CAP)
+        _begin_discussion(room, run, named)
+        room.order.drop(room.held)
+        self._advance(room)
+
+    def _called(self, room: Room, text: str) -> list[str]:
+        """Whom a text that is not the owner's addresses: members, and perhaps the person."""
+        members = [mate for name, mate in self._directory.handles.teammates.items() if name in room.members]
+        called = addressing.read(text, addressing.room_handles(members), strict=False).called
+        everyone = room.members if EVERYONE in called else []
+        return [*everyone, *(name for name in called if name != EVERYONE and name not in everyone)]
 
     async def stop(self, room: Room) -> None:
         def hold_everyone() -> None:
@@ -228,11 +260,9 @@ class Discussion:
     def _say(self, room: Room, turn: Turn) -> None:
         text = clip(turn.reply)
         self._core.chats.add(Entry(room.id, Role.ASSISTANT, Author.of_bot(turn.bot), text, turn.id))
-        members = [mate for name, mate in self._directory.handles.teammates.items() if name in room.members]
         # A bot can bring a member in. Only the owner can hold one, or release it.
-        called = addressing.read(text, addressing.room_handles(members), strict=False).called
-        wanted = room.members if EVERYONE in called else called
-        room.order.call(name for name in wanted if name not in (PERSON, turn.bot, *room.held))
+        called = self._called(room, text)
+        room.order.call(name for name in called if name not in (PERSON, turn.bot, *room.held))
         if turn.bot in room.order.heard:
             room.order.messages += 1
             room.order.replied.append(turn.bot)

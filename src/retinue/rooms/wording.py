@@ -6,12 +6,13 @@ from collections.abc import Iterable
 
 from ..bots.handles import Teammate
 from ..hermes.sessions import SILENT
-from ..identifiers import USER
+from ..identifiers import RETINUE, USER
 from ..messaging.wording import line, quoted
 from ..turns.chats import Entry
 
 MAX_MESSAGES = 40
 MAX_CHARACTERS = 40_000
+_AUTHORS = {USER: "The person", RETINUE: "A task that was scheduled for this room"}
 
 
 def briefing(room: str, me: Teammate, members: Iterable[Teammate]) -> str:
@@ -36,7 +37,7 @@ def news(entries: list[Entry], total: int) -> str:
         if len(text) > room:
             text = f"{text[:room]}\n[{len(text) - room:,} more characters are left out.]"
         room -= len(text)
-        author = "The person" if entry.author == USER else entry.author
+        author = _AUTHORS.get(entry.author, entry.author)
         shown.append(f"{author}:\n{quoted(text)}")
     if total > len(shown):
         shown.append(f"[{total - len(shown):,} earlier messages are left out.]")

@@ -32,6 +32,7 @@ class Routine:
     timezone: str
     state: JobState
     remember: bool
+    room: str | None
     next: list[float]
     last: RunView | None
 
@@ -187,6 +188,7 @@ class Catalog:
             timezone=zone_name(zone),
             state=job.state,
             remember=job.remembers,
+            room=job.room,
             next=times.upcoming(job.schedule, zone, job.due),
             last=self._last_run(bot, job.id),
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
@@ -44,6 +45,7 @@ class RoutineEdit(BaseModel):
     timezone: Phrase | None = Field(None, description="Of the schedule, if not the owner's")
     paused: bool | None = None
     remember: bool | None = Field(None, description="Each run is shown the previous result")
+    room: str | None = Field(None, max_length=200, description="Post the task in this room; empty for none")
 
 
 class NewRoutine(RoutineEdit):
@@ -127,8 +129,10 @@ def _timing(job: Job | None, new: Plan | None, paused: bool | None, zone: ZoneIn
 
 
 class Editor:
-    def __init__(self, home: Home, catalog: Catalog, settings: Settings) -> None:
-        self._home, self._catalog, self._settings = home, catalog, settings
+    def __init__(
+        self, home: Home, catalog: Catalog, settings: Settings, room_id: Callable[[str], str]
+    ) -> None:
+        self._home, self._catalog, self._settings, self._room_id = home, catalog, settings, room_id
         self._editing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def preview(self, bot: str, typed: str, timezone: str | None, routine: str | None) -> SchedulePreview:
@@ -141,7 +145,7 @@ class Editor:
         async with self._editing[bot]:
             profile, id = self._home.profile(bot), job.id if job else None
             self._home.refuse_newer(profile)
-            self._check_room(bot, id, form.name)
+            self._check_name_and_count(bot, id, form.name)
             # A form sends back the schedule that it was shown, which must not restart an interval.
             unchanged = job and form.schedule == job.schedule.get("display")
             typed = None if unchanged else form.schedule
@@ -150,7 +154,8 @@ class Editor:
             changes = _timing(job, new, form.paused, zone)
             changes |= {"name": cron.tagged(bot, form.name)} if form.name else {}
             changes |= {"prompt": form.prompt} if form.prompt else {}
-            notes = {} if form.remember is None else {"remember": form.remember}
+            notes: Document = {} if form.remember is None else {"remember": form.remember}
+            notes |= {} if form.room is None else {"room": form.room and self._room_id(form.room)}
             id = await cron.change(profile, "save", id=id, changes=changes, notes=notes)
             if zone and zone != cron.zone_of(profile):
                 cron.set_zone(profile, zone)
@@ -167,7 +172,7 @@ class Editor:
         cron.set_zone(profile, zone)
         self._catalog.refresh(bot)
 
-    def _check_room(self, bot: str, id: str | None, name: str | None) -> None:
+    def _check_name_and_count(self, bot: str, id: str | None, name: str | None) -> None:
         others = [job for job in self._catalog.current(bot).values() if job.id != id]
         if name and any(comparable(job.name) == comparable(name) for job in others):
             raise Conflict(

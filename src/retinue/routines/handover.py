@@ -59,7 +59,7 @@ def main() -> None:
     runs, job = Runs(core, announces=False), next(job for job in read_jobs(home) if job.id == id)
     with core.db.transaction():
         run = _queue(core, runs, profile, job)
-    if not is_locked(server_lock_file(profile.root)):
+    if not job.room and not is_locked(server_lock_file(profile.root)):
         with suppress(RetinueError):  # The run meets the same, and reports it.
             profile.follow_move()
         asyncio.run(_execute(core, runs, profile.fresh(), job, run.id))

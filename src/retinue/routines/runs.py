@@ -13,7 +13,7 @@ from ..errors import NotFound
 from ..hermes.cron import Job, zone_of
 from ..hermes.documents import Document
 from ..hermes.profiles import Profile
-from ..identifiers import RETINUE
+from ..identifiers import RETINUE, ChatId
 from ..store.database import IN_LIST, to_json
 from ..store.events import EventType
 from ..store.tables import Table
@@ -22,7 +22,7 @@ from ..turns.core import BOT_REMOVED, BOT_RENAMED, TURNS_DELETED, Core
 from ..turns.payloads import RoutineReply, RoutineRun
 from ..turns.queue import TURN_CHANGED
 from ..turns.states import UNSTARTED, State
-from ..turns.turn import Ending, Origin, Source, Trust, Turn
+from ..turns.turn import Ending, Origin, Source, Trust, Turn, clip
 from . import times
 
 _KEPT = 500
@@ -259,8 +259,11 @@ class Runs:
                         self._miss(bot, job, due, 1, MissedReason.BUSY)
                     return self.get(turn.id)
             run = self._add(Run(bot=bot, routine=job.id, name=job.name, cause=cause, due=due, job=job.record))
-            origin, payload = Origin(Source.ROUTINE, Trust.TEAM), RoutineRun(job.id, job.name)
-            self._core.queue.add(bot, bot, payload, origin, RETINUE, f"Routine: {job.name}", id=run.id)
+            payload = RoutineRun(job.id, job.name, ChatId(job.room) if job.room else None)
+            text = clip(f"Routine: {job.name}" + (f"\n\n{job.prompt}" if job.room else ""))
+            self._core.queue.add(
+                bot, bot, payload, Origin(Source.ROUTINE, Trust.TEAM), RETINUE, text, id=run.id
+            )
             return run
 
     def queue_due(self, profile: Profile, job: Job, due: float, now: float) -> Run:

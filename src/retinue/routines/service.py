@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Collection
+from contextlib import suppress
 
+from ..errors import RetinueError, StorageUnavailable
 from ..hermes import cron
 from ..hermes.cron import Job
 from ..hermes.documents import dig
 from ..hermes.home import Home
+from ..identifiers import ChatId
 from ..inbox.service import Inbox
-from ..turns.core import Core
+from ..turns.core import CHATS_DELETED, Core
 from ..turns.dispatcher import Dispatcher
+from ..waiting import Tasks
 from .catalog import ROUTINE_REMOVED, Catalog, RoutineRemoved
 from .inbox_items import RoutineItems
 from .runs import Cause, Runs, RunView
@@ -24,6 +29,8 @@ class RoutineService:
         self._dispatcher, self._inbox = dispatcher, inbox
         RoutineItems(core, inbox, runs, self.run_now)
         core.events.on(ROUTINE_REMOVED, self._skip_waiting)
+        core.events.on(CHATS_DELETED, self._on_chats_deleted)
+        self._tasks = Tasks()
 
     def run_now(self, bot: str, job: Job) -> RunView:
         """Queue a run. It leaves the schedule as it is, and a paused routine paused."""
@@ -44,6 +51,22 @@ class RoutineService:
         with self._core.db.transaction():
             self._inbox.delete_for_routine(bot, job.id)
             self._runs.delete_history(bot, job.id)
+
+    def _on_chats_deleted(self, chats: Collection[ChatId]) -> None:
+        of_rooms = [
+            (bot, job)
+            for bot, jobs in self._catalog.jobs.items()
+            for job in jobs.values()
+            if job.room in chats
+        ]
+        if of_rooms:
+            self._core.db.after_commit(lambda: self._tasks.start(self._delete_all(of_rooms)))
+
+    async def _delete_all(self, routines: list[tuple[str, Job]]) -> None:
+        for bot, job in routines:
+            # The next run of one that stays fails, and says that its room is gone.
+            with suppress(RetinueError, StorageUnavailable, OSError):
+                await self.delete(bot, job)
 
     def _skip_waiting(self, routine: RoutineRemoved) -> None:
         """A job with a last run is left alone, since 0.19.0 removes such a job as it fires it."""

@@ -250,10 +250,11 @@ class RoutineRun(Payload):
     retry_advice = "Use `retinue routine run`"
     routine: str
     name: str = ""
+    room: ChatId | None = None  # Nothing runs it: its text is posted in this room, and begins a discussion.
 
     @property
-    def lane(self) -> str:
-        return self.routine
+    def lane(self) -> str | None:
+        return None if self.room else self.routine
 
     @property
     def subject(self) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import fields, replace
 from functools import lru_cache
@@ -27,6 +28,9 @@ _HAS_FILES = """instr(payload, '"attachments"')"""
 
 def _among(states: Collection[State]) -> str:
     return "state IN ({})".format(", ".join(f"'{state}'" for state in states))
+
+
+_OPEN_REQUESTS = f"SELECT request FROM turns WHERE {_among(OPEN)}"
 
 
 def _compact(value: Payload | Progress) -> str:
@@ -120,6 +124,11 @@ class Turns:
         gathered = "chat = ? AND lane IS NULL AND json_extract(payload, '$.gathered')"
         return self._in_states(UNSTARTED, gathered, chat)
 
+    def waiting_in(self, chat: str) -> list[Turn]:
+        """The first turns of the chat's tasks that wait for teammates."""
+        waits = "+chat = ? AND json_extract(progress, '$.waiting_for') IS NOT NULL"
+        return self._where(f"request IN ({_OPEN_REQUESTS}) AND {waits}", chat)
+
     def open_shown_in(self, chat: str) -> list[Turn]:
         return self._in_states(OPEN, "? IN (chat, json_extract(payload, '$.room'))", chat)
 
@@ -180,10 +189,17 @@ class Turns:
             self._db.column(f"SELECT request FROM turns WHERE {_among(OPEN)} AND EXISTS ({here})", chat)
         )
 
-    def endings(self, request: str) -> list[tuple[State, float | None]]:
-        """The state of each turn of the request, and when it ended."""
-        rows = self._db.rows("SELECT state, finished FROM turns WHERE request = ?", request)
-        return [(State(state), finished) for state, finished in rows]
+    def open_requests(self) -> list[str]:
+        """Those with an unfinished turn, newest first."""
+        return self._db.column(f"SELECT id FROM turns WHERE id IN ({_OPEN_REQUESTS}) ORDER BY +seq DESC")
+
+    def endings(self, requests: Collection[str]) -> dict[str, list[tuple[State, float | None]]]:
+        """For each request, the state of each of its turns and when that ended."""
+        found = defaultdict(list)
+        sql = f"SELECT request, state, finished FROM turns WHERE request {IN_LIST}"
+        for request, state, finished in self._db.rows(sql, to_json(list(requests))):
+            found[request].append((State(state), finished))
+        return found
 
     def count_against_limit(self, request: str) -> int:
         held = f"state = 'held' AND reason IN ('{Reason.LIMIT}', '{Reason.SHARE}')"
@@ -193,7 +209,7 @@ class Turns:
     def attachment_ids(self) -> set[str]:
         files = "SELECT json_extract(value, '$.id') FROM turns, json_each(payload, '$.attachments')"
         answers = "SELECT json_extract(value, '$.id') FROM turns, json_each(progress, '$.answer_files')"
-        unfinished = f"request IN (SELECT request FROM turns WHERE {_among(OPEN)})"
+        unfinished = f"request IN ({_OPEN_REQUESTS})"
         return set(self._db.column(f"{files} WHERE {_HAS_FILES} UNION {answers} WHERE {unfinished}"))
 
     def has_any_of(self, bot: str) -> bool:
@@ -227,8 +243,7 @@ class Turns:
             new,
         )
         self._db.run("UPDATE turns SET author = ? WHERE author = ?", Author.of_bot(new), Author.of_bot(old))
-        unfinished = f"SELECT request FROM turns WHERE {_among(OPEN)}"
-        may_go_on = f"({_among(RETRYABLE)} OR request IN ({unfinished}))"
+        may_go_on = f"({_among(RETRYABLE)} OR request IN ({_OPEN_REQUESTS}))"
         for turn in self._where(f"{may_go_on} AND instr(payload, ?)", to_json(old)):
             self.save(turn, replace(turn, payload=turn.payload.renamed(old, new)))
 

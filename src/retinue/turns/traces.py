@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import NotFound
-from ..identifiers import Author, ChatId
+from ..identifiers import Author, BotName, ChatId
 from ..store.tables import assemble
 from .budgets import NOTHING_SPENT, Totals
 from .core import Core
@@ -20,6 +21,12 @@ _WORST_FIRST = (
 )
 
 
+@dataclass(frozen=True)
+class Wait:
+    bot: BotName
+    teammates: tuple[BotName, ...]  # Whose answers it waits for.
+
+
 @dataclass(frozen=True, kw_only=True)
 class RequestSummary(Totals):
     id: str
@@ -31,6 +38,8 @@ class RequestSummary(Totals):
     turn_count: int
     created: float
     seconds: float
+    working: list[BotName]
+    waits: list[Wait]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,26 +53,35 @@ class Trace(RequestSummary):
     turns: list[TracedTurn]  # In the order of a tree: each is followed by those that it caused.
 
 
-def _summary(core: Core, request: str) -> RequestSummary:
-    first, endings = core.turns.get(request), core.turns.endings(request)
-    states = {state for state, _ in endings}
-    ended = time.time() if states.intersection(OPEN) else max(finished or 0 for _, finished in endings)
-    return RequestSummary(
-        id=request,
-        chat=first.chat,
-        author=first.author,
-        kind=first.kind,
-        text=first.text[:_PREVIEW],
-        state=next(state for state in _WORST_FIRST if state in states),
-        turn_count=len(endings),
-        created=first.created,
-        seconds=ended - first.created,
-        **vars(core.budgets.of_request(request)),
-    )
+def _summaries(core: Core, requests: Sequence[str]) -> list[RequestSummary]:
+    firsts, endings = core.turns.by_id(requests), core.turns.endings(requests)
+    spent, summaries = core.budgets.by_request(requests), []
+    for id in requests:
+        first, states = firsts[id], {state for state, _ in endings[id]}
+        unfinished = core.turns.of_request(id) if states.intersection(OPEN) else []
+        ended = time.time() if unfinished else max(finished or 0 for _, finished in endings[id])
+        summary = RequestSummary(
+            id=id,
+            chat=first.chat,
+            author=first.author,
+            kind=first.kind,
+            text=first.text[:_PREVIEW],
+            state=next(state for state in _WORST_FIRST if state in states),
+            turn_count=len(endings[id]),
+            created=first.created,
+            seconds=ended - first.created,
+            working=list(dict.fromkeys(turn.bot for turn in unfinished if turn.state is State.RUNNING)),
+            waits=[Wait(turn.bot, bots) for turn in unfinished if (bots := turn.progress.waiting_for)],
+            **vars(spent.get(id, NOTHING_SPENT)),
+        )
+        summaries.append(summary)
+    return summaries
 
 
 def recent(core: Core, limit: int) -> list[RequestSummary]:
-    return [_summary(core, request) for request in core.turns.newest_requests(limit)]
+    """The unfinished requests, however old, and then the newest."""
+    requests = dict.fromkeys([*core.turns.open_requests(), *core.turns.newest_requests(limit)])
+    return _summaries(core, list(requests)[:limit])
 
 
 def trace(core: Core, id: str) -> Trace:
@@ -83,4 +101,4 @@ def trace(core: Core, id: str) -> Trace:
             assemble(TracedTurn, vars(turn.view()) | vars(spent) | {"seconds": seconds, "depth": depth})
         )
         stack += [(child, depth + 1) for child in children.get(turn.id, [])]
-    return Trace(**vars(_summary(core, found.request)), turns=traced)
+    return Trace(**vars(_summaries(core, [found.request])[0]), turns=traced)

@@ -7,6 +7,7 @@ import pytest
 
 from retinue.errors import NotFound, TooLarge
 from retinue.messaging.delegation import SECONDS_FOR_SLOW_ANSWERS
+from retinue.turns import traces
 from retinue.turns.states import OPEN, Reason, State
 from retinue.turns.turn import Ending
 
@@ -267,3 +268,16 @@ def test_a_file_that_the_bot_may_not_hand_out_is_refused(local):
     with pytest.raises(TooLarge, match="over 20 MB"):
         local.message_agent(root, "bob", "Here.", files=["huge.bin"])
     assert not local.running("bob")
+
+
+def test_activity_lists_open_jobs_first_with_who_works_and_who_waits(five):
+    root = five.send("alice", "go")
+    ask(five, ask(five, root, "bob", "carol")[0], "dave")
+    for _ in range(3):
+        five.reply(five.send("erin", "hi"), "Hello.")
+    first, second = traces.recent(five.core, 2)
+    assert (first.id, first.working, second.chat) == (root.id, ["carol", "dave"], "erin")
+    assert [(wait.bot, wait.teammates) for wait in first.waits] == [
+        ("alice", ("bob", "carol")),
+        ("bob", ("dave",)),
+    ]

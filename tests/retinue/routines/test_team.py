@@ -71,3 +71,26 @@ def test_a_result_before_a_tool_call_is_not_lost_to_a_later_silence(server, bot)
     server.model.script = lambda request: "Nothing more.\n[SILENT]" if request.tool_result else found
     bot.new("Watch the price.")
     assert bot.run()["result"] == "The price fell."
+
+
+def test_a_rooms_routine_begins_a_discussion_and_goes_with_the_room(server, bot, mates):
+    server.model.script = lambda request: (
+        "Done." if "scheduled for this room" in request.prompt else "[SILENT]"
+    )
+    room = server.post("/rooms", name=f"Stand-up {bot.name}", members=mates)
+    made = server.cli(
+        "routine", "new", bot.name, "News", "every 1h", f"@{mates[1]}, status?", "--room", room["name"]
+    )
+    assert made.returncode == 0, made.stderr
+    run = bot.run()
+    server.settle()
+    assert server.said(room["id"]) == [
+        ("retinue", f"Routine: News\n\n@{mates[1]}, status?"),
+        (f"@{mates[1]}", "Done."),
+    ]
+    assert (run["state"], bot.said()) == ("done", [])
+    assert bot.until(run)["tokens"] == server.get(f"/traces/{run['id']}")["tokens"] > 0
+    server.post(f"/chats/{room['id']}/stop")
+    assert "Write @all" in bot.run()["detail"]
+    server.request("DELETE", f"/rooms/{room['id']}")
+    wait_for(lambda: not bot.jobs())

@@ -159,11 +159,14 @@ def test_a_message_to_a_teammate_shows_its_delivery_and_leads_to_the_trace(serve
     page.keyboard.press("Enter")
     sent = page.locator(".sent", has_text="What is 6 x 7?")
     expect(sent).to_contain_text("Delivered, working")
+    expect(page.locator(".notice", has_text="Waiting for Bob")).to_be_visible()
     expect(page.get_by_role("button", name="Stop", exact=True)).to_be_visible()
     go_on.set()
     expect(sent).to_contain_text("Answered")
     expect(said(page, "It is 42.").locator(".byline")).to_contain_text("BobReply to Alice")
-    expect(row(page, "Bob")).to_contain_text("unread")
+    expect(page.locator(".notice", has_text="Waiting for Bob")).to_have_count(0)
+    expect(row(page, "Bob")).to_contain_text("It is 42.")
+    expect(row(page, "Bob")).not_to_contain_text("unread")
     sent.get_by_role("link", name="Trace").click()
     nodes = [
         r"You →Alice\s*Done",
@@ -171,8 +174,6 @@ def test_a_message_to_a_teammate_shows_its_delivery_and_leads_to_the_trace(serve
         r"Bob →Alice\s*Done",
     ]
     expect(page.locator(".node")).to_have_text([re.compile(node) for node in nodes])
-    row(page, "Bob").click()
-    expect(row(page, "Bob")).not_to_contain_text("unread")
 
 
 GIVE_FILE = """(field, [how, name, content]) => {

@@ -37,6 +37,8 @@ export interface Bot extends ChatSummary {
 
 /** A bot with what only its settings show. */
 export interface BotDetails extends Bot {
+  cwd?: string;
+  worktree?: boolean;
   /** It is null if the bot's machine cannot be asked for it. */
   soul: string | null;
 }
@@ -66,6 +68,8 @@ export interface BotChanges extends AbilityChanges {
   title?: string;
   description?: string;
   soul?: string;
+  cwd?: string;
+  worktree?: boolean;
   model?: string;
   provider?: string;
   base_url?: string;
@@ -210,7 +214,14 @@ export interface Turn {
   created: number;
   started: number | null;
   finished: number | null;
-  data: { attachments?: Attachment[]; room?: string; retry?: unknown; answered?: unknown };
+  data: {
+    attachments?: Attachment[];
+    room?: string;
+    retry?: unknown;
+    answered?: unknown;
+    gathered?: boolean;
+    waiting_for?: string[];
+  };
 }
 
 /** Some consecutive entries of a chat. `more` says that older ones exist, and `newer` that newer ones do. */
@@ -307,6 +318,8 @@ export interface TraceSummary
   extends Spending,
     Pick<Turn, "id" | "chat" | "kind" | "text" | "state" | "created"> {
   turn_count: number;
+  working: string[];
+  waits: { bot: string; teammates: string[] }[];
   seconds: number;
 }
 
@@ -363,6 +376,7 @@ export interface Routine {
   timezone: string;
   state: "scheduled" | "paused" | "completed";
   remember: boolean;
+  room?: string | null;
   next: number[];
   last: RoutineRun | null;
 }
@@ -601,6 +615,7 @@ export interface Routes {
   "POST /turns/{id}/continue": (input: Id) => unknown;
   "POST /turns/{id}/retry": (input: Id) => unknown;
   "POST /turns/{id}/stop": (input: Id) => unknown;
+  "POST /turns/{id}/stop-task": (input: Id) => unknown;
 
   "POST /asks/{id}": (input: Id & Body<{ choice: string }>) => unknown;
   "POST /inbox/{id}": (input: Id & Body<{ action: string; answers?: Record<string, string> }>) => unknown;

@@ -95,6 +95,7 @@ function entryItem(entry, folded, follows, { turns, id }) {
     () => messageRow(entry.author, place, teammateMessageCard(entry, turn)),
     turn?.state,
     turn?.detail,
+    turn?.data.waiting_for?.join(),
   );
 }
 

@@ -11,7 +11,7 @@ import { modal } from "../lib/popups.js";
 import { copyButton, iconButton } from "../lib/widgets.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { BotFile, Entry } from "../types.js" */
+/** @import { Attachment, BotFile, Entry } from "../types.js" */
 
 /**
  * What is shown of a message: an entry, or one that has no entry yet.
@@ -63,6 +63,9 @@ function fileChip(href, { name, image, size: bytes }) {
       );
 }
 
+/** @param {Attachment} file */
+export const attachmentChip = (file) => fileChip(url`/api/uploads/${file.id}`, file);
+
 /**
  * Gives the address that downloads a file that a bot made.
  * @param {string} bot
@@ -76,7 +79,7 @@ export const botFileLink = (bot, { path }) => url`/api/web/bots/${bot}/file?path
  */
 function messageContent({ author, text, html, files = [], data }) {
   const chips = [
-    ...(data.attachments ?? []).map((file) => fileChip(url`/api/uploads/${file.id}`, file)),
+    ...(data.attachments ?? []).map(attachmentChip),
     ...files.map((file) => fileChip(botFileLink(author.slice(1), file), file)),
   ];
   return [

@@ -1,5 +1,6 @@
 // The end of a thread: running turns, what waits for the person, and messages that wait for their turn.
 
+import { titleOf } from "../app/contacts.js";
 import { isOpen, isStarted, state } from "../app/state.js";
 import { api } from "../lib/api.js";
 import { fill, h, requireElement } from "../lib/dom.js";
@@ -158,16 +159,27 @@ function unsentItem(outgoing, edit) {
  * Shows a routine that runs beside the chat's own turns. Only its result enters the chat.
  * @param {OpenTurn} turn
  */
-function routineItem({ id, text, state }) {
+function routineItem({ id, kind, text, state }) {
   const draw = () =>
     h(
       "div.notice",
-      h("span", { dir: "auto" }, text),
+      h("span", { dir: "auto" }, kind === "routine" ? text : "A routine reads its teammates' answers"),
       pill(state, humanize(state)),
       traceAnchor(id),
       textButton("Stop this run", () => api("POST /turns/{id}/stop", { id }), "quiet"),
     );
   return { key: id, version: state, draw };
+}
+
+/**
+ * Shows whom the bot waits for, on behalf of a turn that has ended.
+ * @param {Turn} turn
+ */
+function waitingItem({ id, kind, text, data }) {
+  const waiting = `Waiting for ${data.waiting_for?.map(titleOf).join(", ")}`;
+  const said = kind === "routine" ? `${text}. ${waiting}` : waiting;
+  const draw = () => h("div.notice", h("span", { dir: "auto" }, said), traceAnchor(id));
+  return { key: `${id}/waiting`, version: said, draw };
 }
 
 /**
@@ -196,8 +208,13 @@ export function openTurns({ id, turns }) {
  */
 export function pendingItems(conversation, edit) {
   const { id, entries, turns } = conversation;
-  const { routines = [], open = [] } = Object.groupBy(openTurns(conversation), ({ kind }) =>
-    kind === "routine" ? "routines" : "open",
+  const groups = Object.groupBy(openTurns(conversation), ({ kind, data }) => {
+    if (kind === "routine_reply" && data.gathered) return "hidden";
+    return ["routine", "routine_reply"].includes(kind) ? "routines" : data.gathered ? "gathered" : "open";
+  });
+  const { routines = [], gathered = [], open = [] } = groups;
+  const waiting = [...turns.values()].filter(
+    (turn) => turn.chat === id && !isOpen(turn.state) && turn.data.waiting_for?.length,
   );
   /** @param {OpenTurn} turn */
   const isShown = (turn) => entries.findLast((entry) => entry.turn === turn.id && entry.role === "user");
@@ -215,6 +232,8 @@ export function pendingItems(conversation, edit) {
       const prompt = !isShown(turn) && promptItem(turn, id, false);
       return [prompt, liveItems(turn, prompt ? undefined : entries.at(-1))];
     }),
+    gathered.filter((turn) => !isShown(turn)).map((turn) => promptItem(turn, id, false)),
+    waiting.map(waitingItem),
     routines.map(routineItem),
     cards.map((item) => ({
       key: `card/${item.id}`,

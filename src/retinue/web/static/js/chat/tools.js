@@ -3,11 +3,13 @@
 import { avatar } from "../app/avatars.js";
 import { titleOf } from "../app/contacts.js";
 import { chatLink } from "../app/navigation.js";
+import { isOpen } from "../app/state.js";
+import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { countOf, humanize } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { pill, withInlineCode } from "../lib/widgets.js";
-import { traceAnchor } from "./messages.js";
+import { pill, textButton, withInlineCode } from "../lib/widgets.js";
+import { attachmentChip, traceAnchor } from "./messages.js";
 
 /** @import { Entry, LiveTool, Turn } from "../types.js" */
 
@@ -138,6 +140,19 @@ export const isMessageToTeammate = ({ data }) => data.name === "message_agent";
 export const deliveryTurn = (entry, turns) => turns.get(String(parseObject(entry.text)?.id));
 
 /**
+ * Shows how far a message has got. While its work goes on, that work alone can be stopped.
+ * @param {Turn} turn
+ */
+function deliveryStatus({ id, kind, state, reply, data }) {
+  if (kind !== "dm") return pill("done", "Sent as the answer");
+  const stop = () => textButton("Stop this", () => api("POST /turns/{id}/stop-task", { id }), "quiet");
+  if (state === "done" && data.waiting_for?.length)
+    return [pill("running", `Waiting for ${data.waiting_for.map(titleOf).join(", ")}`), stop()];
+  const answered = state === "done" && (reply || data.answered);
+  return [pill(state, answered ? "Answered" : DELIVERY_LABELS[state]), isOpen(state) && stop()];
+}
+
+/**
  * Shows a message to a teammate, and how far it has got.
  * @param {Entry} entry
  * @param {Turn} [turn]
@@ -145,11 +160,8 @@ export const deliveryTurn = (entry, turns) => turns.get(String(parseObject(entry
 export function teammateMessageCard(entry, turn) {
   const [asked, result] = [parseObject(entry.data.arguments), parseObject(entry.text)];
   const to = String(result?.to ?? asked?.target ?? "a teammate");
-  const answered = turn?.state === "done" && (turn.reply || turn.data.answered);
   const error = result?.error ? String(result.error) : "";
-  const status = turn
-    ? pill(turn.state, answered ? "Answered" : DELIVERY_LABELS[turn.state])
-    : error && pill("failed", "Not sent");
+  const status = turn ? deliveryStatus(turn) : error && pill("failed", "Not sent");
   const problem = turn?.detail || error;
   return h(
     "div.sent",
@@ -162,6 +174,7 @@ export function teammateMessageCard(entry, turn) {
       turn && traceAnchor(turn.id),
     ),
     h("div.plain", { dir: "auto" }, turn?.text || String(asked?.message ?? entry.data.arguments)),
+    turn?.data.attachments?.length && h("div.files", turn.data.attachments.map(attachmentChip)),
     problem && h("small", withInlineCode(problem)),
   );
 }

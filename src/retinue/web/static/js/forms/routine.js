@@ -1,5 +1,6 @@
 // The dialog that makes a routine or edits one, with its picker of schedules.
 
+import { state } from "../app/state.js";
 import { api, ownerZone, TIMEZONE } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { dateAndTime, errorText, showsSameTime } from "../lib/format.js";
@@ -32,12 +33,16 @@ export async function editRoutine(bot, routine) {
   });
   const [picker, words] = schedulePicker(bot, timezone, routine);
   const remember = switchInput(routine?.remember ?? true);
+  /** @type {[string, string][]} */
+  const rooms = [...state.rooms.values()].map(({ id, name }) => [id, `The room ${name}`]);
+  const room = select([["", "This bot"], ...rooms], routine?.room ?? "");
   const draft = new FormDraft(`routine/${bot}/${routine?.id ?? ""}`, { name, task, words });
 
   async function run() {
     const { name, task: prompt, words: schedule = routine ? undefined : words.value } = draft.changes;
     const switched = remember.checked !== routine?.remember && { remember: remember.checked };
-    const body = { name, prompt, schedule, timezone, ...switched };
+    const moved = room.value !== (routine?.room ?? "") && { room: room.value };
+    const body = { name, prompt, schedule, timezone, ...switched, ...moved };
     await (routine
       ? api("PATCH /bots/{bot}/routines/{id}", { bot, id: routine.id, body })
       : api("POST /bots/{bot}/routines", { bot, body }));
@@ -52,6 +57,7 @@ export async function editRoutine(bot, routine) {
       draft.note,
       field("Name", name),
       field("Task", task),
+      rooms.length > 0 && field("For", room, "In a room, the task is posted for its bots to discuss."),
       picker,
       switchRow("Show each run the previous result", remember),
     ),

@@ -1,4 +1,4 @@
-// The recent requests: each message with all that it caused.
+// The unfinished requests, then the recent ones: each message with all that it caused.
 
 import { avatar } from "../app/avatars.js";
 import { ownerOf, titleOf } from "../app/contacts.js";
@@ -13,11 +13,21 @@ import { emptyState, pageLayout, pill } from "../lib/widgets.js";
 /** @import { TraceSummary } from "../types.js" */
 
 /**
+ * Says who is at work in a request, and who waits for whom.
+ * @param {TraceSummary} request
+ */
+const progressFacts = ({ working, waits }) => [
+  ...working.map((bot) => `${titleOf(bot)} is working`),
+  ...waits.map(({ bot, teammates }) => `${titleOf(bot)} waits for ${teammates.map(titleOf).join(", ")}`),
+];
+
+/**
  * Shows a request as a link to its trace.
  * @param {TraceSummary} request
  */
 function requestRow(request) {
   const { id, chat, text, kind, state, created } = request;
+  const progress = progressFacts(request).join(" · ");
   return h(
     "a.row",
     { href: traceLink(id) },
@@ -31,6 +41,7 @@ function requestRow(request) {
       ),
       pill(state, humanize(state)),
     ),
+    progress && h("span.line", h("small", progress)),
   );
 }
 
@@ -63,7 +74,7 @@ export function show(main, { signal }) {
       traces.length
         ? traces.map((one) => ({
             key: one.id,
-            version: [one.state, one.turn_count, one.tokens],
+            version: [one.state, one.turn_count, one.tokens, ...progressFacts(one)],
             draw: () => requestRow(one),
           }))
         : [nothing],

@@ -1,6 +1,7 @@
 // Shows a routine with its next run, its actions and its history. The same card shows beside its chat and
 // among all routines.
 
+import { titleOf } from "../app/contacts.js";
 import { showLiveList } from "../app/live-list.js";
 import { isOpen } from "../app/state.js";
 import { traceAnchor } from "../chat/messages.js";
@@ -93,6 +94,7 @@ export function routineCard(bot, routine, about) {
       iconButton("more", `Options for ${name}`, choices),
     ),
     about,
+    routine.room && h("small", `Posted in ${titleOf(routine.room)}`),
     h("small.clamped", { dir: "auto" }, excerpt(routine.prompt)),
     h("p", capitalize(schedule), isElsewhere && ` (${timezone})`),
     next.length && !paused && h("small", `Next: ${dateAndTime(next[0])}`),
