@@ -528,6 +528,7 @@ interface ServerEvents {
   "bot.removed": { name: string };
   "bot.renamed": { old: string; new: string };
   storage: { problem: string };
+  safeguards: { problem: string };
   room: Room;
   "room.removed": { id: string };
   look: Appearance;

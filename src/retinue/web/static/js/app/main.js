@@ -4,7 +4,7 @@ import { startOutbox } from "../chat/outbox.js";
 import { onSignInLapsed } from "../lib/api.js";
 import { fill, h, requireElement } from "../lib/dom.js";
 import { errorText } from "../lib/format.js";
-import { toast } from "../lib/widgets.js";
+import { toast, withInlineCode } from "../lib/widgets.js";
 import { showSidebar } from "../roster/sidebar.js";
 import { startBadge } from "./badge.js";
 import { startDrafts } from "./drafts.js";
@@ -12,11 +12,12 @@ import { showScreen } from "./router.js";
 import { startShortcuts } from "./shortcuts.js";
 import { on, reconnect, startState, state } from "./state.js";
 
-/** Shows or removes the banner that says that the server cannot be reached, or can save nothing. */
+/** Shows or removes the banner that says that the server cannot be reached, cannot save, or lacks a safeguard. */
 function showConnection() {
   const again = h("button.link", { onclick: reconnect }, "Try now");
   const offline = h("p", "Not connected to Retinue. What you send will go when it is back. ", again);
-  const note = state.online ? state.storageProblem && h("p", state.storageProblem) : offline;
+  const problem = state.storageProblem || state.safeguardProblem;
+  const note = state.online ? problem && h("p", withInlineCode(problem)) : offline;
   const place = requireElement("#connection", HTMLElement);
   if (place.textContent !== (note ? note.textContent : "")) fill(place, note || null);
 }
@@ -29,7 +30,7 @@ startDrafts();
 startBadge();
 startOutbox();
 startShortcuts();
-on(["offline", "ready", "storage"], showConnection);
+on(["offline", "ready", "storage", "safeguards"], showConnection);
 // The screen's request goes out first, so that the server works while the roster is drawn.
 showScreen();
 setTimeout(() => showSidebar(requireElement("#sidebar", HTMLElement)));

@@ -49,6 +49,7 @@ export const state = {
   online: true,
   /** Why the server can save nothing for now. */
   storageProblem: "",
+  safeguardProblem: "",
 };
 /** @type {Set<Watcher>} */
 const watchers = new Set();
@@ -108,9 +109,13 @@ const REDUCERS = {
   connected() {
     state.live.clear();
     state.storageProblem = "";
+    state.safeguardProblem = "";
   },
   storage({ problem }) {
     state.storageProblem = problem;
+  },
+  safeguards({ problem }) {
+    state.safeguardProblem = problem;
   },
   ready() {
     state.online = true;
