@@ -121,7 +121,7 @@ class BotService:
         if form.clone_from and form.empty:
             raise RetinueError("A bot is either a clone or empty. Choose one.")
         source = home.profile(self._directory.resolve_local(form.clone_from) if form.clone_from else MAIN)
-        name = profile_name(form.name, self._roster.taken)
+        name = profile_name(form.name, self._roster.taken, home.hermes.reserved_names)
         form.title = form.title or " ".join(form.name.removeprefix("@").split())
         self._check_model(form, source)
         cloned = Project.of(source) if form.clone_from and source.name != MAIN else Project(None, False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,7 @@ class HermesInfo:
     toolsets: list[str]
     api_keys: list[str]
     never_copied: list[str]  # Logins and messaging tokens.
+    reserved_names: Sequence[str] = ("root", "test", "tmp")  # It refuses a profile of such a name.
 
 
 class Home:

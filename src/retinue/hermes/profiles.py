@@ -19,7 +19,6 @@ from .secrets import Secrets
 
 MAIN = "default"
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
-RESERVED = frozenset({MAIN, "hermes", "root", "sudo", "test", "tmp"})
 CONFIG, ENV, META, SOUL = "config.yaml", ".env", "profile.yaml", "SOUL.md"
 # Hermes writes these in the middle of a turn. They are no reason to restart a bot.
 _BOOKKEEPING = frozenset({"_config_version", "command_allowlist", "onboarding"})
