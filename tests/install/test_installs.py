@@ -107,6 +107,19 @@ def test_a_copied_folder_on_current_hermes(current, name, clone, tmp_path, monke
     job(current, tmp_path, install, monkeypatch)
 
 
+@each_plugin
+def test_each_plugin_alone_on_another_release(name, clone, tmp_path, monkeypatch):
+    if not (python := os.environ.get("RELEASE_PYTHON")):
+        pytest.skip("scripts/check-release runs this")
+    (folder, job, _), programs = PLUGINS[name], Path(python).parent
+
+    def install(home):
+        done = hermes(programs, home, "plugins", "install", f"{clone.as_uri()}#src/{folder}", "--enable")
+        assert (done.returncode, (home / "plugins" / name).is_dir()) == (0, True), done.stdout
+
+    job(programs, tmp_path, install, monkeypatch)
+
+
 def test_the_readmes_two_commands_need_only_python_and_git(tmp_path):
     run("git", "clone", "-q", ROOT, checkout := tmp_path / "retinue")
     for folder in ("home", "bin"):

@@ -134,7 +134,10 @@ def test_a_trace_is_the_tree_of_a_request_with_its_tokens(team):
 def test_a_subagents_calls_count_in_the_trace_and_it_cannot_message_bots(team):
     def script(request):
         if request.prompt == "delegate" and not request.tool_result:
-            return call("delegate_task", tasks=[{"goal": "SUBTASK: say something about the weather"}])
+            task = {"goal": "SUBTASK: say something about the weather"}
+            # 0.20.6 refuses a list of one.
+            single = "goal" in request.tools["delegate_task"]["parameters"]["properties"]
+            return call("delegate_task", **(task if single else {"tasks": [task]}))
         return "ok"
 
     team.model.script = script
