@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import time
 from datetime import datetime
 from functools import lru_cache
@@ -26,7 +28,12 @@ def find_zone(name: str) -> ZoneInfo:
 
 
 def zone_name(zone: ZoneInfo | None) -> str:
-    return zone.key if zone else time.strftime("%Z")
+    """The machine's zone has a name if TZ or /etc/localtime gives one, and else only an abbreviation."""
+    if zone:
+        return zone.key
+    named = os.environ.get("TZ") or os.path.realpath("/etc/localtime")
+    name = named.lstrip(":").rpartition("/zoneinfo/")[2]
+    return name if re.fullmatch(r"[A-Za-z]+(/[\w+-]+)+", name) else time.strftime("%Z")
 
 
 @lru_cache(maxsize=64)
