@@ -4,13 +4,14 @@ from fastapi import APIRouter
 
 from ..api.routing import lazy_router
 from ..team import Team
-from . import assets, chats, pages, usage, views
+from . import assets, chats, pages, streaming, usage, views
 
 
 def routers(team: Team) -> list[APIRouter]:
     api, site = lazy_router("/api/web"), lazy_router(documented=False)
     views.add_routes(api, team)
     chats.add_routes(api, team)
+    streaming.add_routes(api, team.dispatcher)
     usage.add_routes(api, team.core.budgets, team.core.settings)
     pages.add_routes(site, team)
     return [site, assets.router, api]

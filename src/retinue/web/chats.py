@@ -22,7 +22,7 @@ from ..turns.asks import Ask
 from ..turns.chats import Entry, Role
 from ..turns.payloads import is_image
 from ..turns.states import OPEN
-from ..turns.turn import MAX_TEXT, TurnView
+from ..turns.turn import TurnView
 from . import markdown
 from .assets import compressed_json
 
@@ -155,12 +155,6 @@ def add_routes(api: APIRouter, team: Team) -> None:
         """Render entries that came as events."""
         entries = chats.with_ids(ids)
         return dict(zip((entry.id for entry in entries), await _render(team, entries), strict=True))
-
-    @api.post("/growing")
-    async def render_streaming_text(
-        text: Annotated[str, Body(embed=True, max_length=MAX_TEXT)],
-    ) -> markdown.Growing:
-        return await asyncio.to_thread(markdown.render_growing, text)
 
     @api.post("/wake")
     async def wake_chat(id: str) -> Awake:

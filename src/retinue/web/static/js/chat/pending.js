@@ -32,14 +32,16 @@ const streams = new WeakMap();
  * @param {string} key
  * @param {string} author
  * @param {boolean} follows Whether the row above has the same author.
- * @param {string} text
+ * @param {string} turn
+ * @param {LiveText} part
  */
-function textItem(key, author, follows, text) {
+function textItem(key, author, follows, turn, part) {
+  const { text } = part;
   /** @param {HTMLElement} element */
   function update(element) {
     let stream = streams.get(element);
     if (!stream?.leadsTo(text)) {
-      stream = new StreamingMarkdown();
+      stream = new StreamingMarkdown(turn, state.live.get(turn)?.parts.indexOf(part) ?? 0);
       streams.set(element, stream);
       fill(requireElement(".live", HTMLElement, element), stream.element);
     }
@@ -93,7 +95,7 @@ function liveItems(turn, previous) {
   const continues = continuesGroup(previous, { role: "assistant", author, at: Date.now() / 1000 });
   const items = rows.map((row, index) => {
     const [key, follows] = [`${turn.id}/${index}`, index > 0 || continues];
-    if (!Array.isArray(row)) return textItem(key, author, follows, row.text);
+    if (!Array.isArray(row)) return textItem(key, author, follows, turn.id, row);
     return { key, version: row, draw: () => messageRow(author, { follows }, liveTools(row)) };
   });
   const last = rows.at(-1);
@@ -115,7 +117,9 @@ function promptItem(turn, chat, waits) {
     at: turn.created,
     data: { attachments: turn.data.attachments, kind: turn.kind },
   };
-  const hasCard = [...state.inbox.values()].some((item) => item.turn === turn.id);
+  const hasCard = [...state.inbox.values()].some(
+    (item) => item.turn === turn.id || (item.chat === chat && item.text === turn.detail),
+  );
   const status = () => [
     h("span", withInlineCode((!hasCard && turn.detail) || (turn.state === "held" ? "Held" : "Queued"))),
     turn.state === "held" &&
@@ -237,6 +241,7 @@ export function pendingItems(conversation, edit) {
     routines.map(routineItem),
     cards.map((item) => ({
       key: `card/${item.id}`,
+      version: item.text,
       draw: () => (item.kind === "mention" ? mentionNotice(item) : inboxCard(item)),
     })),
     open.filter((turn) => !active.includes(turn) && !isShown(turn)).map((turn) => promptItem(turn, id, true)),

@@ -1,11 +1,10 @@
 // Shows a reply that is still being written. New text shows at once, and becomes Markdown a moment later.
 
-import { api } from "../lib/api.js";
+import { url } from "../lib/api.js";
 import { h, trustedHtml } from "../lib/dom.js";
 
-/** @import { PartialRendering } from "../types.js" */
+/** @typedef {{ settled: string, rest: string, start: number, length: number }} PartialRendering */
 
-const MIN_PAUSE_MS = 60;
 const BLOCKS_PER_PART = 30;
 const HOLDS_TEXT = "p, li, ul, ol, blockquote, h3, h4, h5, h6, figure, pre, pre > code, .lines";
 
@@ -39,14 +38,19 @@ function morph(element, wanted) {
 /** The element of one unfinished reply. */
 export class StreamingMarkdown {
   #text = "";
-  #settled = 0; // How much of the text is in blocks that are done with.
+  #start = 0; // Where the server goes on.
   #rendered = 0;
   #rest = h("div.rest");
   #fresh = h("span.fresh");
-  #busy = false;
+  #connected = false;
   element = h("div.markdown", { dir: "auto" }, this.#rest);
 
-  constructor() {
+  /**
+   * @param {string} turn
+   * @param {number} part Its place among the turn's parts.
+   */
+  constructor(turn, part) {
+    this.address = url`/api/web/growing?turn=${turn}&part=${String(part)}`;
     this.#rest.append(h("p", this.#fresh));
   }
 
@@ -66,23 +70,31 @@ export class StreamingMarkdown {
     if (text === this.#text) return;
     this.#text = text;
     this.#fresh.textContent = text.slice(this.#rendered);
-    this.#render();
+    this.#follow();
   }
 
-  /** Has the server render the text that is not settled, and again for as long as more comes. */
-  async #render() {
-    if (this.#busy) return;
-    this.#busy = true;
-    const [text, began] = [this.#text, performance.now()];
-    const open = text.slice(this.#settled);
-    const answer = await api("POST /web/growing", { body: { text: open } }).catch(() => null);
-    if (answer) this.#show(answer, text, open);
-    // The longer it takes, as with a long block of code, the less often the server is asked.
-    await new Promise((resolve) =>
-      setTimeout(resolve, Math.max(MIN_PAUSE_MS, 4 * (performance.now() - began))),
-    );
-    this.#busy = false;
-    if (this.#text !== text && this.element.isConnected) this.#render();
+  /** Takes the server's renderings until it pauses, or until this is no longer on the page. */
+  #follow() {
+    if (this.#connected) return;
+    this.#connected = true;
+    const source = new EventSource(`${this.address}&start=${this.#start}`);
+    let shown = Infinity;
+    const close = () => {
+      source.close();
+      this.#connected = false;
+    };
+    source.onerror = () => {
+      close();
+      // Text may have come just as the server let go.
+      if (this.#text.length > shown && this.element.isConnected) this.#follow();
+    };
+    source.onmessage = ({ data }) => {
+      if (!this.element.isConnected) return close();
+      /** @type {PartialRendering} */
+      const rendering = JSON.parse(data);
+      shown = rendering.length;
+      this.#show(rendering);
+    };
   }
 
   /** Gives the part that takes the next settled blocks. The browser skips the parts that are out of sight. */
@@ -95,17 +107,18 @@ export class StreamingMarkdown {
   /**
    * Shows a rendering, and after it the text that has come meanwhile.
    * @param {PartialRendering} rendering
-   * @param {string} text The whole reply when the server was asked.
-   * @param {string} open The end of it that the server was given.
    */
-  #show({ settled, lines, rest }, text, open) {
+  #show({ settled, rest, start, length }) {
     if (settled) this.#lastPart().append(trustedHtml(settled));
-    this.#settled += open.split(/(?<=\n|\r(?!\n))/, lines).join("").length;
+    this.#start = start;
     this.#fresh.remove();
     morph(this.#rest, trustedHtml(rest));
     const end = endOf(this.#rest);
     // Markdown drops the space at the end of a paragraph, which the next word needs.
-    this.#rendered = end.closest("pre") ? text.length : text.trimEnd().length;
+    this.#rendered =
+      end.closest("pre") || length > this.#text.length
+        ? length
+        : this.#text.slice(0, length).trimEnd().length;
     this.#fresh.textContent = this.#text.slice(this.#rendered);
     end.append(this.#fresh);
   }
