@@ -1,6 +1,8 @@
 import io
+import os
 import re
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -52,8 +54,10 @@ def test_a_reply_streams_as_markdown_and_its_code_can_be_copied(server, visit):
     expect(page.locator(".live strong")).to_have_text("bold")
     expect(page.locator(".live p")).to_have_text(["One.", "Two 🙂.", "Three.", "A bold start"])
     expect(row(page, "Alice")).to_contain_text("Working…")
+    page.route("**/web/growing?*", lambda route: route.abort())  # The server knows of no other try.
     page.evaluate(OTHER_TRY)
     expect(page.locator(".live p")).to_have_text(["Another try."])
+    page.unroute("**/web/growing?*")
     page.reload()
     expect(page.locator(".live")).to_contain_text("A bold start")
     slow = []
@@ -113,6 +117,7 @@ def test_one_tap_on_a_phone_denies_a_command_and_the_card_clears_elsewhere(serve
     press(laptop, "Approve")
     wait_for(lambda: not victim.exists())
     expect(phone.locator(".ask")).to_have_count(0)
+    expect(phone.locator(".tool-group .pill")).to_contain_text(["1 denied", "1 approved"])
 
 
 def test_a_question_is_answered_with_one_of_its_choices(server, visit):
@@ -123,6 +128,14 @@ def test_a_question_is_answered_with_one_of_its_choices(server, visit):
     say(page, "write a letter")
     press(page.get_by_role("group", name="Alice has a question"), "Warm")
     expect(said(page, re.compile(r'user_response": "Warm'))).to_be_visible()
+    expect(page.locator(".sent", has_text="Which tone?")).to_contain_text("You: Warm")
+
+    say(page, "and another")
+    page.get_by_label("Which tone?").fill("half an ans")
+    page.reload()
+    expect(page.get_by_label("Which tone?")).to_have_value("half an ans")
+    say(page, "Brisk")
+    expect(page.locator(".sent", has_text="You: Brisk")).to_be_visible()
 
 
 def test_tools_are_folded_and_a_file_that_the_bot_made_downloads(server, visit):
@@ -138,8 +151,15 @@ def test_tools_are_folded_and_a_file_that_the_bot_made_downloads(server, visit):
     expect(page.get_by_text(command)).to_have_count(0)
     page.get_by_text("Used 1 tool").last.click()
     expect(page.get_by_text(command, exact=True)).to_be_visible()
+    os.utime(server.profile("bob") / "workspace/my table.csv", (later := time.time() + 60, later))
+    page.set_viewport_size({"width": 900, "height": 700})
+    page.reload()
+    expect(said(page, "See my table.csv")).to_contain_text("was changed after this message")
     press(page, "Files")
     expect(page.get_by_role("complementary", name="Files")).to_contain_text("my table.csv")
+    page.go_back()
+    expect(page.get_by_role("complementary", name="Files")).to_be_hidden()
+    expect(composer(page)).to_be_visible()
 
 
 def test_a_message_to_a_teammate_shows_its_delivery_and_leads_to_the_trace(server, visit):
@@ -236,9 +256,10 @@ def test_slow_uploads_and_full_storage_lose_nothing(server, visit):
     press(page, "Edit")
     attach("late.txt")
     press(page, "Send")
+    say(page, "sent second")
     held.pop().continue_()
-    expect(said(page, "echo: typed meanwhile")).to_be_visible()
-    assert re.findall(r"\w+\.txt", server.model.requests[-1].prompt) == ["early.txt", "late.txt"]
+    expect(said(page, "echo: sent second")).to_be_visible()
+    assert re.findall(r"\w+\.txt", server.model.requests[-2].prompt) == ["early.txt", "late.txt"]
 
     page.unroute("**/api/uploads?*")
     page.evaluate(FILL_STORAGE)

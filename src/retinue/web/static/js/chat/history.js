@@ -9,7 +9,14 @@ import { dayName, startOfDay } from "../lib/format.js";
 import { textButton, withInlineCode } from "../lib/widgets.js";
 import { actOnItem } from "./inbox-card.js";
 import { messageElement, messageRow } from "./messages.js";
-import { deliveryTurn, isMessageToTeammate, teammateMessageCard, toolGroup } from "./tools.js";
+import {
+  answeredQuestions,
+  deliveryTurn,
+  isMessageToTeammate,
+  questionCard,
+  teammateMessageCard,
+  toolGroup,
+} from "./tools.js";
 
 /** @import { Conversation, LoadedEntry } from "./conversation.js" */
 /** @import { ListItem } from "../lib/lists.js" */
@@ -34,7 +41,8 @@ const divider = (key, text, className) => ({
  * Whether an entry is a call of a tool that is folded with its neighbours.
  * @param {Entry} [entry]
  */
-const isFolded = (entry) => entry?.role === "tool" && !isMessageToTeammate(entry);
+const isFolded = (entry) =>
+  entry?.role === "tool" && !isMessageToTeammate(entry) && !answeredQuestions(entry).length;
 
 /**
  * Gives a value that changes whenever an author's name or avatar would.
@@ -90,6 +98,7 @@ function entryItem(entry, folded, follows, { turns, id }) {
     );
   if (entry.role !== "tool")
     return item(() => messageElement(entry, { follows, recipient: id }), Boolean(entry.html));
+  if (!isMessageToTeammate(entry)) return item(() => messageRow(entry.author, place, questionCard(entry)));
   const turn = deliveryTurn(entry, turns);
   return item(
     () => messageRow(entry.author, place, teammateMessageCard(entry, turn)),

@@ -77,16 +77,20 @@ export const botFileLink = (bot, { path }) => url`/api/web/bots/${bot}/file?path
  * Shows a message's text, then what was attached and the files that it names.
  * @param {Message} message
  */
-function messageContent({ author, text, html, files = [], data }) {
+function messageContent({ author, text, html, files = [], data, at }) {
   const chips = [
     ...(data.attachments ?? []).map(attachmentChip),
     ...files.map((file) => fileChip(botFileLink(author.slice(1), file), file)),
   ];
+  const rewritten = files.filter((file) => file.at > at + 1);
   return [
     html
       ? h("div.markdown", { dir: "auto" }, trustedHtml(html))
       : text && h("div.plain", { dir: "auto" }, text),
     chips.length && h("div.files", chips),
+    rewritten.map((file) =>
+      h("p.note", `${file.name} was changed after this message, on ${dateAndTime(file.at)}.`),
+    ),
   ];
 }
 

@@ -5,7 +5,7 @@ import { titleOf } from "../app/contacts.js";
 import { chatLink } from "../app/navigation.js";
 import { isOpen } from "../app/state.js";
 import { api } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { flatten, h } from "../lib/dom.js";
 import { countOf, humanize } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { pill, textButton, withInlineCode } from "../lib/widgets.js";
@@ -50,13 +50,20 @@ function readable(text) {
   return shown.join("\n") || text;
 }
 
+/** @typedef {"failed" | "denied" | "approved"} Outcome */
+/** @type {Record<Outcome, string>} */
+const OUTCOME_STATES = { failed: "failed", denied: "stopped", approved: "done" };
+
 /**
- * Whether a tool's result reports an error.
+ * Reads from a tool's result what the person said to it, and whether it failed.
  * @param {Entry} entry
+ * @returns {Outcome[]}
  */
-function hasFailed({ text }) {
+function outcomes({ text }) {
   const result = parseObject(text);
-  return Boolean(result?.error || result?.exit_code);
+  if (/^BLOCKED:.{0,40}(User denied|denied by user)/.test(String(result?.error))) return ["denied"];
+  const isApproved = /approved by the user/.test(String(result?.approval));
+  return flatten([isApproved && "approved", Boolean(result?.error || result?.exit_code) && "failed"]);
 }
 
 /** @param {Entry} entry */
@@ -75,7 +82,7 @@ function toolRow(entry) {
       "summary",
       h("b", toolName(entry)),
       h("code", first?.slice(0, 200)),
-      hasFailed(entry) && pill("failed", "Failed"),
+      outcomes(entry).map((outcome) => pill(OUTCOME_STATES[outcome], humanize(outcome))),
     ),
     h("pre", { tabindex: 0 }, readable(data.arguments)),
     h("pre", { tabindex: 0 }, readable(text) || "No result was recorded."),
@@ -88,7 +95,7 @@ function toolRow(entry) {
  */
 export function toolGroup(entries) {
   const names = [...new Set(entries.map(toolName))].join(", ");
-  const failed = entries.filter(hasFailed).length;
+  const tallies = [...Map.groupBy(entries.flatMap(outcomes), (outcome) => outcome)];
   const group = h(
     "details.tool-group",
     h(
@@ -96,7 +103,7 @@ export function toolGroup(entries) {
       icon("tool"),
       h("b", `Used ${countOf(entries.length, "tool")}`),
       h("span", names),
-      failed && pill("failed", `${failed} failed`),
+      tallies.map(([outcome, { length }]) => pill(OUTCOME_STATES[outcome], `${length} ${outcome}`)),
       icon("down"),
     ),
   );
@@ -125,6 +132,34 @@ export function liveTools(parts) {
     parts.map(row),
   );
 }
+
+/**
+ * Lists the questions that a call of a tool put to the person, with the answers. Other calls have none.
+ * @param {Entry} entry
+ * @returns {{ question: string, user_response?: string | string[] | null }[]}
+ */
+export function answeredQuestions({ data, text }) {
+  const result = data.name === "clarify" ? parseObject(text) : null;
+  return (Array.isArray(result?.responses) ? result.responses : [result]).filter((one) => one?.question);
+}
+
+/**
+ * Shows a bot's questions and what the person answered.
+ * @param {Entry} entry
+ */
+export const questionCard = (entry) =>
+  h(
+    "div.sent",
+    { "data-entry": entry.id },
+    answeredQuestions(entry).map(({ question, user_response: answer }) => [
+      h("div.plain", { dir: "auto" }, question),
+      h(
+        "div.plain",
+        { dir: "auto" },
+        answer ? [h("b", "You: "), String(answer)] : h("small", "Not answered"),
+      ),
+    ]),
+  );
 
 /**
  * Whether a call of a tool sent a message to another bot.
