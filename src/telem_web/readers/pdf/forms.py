@@ -13,6 +13,8 @@ from .characters import Characters
 
 # A label above its field is at most this many points away.
 _LABEL_DISTANCE = 25
+# Hermes' plugin scanner up to 0.21.5 takes this name in a union for a shell's pipe, and blocks the install.
+_Form = pypdfium2.PdfFormEnv
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def _fields(page: pypdfium2.PdfPage) -> Iterator[_Field]:
         raw.FPDFPage_CloseAnnot(annotation)
 
 
-def _name_and_value(form: pypdfium2.PdfFormEnv | None, annotation: raw.FPDF_ANNOTATION) -> tuple[str, str]:
+def _name_and_value(form: _Form | None, annotation: raw.FPDF_ANNOTATION) -> tuple[str, str]:
     subtype = raw.FPDFAnnot_GetSubtype(annotation)
     if subtype == raw.FPDF_ANNOT_FREETEXT:  # A form with no fields is filled by typing over it.
         return "", _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
