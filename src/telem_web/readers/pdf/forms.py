@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import pypdfium2
 from pypdfium2 import raw
@@ -14,7 +15,7 @@ from .characters import Characters
 # A label above its field is at most this many points away.
 _LABEL_DISTANCE = 25
 # Hermes' plugin scanner up to 0.21.5 takes this name in a union for a shell's pipe, and blocks the install.
-_Form = pypdfium2.PdfFormEnv
+_Form: TypeAlias = pypdfium2.PdfFormEnv
 
 
 @dataclass(frozen=True)
