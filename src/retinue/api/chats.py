@@ -10,8 +10,10 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from ..access.owner import require_owner
+from ..bots.context import ContextUse, context_use
 from ..checks import Lines
 from ..conversations import ChatPage
+from ..errors import RetinueError
 from ..responses import FILE, Stopped
 from ..store.events import Empty
 from ..team import Team
@@ -43,6 +45,13 @@ def add_routes(api: APIRouter, team: Team) -> None:
         id: str, before: int | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 50
     ) -> ChatPage:
         return await conversations.read(id, before, limit)
+
+    @api.get("/chats/{id}/context")
+    async def show_context(id: str) -> ContextUse:
+        """How full the model's window was at the chat's last call, and with what."""
+        if not (chat := conversations.find(id)).bot:
+            raise RetinueError("A room has no context of its own. Name a bot.")
+        return context_use(team.home.profile(team.directory.resolve_local(chat.bot)), chat)
 
     @api.post("/chats/{id}/messages", status_code=202)
     async def send_message(id: str, message: MessageForm) -> QueuedTurn:

@@ -93,6 +93,21 @@ def sessions(arguments: Arguments) -> None:
     return print_table([["SESSION", "STARTED", "MESSAGES", ""], *rows])
 
 
+def context(arguments: Arguments) -> None:
+    """Show how full a chat's context is, and with what."""
+    use = Client().get("chats", arguments.bot, "context")
+    if arguments.json:
+        return print_json(use)
+    if not use["parts"]:
+        return say("Nothing is known yet. This fills in after the bot's next answer.")
+    about = "About " if use["estimated"] else ""
+    share = use["tokens"] / max(use["window"], 1)
+    say(f"{about}{use['tokens']:,} of {use['window']:,} tokens at the last model call ({share:.0%} full).")
+    rows = [[part["title"], f"~{part['tokens']:,}"] for part in use["parts"]]
+    saved = [["Left out of old tool results", f"~{use['saved']:,}"]] if use["saved"] else []
+    return print_table([["PART", "TOKENS"], *rows, *saved])
+
+
 def add_history_options(parser: Any) -> None:
     parser.add_argument("--last", "-n", type=positive, metavar="N", help="only the newest N entries")
     offer_json(parser)
@@ -100,11 +115,13 @@ def add_history_options(parser: Any) -> None:
 
 def add_commands(commands: Any) -> None:
     parsers = {
-        handler: command(commands, handler.__name__, handler) for handler in (send, chat, history, sessions)
+        handler: command(commands, handler.__name__, handler)
+        for handler in (send, chat, history, sessions, context)
     }
     for parser in parsers.values():
         parser.add_argument("bot", metavar="BOT")
     add_history_options(parsers[history])
+    offer_json(parsers[context])
     offer_json(parsers[sessions])
     which = parsers[sessions].add_mutually_exclusive_group()
     which.add_argument("session", metavar="SESSION", nargs="?")

@@ -19,8 +19,10 @@ _TIME = re.compile(r"\s*\[\w+ \d{4}-\d\d-\d\d \d\d:\d\d \S+\]")
 
 
 def text_of(message: dict[str, Any]) -> str:
+    """Without the note of its time."""
     content = message.get("content") or ""
-    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+    text = content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+    return _TIME.sub("", text)
 
 
 @dataclass
@@ -41,9 +43,8 @@ class Request:
 
     @property
     def prompt(self) -> str:
-        """The newest user message, without the note of its time."""
-        newest = next((text_of(m) for m in reversed(self.messages) if m["role"] == "user"), "")
-        return _TIME.sub("", newest)
+        """The newest user message."""
+        return next((text_of(m) for m in reversed(self.messages) if m["role"] == "user"), "")
 
     @property
     def tool_result(self) -> str | None:

@@ -16,7 +16,11 @@ from .forkserver import ForkServer
 log = logging.getLogger(__name__)
 _CHAT = "Rehearsal"
 # Lines of the system prompt, as JSON has them: the date, and a probe that times out on a busy machine.
-_VARIES = re.compile(rb'(\\n)*(Conversation started|Python toolchain):.*?(?=\\n|")')
+# A message ends with its time.
+_VARIES = re.compile(
+    rb'(\\n)*(Conversation started|This prompt was written on|Python toolchain):.*?(?=\\n|")'
+    rb"|\[\w+ [\d-]{10} \d\d:\d\d \S+\]"
+)
 
 
 class SelfCheckFailed(Exception):

@@ -84,7 +84,10 @@ def register(ctx):
 def blur(text):
     """Without the ids and times that differ between any two runs."""
     return re.sub(
-        r"[0-9a-f_-]*\d[0-9a-f_-]{7,}|\b[0-9a-f]{8}\b|call_\w+|Conversation started:[^\\]*", "#", text
+        r"[0-9a-f_-]*\d[0-9a-f_-]{7,}|\b[0-9a-f]{8}\b|call_\w+|(started|written on):[^\\]*"
+        r"|(?<=\[)\w{3} [\d-]{10} \d\d:\d\d",
+        "#",
+        text,
     )
 
 

@@ -105,6 +105,40 @@ HALT_MESSAGE = Patch(
     "run_agent:AIAgent._toolguard_controlled_halt_response", "Words the closing message of such a turn."
 )
 
+# What a model is sent
+
+TURN = Patch(
+    "run_agent:AIAgent.run_conversation",
+    "Has the system prompt built anew if its files have changed. Hermes' hook comes after it is chosen.",
+)
+REQUEST = Patch(
+    "run_agent:AIAgent._build_api_kwargs",
+    "Shortens old tool results and leaves out deferred tools. Middleware sees each provider's own form.",
+)
+DEFERRABLE_TOOLS = Patch(
+    "tools.tool_search:is_deferrable_tool_name",
+    "Lets `tool_describe` and `tool_call` reach the tools that are left out of a request.",
+)
+TOOL_ASSEMBLY = Patch("tools.tool_search:assemble_tool_defs", "The agent itself keeps those tools.")
+SURFACE = Patch(
+    "agent.system_prompt:_resolve_platform_hint",
+    "The bot is not in a terminal UI. In the profile, the setting for that would hold in the real one too.",
+)
+PROMPT_FACTS = Patch(
+    "run_agent:AIAgent._build_system_prompt",
+    "0.19.0 names wrong folders for a profile, and calls the day of a rebuild the start of the chat.",
+    only_without="agent.system_prompt:_session_start_like",
+)
+JOB_DELIVERY_NOTICE = Patch(
+    "tools.cronjob_tools:_local_delivery_notice",
+    "It tells a bot that its new job's results reach nobody. Retinue puts them in the Bot Chat.",
+)
+JOB_GATEWAY_NOTICE = Patch(
+    "tools.cronjob_tools:_gateway_liveness_notice",
+    "It tells a bot that its jobs do not run without a gateway. Retinue runs them.",
+    only_with="hermes_cli.cron:_builtin_gateway_liveness",
+)
+
 # Routines
 
 JOB_ACTIVITY = Patch(

@@ -7,7 +7,7 @@ from typing import Any
 
 from tui_gateway import server
 
-from . import chats, equipment, link, patches, spending, turn_end
+from . import chats, equipment, link, patches, shaping, spending, turn_end
 from .channel import Params, RpcError
 
 _BUSY = 4009
@@ -87,6 +87,7 @@ def _no_slash_worker(*_: Any, **__: Any) -> None:
 
 def install() -> None:
     spending.install()
+    shaping.install()
     turn_end.install()
     patches.REFERENCES.apply(_references_of_trusted_text)
     patches.CAPABILITY_SYNC.return_always(None)
