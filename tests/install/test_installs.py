@@ -114,7 +114,11 @@ def test_each_plugin_alone_on_another_release(name, clone, tmp_path, monkeypatch
     (folder, job, _), programs = PLUGINS[name], Path(python).parent
 
     def install(home):
-        done = hermes(programs, home, "plugins", "install", f"{clone.as_uri()}#src/{folder}", "--enable")
+        command = ["plugins", "install", f"{clone.as_uri()}#src/{folder}", "--enable"]
+        # The packages are there. Hermes can install them only from its git checkout, which a wheel lacks.
+        if "--no-deps" in hermes(programs, home, "plugins", "install", "--help").stdout:
+            command.append("--no-deps")
+        done = hermes(programs, home, *command)
         assert (done.returncode, (home / "plugins" / name).is_dir()) == (0, True), done.stdout
 
     job(programs, tmp_path, install, monkeypatch)
