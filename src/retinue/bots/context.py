@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..hermes.child.chat_cache import ChatCache, path_for
+from ..hermes.last_request import read_last_request
 from ..hermes.profiles import Profile
 from ..hermes.sessions import read_sessions
 from ..turns.chats import Chat
@@ -38,14 +38,14 @@ class ContextUse:
 def context_use(profile: Profile, chat: Chat) -> ContextUse:
     with read_sessions(profile.home) as sessions:
         lineage = sessions.lineage(chat.title, None if chat.title else chat.session) if sessions else []
-    caches = (ChatCache.load(path_for(profile.home, session)) for session in reversed(lineage))
-    if not (cache := next((cache for cache in caches if cache.parts), None)):
+    requests = (read_last_request(profile.home, session) for session in reversed(lineage))
+    if not (request := next(filter(None, requests), None)):
         return ContextUse(0, False, 0, [], 0)
-    characters = sum(cache.parts.values())
-    tokens = cache.tokens or characters // _CHARACTERS_PER_TOKEN
+    characters = sum(request.parts.values())
+    tokens = request.tokens or characters // _CHARACTERS_PER_TOKEN
     parts = [
-        ContextPart(name, title, round(cache.parts.get(name, 0) * tokens / characters))
+        ContextPart(name, title, round(request.parts.get(name, 0) * tokens / characters))
         for name, title in _TITLES.items()
     ]
-    saved = round(cache.characters_saved * tokens / characters)
-    return ContextUse(tokens, not cache.tokens, cache.window, parts, saved)
+    saved = round(request.characters_saved * tokens / characters)
+    return ContextUse(tokens, not request.tokens, request.window, parts, saved)
