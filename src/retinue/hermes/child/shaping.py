@@ -146,7 +146,8 @@ class Chat:
             return messages, agent.tools
         shaped = old_results.shorten(messages, self._cache.shortened)[0]
         shaped = self._system + [message for message in shaped if message["role"] != "system"]
-        if text := text_of(request := shaped[start := turn_starts(shaped)[-1]]):
+        start = turn_starts(shaped)[-1]
+        if "skill_manage" in (text := text_of(request := shaped[start]) or ""):
             shaped[start] = with_text(request, text + deferred_tools.note_for_review(agent, self._tools))
         return shaped, self._tools
 
