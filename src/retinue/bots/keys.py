@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection
-from typing import Any
+from typing import Annotated, Any
 
+from ..checks import matching
 from ..hermes.documents import Document, dig, read_text, write_env
-from ..hermes.home import HermesInfo
+from ..hermes.home import HermesInfo, Provider
 from ..hermes.profiles import ENV, Profile
 from ..hermes.secrets import SECRET_NAME
 
@@ -16,7 +17,20 @@ _ALSO_API_KEYS = {"TELEM_API_KEY", "OPENAI_API_KEY"}
 _KEY_SUFFIX = re.compile(r"(_API)?_(KEY|TOKEN)$")
 _ADDRESS_SUFFIXES = ("_BASE_URL", "_API_URL", "_API_BASE", "_URL", "_HOST", "_ENDPOINT")
 _REFERENCE = re.compile(r'\$\{(?:env:)?(\w+)\}|"(?:api_)?key_env": "(\w+)"')
-_OAUTH_PREFIX = "sk-ant-oat"
+_SUBSCRIPTION_PREFIX = "sk-ant-oat"
+ApiKey = Annotated[str, matching(r"[!-~]{0,4000}", "That key has spaces or odd characters. Paste it again.")]
+
+
+def provider_keys(provider: Provider, key: str, url: str) -> dict[str, str | None]:
+    """The variables that make a profile use this key and address for the provider. Either may be empty."""
+    variables: dict[str, str | None] = {provider.url: url} if url and provider.url else {}
+    if key and provider.id == "anthropic":
+        # Hermes chooses between a subscription's token and a paid key by itself, so only one may stay.
+        variables |= dict.fromkeys(provider.keys)
+        variables["ANTHROPIC_TOKEN" if key.startswith(_SUBSCRIPTION_PREFIX) else "ANTHROPIC_API_KEY"] = key
+    elif key and provider.keys:
+        variables[provider.keys[0]] = key
+    return variables
 
 
 def _with_addresses(name: str, hermes: HermesInfo) -> set[str]:
@@ -30,18 +44,23 @@ def copy_keys(source: Profile, target: Profile, hermes: HermesInfo, renew: Colle
     """Copy what Hermes knows as API keys and what the target's settings refer to.
 
     A key goes with its address or not at all, so that none reaches another service. What the target already
-    has stays, unless its value is one of those to `renew`.
+    has stays, unless its value is one of those to `renew`. A subscription's token, which unlike a login is
+    never refreshed, goes only to a target whose model needs it.
     """
+    needed = {key for known in hermes.providers if known.id == target.provider for key in known.keys}
     referred = {a or b for a, b in _REFERENCE.findall(json.dumps(target.config, default=str, skipkeys=True))}
-    allowed = {*hermes.api_keys, *_ALSO_API_KEYS, *referred}
+    allowed = {*hermes.api_keys, *_ALSO_API_KEYS, *referred, *needed}
     own = {name for name, value in target.env.items() if value not in (source.env.get(name, ""), *renew)}
     groups = [_with_addresses(name, hermes) for name in allowed]
-    barred = set(hermes.never_copied).union(*(group for group in groups if group & own))
+    barred = (set(hermes.never_copied) - needed).union(*(group for group in groups if group & own))
     wanted = {name for name in set().union(*groups) - barred if target.env.get(name) != source.env.get(name)}
     keys = {
-        name: key for name, key in source.env.items() if name in wanted and not key.startswith(_OAUTH_PREFIX)
+        name: key
+        for name, key in source.env.items()
+        if name in wanted and (name in needed or not key.startswith(_SUBSCRIPTION_PREFIX))
     }
-    write_env(target.home / ENV, keys)
+    removed = {name: None for name in wanted - source.env.keys() if target.env[name] in renew}
+    write_env(target.home / ENV, keys | removed)
 
 
 def without_secrets(value: Any, *, all_secret: bool = False) -> Any:

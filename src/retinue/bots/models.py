@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..errors import RetinueError
-from ..hermes.documents import dig, edit_yaml, mapping, section
+from ..hermes.documents import dig, edit_yaml, mapping, section, write_env
 from ..hermes.home import HermesInfo
-from ..hermes.profiles import CONFIG, Profile
-from .keys import copy_keys, without_secrets
+from ..hermes.profiles import CONFIG, ENV, Profile
+from .keys import copy_keys, provider_keys, without_secrets
 
 SECTIONS = ("model", "providers", "custom_providers", "fallback_model", "fallback_providers", "auxiliary")
 
@@ -27,13 +27,35 @@ def is_pinned(profile: Profile) -> bool:
 
 def inherit(profile: Profile, main: Profile, hermes: HermesInfo, renew: Collection[str] = ()) -> None:
     with_keys = profile.notes.get("copy_keys", False)
+    window = dig(profile.config, "model", "context_length") if choice(profile) == choice(main) else None
     with edit_yaml(profile.home / CONFIG) as config:
         for name in SECTIONS:
             if name in main.config and (name == "model" or name not in config):
                 config[name] = main.config[name] if with_keys else without_secrets(main.config[name])
+        if window and not dig(main.config, "model", "context_length"):
+            config["model"] = mapping(config, "model") | {"context_length": window}
     profile.describe(inherited=choice(main))
     if with_keys:
         copy_keys(main, profile.fresh(), hermes, renew)
+
+
+def renew_keys(profile: Profile, before: Profile, main: Profile, hermes: HermesInfo) -> None:
+    """Where a bot with its own model holds a key that the main profile has replaced, give it the new one."""
+    old, new = (dig(one.config, "model", "api_key") for one in (before, main))
+    is_same_server = choice(profile)[2] == choice(before)[2] == choice(main)[2]
+    if is_same_server and old and new and dig(profile.config, "model", "api_key") == old != new:
+        with edit_yaml(profile.home / CONFIG) as config:
+            config["model"]["api_key"] = new
+    if profile.notes.get("copy_keys"):
+        # If the address has changed too, the bot keeps the old one, and the key that goes with it.
+        known = [provider for provider in hermes.providers if provider.id == main.provider]
+        replaced = [
+            before.env[name]
+            for provider in known
+            for name in provider.keys
+            if name in before.env and before.env.get(provider.url) == main.env.get(provider.url)
+        ]
+        copy_keys(main, profile.fresh(), hermes, replaced)
 
 
 def follow_main(profile: Profile, main: Profile, hermes: HermesInfo) -> None:
@@ -62,3 +84,12 @@ def pin(profile: Profile, model: str, provider: str, base_url: str) -> None:
             chosen.pop("context_length", None)
         chosen["default"] = model
     profile.describe(inherited=None)
+
+
+def set_key(profile: Profile, key: str, hermes: HermesInfo) -> None:
+    """Give the profile a key of its own for the provider that it uses."""
+    if known := next((entry for entry in hermes.providers if entry.id == profile.provider), None):
+        write_env(profile.home / ENV, provider_keys(known, key, ""))
+    else:
+        with edit_yaml(profile.home / CONFIG) as config:
+            section(config, "model")["api_key"] = key

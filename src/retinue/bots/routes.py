@@ -12,6 +12,7 @@ from ..hermes.sessions import SessionSummary
 from ..identifiers import ChatId
 from ..store.database import to_json
 from ..store.events import Empty
+from ..turns import outages
 from ..turns.core import Core
 from . import connect, sessions
 from .directory import Directory
@@ -86,7 +87,9 @@ def add_routes(
 
     @api.put("/model")
     async def connect_model(form: connect.ModelForm) -> connect.ConnectedModel:
-        return await connect.connect(home, roster, form)
+        connected = await connect.connect(home, roster, form)
+        outages.try_now(core)
+        return connected
 
     @api.post("/model/test")
     async def try_model() -> ModelReply:

@@ -23,7 +23,7 @@ from ..workers.pool import Pool
 from . import models, projects, souls, switches
 from .copying import copy_profile
 from .directory import Directory
-from .keys import copy_keys, shared_logins, written_keys
+from .keys import ApiKey, copy_keys, shared_logins, written_keys
 from .names import free_name, profile_name
 from .projects import Project
 from .roster import Bot, Roster
@@ -46,6 +46,7 @@ class BotEdit(BaseModel):
     model: str | None = Field(None, max_length=200)
     provider: Word = ""
     base_url: ModelUrl = ""
+    key: ApiKey = Field("", description="The key for the pinned model, for this bot alone")
     cwd: str | None = Field(None, max_length=4096, description="The folder to work in; empty for its own")
     worktree: bool | None = Field(None, description="Work in a git worktree of its own in that folder")
     skills: dict[str, bool] = {}
@@ -194,6 +195,8 @@ class BotService:
     def _check_model(self, form: BotEdit, profile: Profile) -> None:
         if (form.provider or form.base_url) and not form.model:
             raise RetinueError("Name the model to use with that provider.")
+        if form.key and (form.model == "" or not (form.model or models.is_pinned(profile))):
+            raise RetinueError("Name the model that the key is for. A bot without its own uses the main key.")
         models.check_provider(form.provider, form.base_url, profile, self._home.hermes)
 
     async def _apply(self, name: str, form: BotEdit) -> None:
@@ -210,8 +213,12 @@ class BotService:
                 copy_keys(main, home.profile(name), home.hermes)
         if form.model:
             models.pin(home.profile(name), form.model, form.provider, form.base_url)
+            if before.notes.get("copy_keys"):
+                copy_keys(main, home.profile(name), home.hermes)
         elif form.model == "":
             models.inherit(home.profile(name), main, home.hermes)
+        if form.key:
+            models.set_key(home.profile(name), form.key, home.hermes)
         if form.title or form.description is not None:
             before.describe(title=form.title, description=form.description)
         after = home.profile(name)

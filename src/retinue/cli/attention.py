@@ -28,8 +28,11 @@ def _item_text(item: Json) -> str:
 
 
 def inbox(arguments: Arguments) -> None:
-    """List what needs you, or act on one item."""
+    """List what needs you, or act on one item. `retinue inbox all retry` retries all that has failed."""
     client = Client()
+    if (arguments.id, arguments.action) == ("all", "retry"):
+        say(f"Retried {client.post('inbox', 'retry')['count']}.")
+        return
     items = [item for item in client.get("inbox")["items"] if arguments.id in (None, item["id"])]
     if arguments.id and not items:
         raise NotFound(f"The inbox has no open item {arguments.id!r}. `retinue inbox` lists them.")

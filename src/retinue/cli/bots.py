@@ -6,7 +6,7 @@ import argparse
 from typing import Any
 
 from ..errors import RetinueError
-from .client import Client, route
+from .client import Client, ask_secret, route
 from .common import (
     Arguments,
     Json,
@@ -51,6 +51,10 @@ def _form(arguments: Arguments) -> Json:
     for name in ("title", "description", "model", "provider", "base_url"):
         if (value := getattr(arguments, f"bot_{name}")) is not None:
             form[name] = value
+    if arguments.ask_key:
+        if not (key := ask_secret("API key: ", "RETINUE_KEY")):
+            raise RetinueError("Type the key when asked, or put it in RETINUE_KEY.")
+        form["key"] = key
     if arguments.soul is not None:
         form["soul"] = arguments.soul and read_input(arguments.soul).strip()
         if arguments.soul and not form["soul"]:
@@ -138,6 +142,12 @@ def _add_form(parser: argparse.ArgumentParser) -> None:
     }.items():
         # Hermes reads `model` and `provider` from the same namespace.
         parser.add_argument(f"--{name}", dest=f"bot_{name.replace('-', '_')}", metavar="TEXT", help=help)
+    parser.add_argument(
+        "--key",
+        dest="ask_key",
+        action="store_true",
+        help="ask for the pinned model's key, or read RETINUE_KEY",
+    )
     parser.add_argument(
         "--soul", metavar="FILE", help="its SOUL.md; - reads standard input; an empty value resets it"
     )

@@ -68,25 +68,25 @@ def config(arguments: Arguments) -> None:
 def model(arguments: Arguments) -> None:
     """Show the main profile's model, or connect one. It is tested before it is saved.
 
-    The key is asked for, or read from RETINUE_KEY.
+    The key is asked for, or read from RETINUE_KEY. `--model` alone keeps the provider, URL and key.
     """
     client = Client()
     state = client.get("model")
     logins = {known["id"]: known["login"] for known in state["providers"]}
     if arguments.list:
         print_table([[p["id"], p["name"], p["login"] or "API key"] for p in state["providers"]])
-    elif arguments.id or arguments.url:
-        key = None if logins.get(arguments.id) else ask_secret("API key (Enter for none): ", "RETINUE_KEY")
+    elif arguments.id or arguments.url or arguments.model_name or arguments.context:
+        takes_key = (arguments.id or arguments.url) and not logins.get(arguments.id)
+        key = ask_secret("API key (Enter if it is unchanged or none): ", "RETINUE_KEY") if takes_key else None
         form = {
             "provider": arguments.id,
             "model": arguments.model_name,
             "base_url": arguments.url,
             "key": key,
+            "context_length": arguments.context,
         }
         state = client.call("PUT", route("model"), {name: value for name, value in form.items() if value})
         say(f"Connected {state['model']} ({state['provider']}). It answered: {brief(state['reply'])}")
-    elif arguments.model_name:
-        raise RetinueError("Name the provider or the --url too. `retinue model --list` shows the providers.")
     elif state["connected"]:
         say(f"{state['model']} ({state['provider']})")
     else:
@@ -111,5 +111,8 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--url", help="an OpenAI-compatible server, such as http://localhost:11434/v1")
     parser.add_argument(
         "--model", dest="model_name", metavar="NAME", help="default: the provider's own choice"
+    )
+    parser.add_argument(
+        "--context", metavar="TOKENS", help="its context window, if Hermes detects it wrongly"
     )
     parser.add_argument("--list", action="store_true", help="list the providers")

@@ -51,7 +51,6 @@ class Status(StrEnum):
 class Outcome:
     status: Status
     text: str = ""
-    cause: str = ""  # Hermes' name for the last model error.
 
 
 class Listener(Protocol):
@@ -65,7 +64,7 @@ class Exchange:
     def __init__(self, listener: Listener) -> None:
         self.listener = listener
         self.outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
-        self.cause = self.error = ""
+        self.error = ""
         self.interrupted = False
 
 
@@ -202,7 +201,7 @@ class Backend:
             while session.exchange is exchange:
                 idle = (await self.call("retinue.settle", session_id=session.id))["idle"]
                 if idle and session.exchange is exchange:
-                    self._end(session, Outcome(Status.ERROR, exchange.error, exchange.cause))
+                    self._end(session, Outcome(Status.ERROR, exchange.error))
         except (ConnectionClosed, RpcError):
             pass  # Whatever closed the session has ended the turn.
 
@@ -243,12 +242,10 @@ class Backend:
             exchange.listener.event("retinue.unadmitted", {})
         if type == "message.complete":
             text = payload.get("error") or payload.get("text") or ""
-            self._end(session, Outcome(Status(payload.get("status", "complete")), str(text), exchange.cause))
+            self._end(session, Outcome(Status(payload.get("status", "complete")), str(text)))
         elif type == "error":
             exchange.error = payload.get("message", "")
             self._settling.start(self._settle(session, exchange))
-        elif type == "retinue.model_error":
-            exchange.cause = payload["cause"]
         else:
             exchange.listener.event(type, payload)
 

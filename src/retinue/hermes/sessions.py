@@ -116,7 +116,7 @@ def _message(row: dict[str, Any]) -> Message:
         summary=summary,
         withdrawn=row["active"] == 0 and not row["compacted"],
         hidden=row.get("display_kind") in ("hidden", "failed_turn")
-        or (row["role"] == "assistant" and text.startswith(_FILLERS)),
+        or (row["role"] == "assistant" and (text.startswith(_FILLERS) or text == "(empty)")),
     )
 
 

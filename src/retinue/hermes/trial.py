@@ -14,6 +14,7 @@ from ..demo.home import ENVIRONMENT, offline_config, write_offline_home
 from ..demo.model import Reply, Request, Script, ScriptedModel
 from . import admin, launch
 from .backend import Backend, Exchange, Prompt
+from .model_calls import CallUsage
 from .profiles import MAIN, META, Profile
 from .rpc import Params, RpcError
 
@@ -40,7 +41,7 @@ class Observation:
 
     def event(self, type: str, payload: Params) -> None:
         if type == "retinue.spent":
-            self.tokens += payload["tokens"]
+            self.tokens += CallUsage(**payload).tokens
 
     async def request(self, method: str, params: Params) -> Params:
         self.asked[method] = params

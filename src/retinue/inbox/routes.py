@@ -25,10 +25,20 @@ class ItemList:
     seq: int
 
 
+@dataclass(frozen=True)
+class Retried:
+    count: int
+
+
 def add_routes(api: APIRouter, events: Events, inbox: Inbox, notices: Notices) -> None:
     @api.get("/inbox")
     async def list_items() -> ItemList:
         return ItemList(inbox.items(), events.seq)
+
+    @api.post("/inbox/retry")
+    async def retry_all() -> Retried:
+        """Retry every item that offers it."""
+        return Retried(await inbox.retry_all())
 
     @api.post("/inbox/{id}")
     async def act_on_item(id: str, form: ActionForm, request: Request) -> Empty:

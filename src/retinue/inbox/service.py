@@ -6,6 +6,7 @@ import inspect
 import secrets
 import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -24,6 +25,7 @@ class ItemKind(StrEnum):
     APPROVAL = "approval"
     QUESTION = "question"
     FAILED = "failed"
+    OUTAGE = "outage"
     LIMIT = "limit"
     BUDGET = "budget"
     MENTION = "mention"
@@ -100,13 +102,16 @@ class Inbox:
     def is_open(self, id: str) -> bool:
         return bool(self._db.value("SELECT open FROM inbox WHERE id = ?", id))
 
+    def has_open(self, key: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM inbox WHERE key = ? AND open", key))
+
     def has_open_for(self, turn: str) -> bool:
         return bool(self._db.value("SELECT 1 FROM inbox WHERE open AND turn = ?", turn))
 
     def add(self, item: Item) -> None:
         """Open an item, unless one with its key is open."""
         with self._db.transaction():
-            if not self._db.value("SELECT 1 FROM inbox WHERE key = ? AND open", item.key):
+            if not self.has_open(item.key):
                 self._table.insert(item)
                 self._table.delete(f"rowid <= last_insert_rowid() - {_CLOSED_KEPT} AND NOT open")
                 self._events.emit(INBOX_CHANGED, self._view(item))
@@ -159,3 +164,13 @@ class Inbox:
         if inspect.isawaitable(result := chosen.run(item, answers)):
             await result
         self._close("id = ?", id)
+
+    async def retry_all(self) -> int:
+        """Retry each item that offers that, oldest first, and return how many did run again."""
+        retried = 0
+        for item in self.items():
+            if "retry" in item.actions:
+                with suppress(Conflict, NotFound):  # Its subject is gone, or someone else was faster.
+                    await self.act(item.id, "retry")
+                    retried += 1
+        return retried

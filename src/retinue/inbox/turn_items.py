@@ -13,6 +13,7 @@ from ..turns.dispatcher import Dispatcher
 from ..turns.queue import TURN_CHANGED
 from ..turns.states import Reason, State
 from ..turns.turn import Progress, Turn
+from . import outage_item
 from .service import DISMISS, Action, Inbox, Item, ItemData, ItemKind
 
 
@@ -52,6 +53,7 @@ class TurnItems:
                 lambda item, _: core.allow_more(self._turn(item)), needs_owner=kind is ItemKind.BUDGET
             )
             inbox.register(kind, title, **{"continue": allow}, dismiss=stop)
+        outage_item.register(core, inbox, dispatcher)
         core.events.on(ASK_CHANGED, self._on_ask)
         core.events.on(TURN_CHANGED, self._on_turn)
         core.prompts.add_filter(_add_late_answer)

@@ -6,13 +6,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..errors import RetinueError
+from ..hermes.model_calls import CallUsage
 from ..hermes.rpc import Params
 from ..identifiers import BotName, ChatId
 from ..store.database import Database
 from ..store.events import RESET, Empty, Events, EventType, Signal
 from ..store.settings import SETTINGS_CHANGED, Settings
 from .asks import CONTINUE, Answer, AskData, AskKind, Asks
-from .budgets import BUDGET_CHANGED, Budgets
+from .budgets import BUDGET_CHANGED, Budgets, Split
 from .chats import Chats
 from .prompts import Prompts
 from .queue import Queue
@@ -68,9 +69,16 @@ class Core:
         return self.tasks(turn.request).of(turn.id)
 
     def record_spending(self, turn: str, tokens: int, cost: float | None) -> None:
+        self.record_call(turn, CallUsage("", tokens, 0, 0, 0, cost, False, tokens))
+
+    def record_call(self, turn: str, usage: CallUsage) -> None:
+        fresh = usage.uncached + usage.cache_write
+        estimated = usage.tokens if usage.is_estimate else 0
+        split = Split(fresh=fresh, cached=usage.cache_read, output=usage.output, estimated=estimated)
+
         def record() -> None:
             if found := self.turns.find(turn):
-                self.budgets.record(found, tokens, cost)
+                self.budgets.record(found, usage.tokens, usage.cost, split, usage.model)
 
         self.db.eventually(record)
 

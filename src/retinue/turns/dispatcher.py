@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -137,6 +138,8 @@ class Dispatcher:
     def _start_next(self) -> None:
         offered: dict[Executor, list[Turn]] = {executor: [] for executor in self._executors}
         for turn in self._core.turns.next_in_line():
+            if (turn.progress.retry_at or 0) > time.time():
+                continue
             if not (executor := self._executor(turn)).is_running(turn) and not self._is_held(turn):
                 offered[executor].append(turn)
         for executor, turns in offered.items():

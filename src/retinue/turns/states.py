@@ -87,6 +87,7 @@ class Reason(StrEnum):
     PROVIDER = "provider"
     OFFLINE = "offline"
     CONTEXT = "context"
+    EMPTY = "empty"
     DISK = "disk"
     PROFILE = "profile"
     DELETED = "deleted"

@@ -68,6 +68,8 @@ class Progress:
     retry: str | None = None  # The turn that ran it again.
     retry_of: str | None = None
     retried_for: Reason | None = None  # The failure after which it was tried once more by itself.
+    waiting_since: float | None = None  # When it first found its model provider down.
+    retry_at: float | None = None  # It does not start again before this.
     worker_replaced: bool = False  # A worker ended before Hermes had the turn.
     unreachable: bool = False  # Its machine cannot be reached.
     needs_more_turns: bool = False  # It is held on its machine until this one gives the request more turns.

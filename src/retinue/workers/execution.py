@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,14 +13,16 @@ from functools import partial
 from ..errors import RetinueError, StorageUnavailable
 from ..hermes.backend import Backend, ChatBusy, Exchange, Outcome, Prompt, Status
 from ..hermes.home import Home
+from ..hermes.model_calls import CallUsage, ModelFailure
 from ..hermes.rpc import ConnectionClosed, Params, RpcError
 from ..hermes.secrets import Secrets
 from ..hermes.sessions import MESSAGE_SENT
-from ..identifiers import USER
+from ..identifiers import HERMES, USER
 from ..store.database import is_disk_full
+from ..turns import outages
 from ..turns.asks import DENY, ONCE, AskData, AskKind, Question
 from ..turns.core import Core
-from ..turns.failures import MENDED_BY_RETRY, explain
+from ..turns.failures import MENDED_BY_RETRY, ending_for
 from ..turns.live import LiveTurn
 from ..turns.payloads import Compact
 from ..turns.states import Reason, State
@@ -121,6 +124,8 @@ class Execution:
         self._prompt = ""
         self._stopping = asyncio.Event()
         self._stop_ending = STOPPED
+        self._failure: ModelFailure | None = None
+        self._next_try: Progress | None = None  # It will wait for its provider.
         self._draft_timer: asyncio.TimerHandle | None = None
         self._deadline: asyncio.TimerHandle | None = None
 
@@ -130,7 +135,7 @@ class Execution:
 
     def event(self, type: str, payload: Params) -> None:
         if type == "retinue.spent":
-            self._core.record_spending(self.id, payload["tokens"], payload["cost"])
+            self._core.record_call(self.id, CallUsage(**payload))
         elif type == "retinue.unadmitted":
             problem = self._context.pool.safeguards.note_unadmitted(self.worker.profile)
             if self._core.budgets.limits(self.turn):
@@ -156,6 +161,11 @@ class Execution:
             if self._stopping.is_set() or not await core.admit_call(self.id) or self._stopping.is_set():
                 raise RpcError(4030, "The request is stopped or over its budget.")
             return {}
+        if method == "retinue.failed":
+            self._failure = failure = ModelFailure(**params).without(secrets)
+            if self.turn.author != HERMES:  # Hermes wrote that prompt, and would not send it again.
+                self._next_try = outages.next_try(self.turn, failure, time.time())
+            return {"is_postponed": bool(self._next_try)}
         if method == "approval":
             data = _approval(params, secrets)
             if await core.db.retry(partial(self._use_approval, data["command"])):
@@ -241,7 +251,7 @@ class Execution:
         if was_full:
             return True
         # It may have been full a moment ago. A disk that is broken gets only one more try.
-        if turn.progress.retried_for or explain(turn.bot, "", failure.text).reason is not Reason.DISK:
+        if turn.progress.retried_for or ending_for(ModelFailure(failure.text)).reason is not Reason.DISK:
             return False
         with suppress(StorageUnavailable):
             self._core.queue.note(self.id, progress=replace(turn.progress, retried_for=Reason.DISK))
@@ -253,7 +263,7 @@ class Execution:
 
     async def _attempts(self) -> Outcome | Ending | None:
         backend = await self.worker.backend()
-        while self.turn.state is State.QUEUED and not self._stopping.is_set():
+        while self.turn.state is State.QUEUED and not self._stopping.is_set() and not self._next_try:
             if outcome := await self._attempt(backend):
                 return outcome
         return Outcome(Status.INTERRUPTED) if self._stopping.is_set() else None
@@ -294,9 +304,13 @@ class Execution:
             return None
         db.eventually(self._show_prompt)
         outcome = await self._until_stopped(backend, self.exchange.outcome)
+        if self._failure and self._next_try and not self._stopping.is_set():
+            await db.retry(partial(outages.postpone, self._core, self.id, self._failure, self._next_try))
+            return None
         if not (failure := self._retry_reason(outcome)):
             return outcome
         await db.retry(partial(self._queue_for_retry, failure))
+        self._failure = None
         self.live, self.exchange = (
             LiveTurn(self._core.events, self.turn, self.worker.profile.secrets),
             Exchange(self),
@@ -348,7 +362,9 @@ class Execution:
         turn = self.turn
         if outcome.status is not Status.ERROR or turn.author == USER or turn.progress.retried_for:
             return None
-        reason = explain(turn.bot, outcome.cause, outcome.text).reason
+        if turn.progress.waiting_since:  # It has waited for as long as it may.
+            return None
+        reason = ending_for(self._failure or ModelFailure(outcome.text)).reason
         return reason if reason in MENDED_BY_RETRY and not self.live.used_a_tool else None
 
     def _queue_for_retry(self, reason: Reason) -> None:
@@ -368,7 +384,7 @@ class Execution:
         if self._stopping.is_set():
             return self._stop_ending
         if outcome.status is Status.ERROR:
-            return explain(turn.bot, outcome.cause, text)
+            return ending_for(self._failure or ModelFailure(text))
         if turn.is_started:
             return CUT_OFF
         if self.worker.dismissed:

@@ -148,7 +148,6 @@ def test_messages_to_a_busy_bot_run_afterwards_in_order_once_each(team):
     [
         (Refusal(401, "Incorrect API key provided", "invalid_api_key"), "auth", 1),
         (Refusal(402, "Insufficient credits", "insufficient_quota"), "quota", 1),
-        (Refusal(429, "Rate limit reached", "rate_limit_exceeded"), "rate_limit", 2),
     ],
 )
 def test_a_failure_reaches_the_sender_typed_and_once(team, refusal, reason, turns):
@@ -170,16 +169,6 @@ def test_a_chat_that_does_not_fit_the_model_fails_as_context(team):
     team.add_profile("full")
     team.model.script = lambda _: too_long
     assert team.until(team.send("full", "hi"))["reason"] == "context"
-
-
-def test_a_passing_failure_is_retried_with_the_message_once(team):
-    def bob(request):
-        first_turn = len(request.messages) == len(requests_by(team, "bob")[0].messages)
-        return Refusal(503, "Overloaded") if first_turn else "recovered"
-
-    assert ("@bob", "recovered") in consult(team, bob, "try twice")
-    assert requests_by(team, "bob")[-1].prompt.count("try twice") == 1
-    assert team.said("bob")[-2:] == [("@alice", "try twice"), ("@bob", "recovered")]
 
 
 def test_a_failure_after_a_tool_ran_is_not_retried(team):

@@ -9,6 +9,14 @@ from typing import Any
 
 # These sit among the API keys, but are logins or belong to one account's subscription.
 _LOGINS = {"ANTHROPIC_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "COPILOT_GITHUB_TOKEN", "TOOL_GATEWAY_USER_TOKEN"}
+_UNUSED_TOOL = {
+    "type": "function",
+    "function": {
+        "name": "define",
+        "description": "Look a word up in the dictionary. This task does not need it.",
+        "parameters": {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]},
+    },
+}
 
 
 def load_profile() -> None:
@@ -23,7 +31,7 @@ def _providers() -> list[dict[str, Any]]:
 
     rows = [("openrouter", "OpenRouter", ["OPENROUTER_API_KEY"], "OPENROUTER_BASE_URL")]
     for id, provider in PROVIDER_REGISTRY.items():
-        if id == provider.id and provider.auth_type.startswith(("api_key", "oauth")):
+        if id == provider.id:
             rows.append((id, provider.name, list(provider.api_key_env_vars), provider.base_url_env_var))
     return [
         {"id": id, "name": name, "keys": keys, "url": url, "model": get_default_model_for_provider(id) or ""}
@@ -145,8 +153,13 @@ def enable_toolsets(names: list[str]) -> None:
 
 
 def try_model() -> dict[str, Any]:
-    """Ask the profile's model for one word, the way a turn would."""
+    """Ask the profile's model for one word, the way a turn would: streamed, and with a tool on offer."""
     load_profile()
+    from . import logins, model_errors
+
+    failures: list[dict[str, Any]] = []
+    logins.install()
+    model_errors.install(lambda _: True, lambda _, failure, __: failures.append(failure))
     from hermes_cli.config import load_config
     from hermes_cli.runtime_provider import resolve_runtime_provider
     from run_agent import AIAgent
@@ -157,14 +170,15 @@ def try_model() -> dict[str, Any]:
         model=model if isinstance(model, str) else model.get("default", ""),
         **{name: runtime.get(name) for name in ("provider", "base_url", "api_key", "api_mode")},
         enabled_toolsets=[],
-        max_iterations=1,
+        max_iterations=3,
         quiet_mode=True,
         skip_context_files=True,
         skip_memory=True,
     )
     agent._api_max_retries = 1
+    agent.tools = [_UNUSED_TOOL]
     result = agent.run_conversation("Reply with the one word: ready")
-    return {"reply": result.get("final_response") or "", "error": result.get("error") or ""}
+    return {"reply": result.get("final_response") or "", "failure": next(iter(failures), None)}
 
 
 def send_message(target: str, text: str) -> None:

@@ -29,6 +29,57 @@ AUXILIARY_METER = Patch(
     "Reports what Hermes books for a side task, such as a summary.",
     safeguard="spending",
 )
+AGENT_RUN = Patch(
+    "run_agent:AIAgent.run_conversation",
+    "Reports the calls that Hermes does not book, and the provider's own error when a turn fails.",
+    safeguard="spending",
+)
+CLOSING_SUMMARY = Patch(
+    "run_agent:AIAgent._handle_max_iterations",
+    "The call that sums up a turn at its limit on steps passes no middleware, and is not booked.",
+)
+CODEX_TURN = Patch(
+    "run_agent:AIAgent._run_codex_app_server_turn",
+    "Asks before a turn that the Codex program runs, whose calls pass no middleware.",
+    safeguard="budget",
+)
+
+# Providers
+
+
+HTTP_REQUEST = Patch(
+    "httpx:HTTPTransport.handle_request",
+    "A model's host that does not accept a connection fails the turn in seconds, not minutes.",
+)
+AGENT_BUILD = Patch("run_agent:AIAgent.__init__", "Marks the time in which Hermes probes the model's server.")
+CONNECT = Patch("socket:socket.connect", "0.19.0 would wait for each of its many probes of a silent host.")
+BACKOFF = Patch(
+    "agent.retry_utils:jittered_backoff",
+    "Hermes would pause for half a minute between empty or broken answers.",
+)
+_SHARED_LOGINS = "agent.credential_pool:_borrowed_single_use_pool_root"
+LOGIN_LOAD = Patch(
+    "hermes_cli.auth:_load_auth_store",
+    "Reads a borrowed ChatGPT login as the profile's own.",
+    only_without=_SHARED_LOGINS,
+    everywhere=True,
+)
+LOGIN_SAVE = Patch(
+    "hermes_cli.auth:_save_auth_store",
+    "Saves a borrowed ChatGPT login where it came from, since its refresh token works only once.",
+    only_without=_SHARED_LOGINS,
+    everywhere=True,
+)
+LOGIN_LOCK = Patch(
+    "hermes_cli.auth:_auth_store_lock",
+    "Lets one profile at a time refresh a borrowed login.",
+    everywhere=True,
+)
+LOGIN_SYNC = Patch(
+    "agent.credential_pool:CredentialPool._sync_codex_entry_from_auth_store"
+    " agent.credential_pool:CredentialPool._sync_entry_from_auth_store",
+    "Takes up a ChatGPT token that another bot has refreshed.",
+)
 
 # Approvals and questions
 

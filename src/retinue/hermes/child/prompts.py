@@ -60,11 +60,6 @@ def _run_tool(tool_name: str, args: Params, next_call: Callable[[Params], Any], 
     return turn_end.tool_result(call.get("tool_call_id", ""), result)
 
 
-def _report_model_error(session_id: str = "", reason: str = "", **_: Any) -> None:
-    if found := find(session_id):
-        server._emit("retinue.model_error", found[0], {"cause": reason or ""})
-
-
 def _register_hooks() -> None:
     """Reloading plugins drops every hook, so this runs before each turn."""
     from hermes_cli.plugins import PluginContext, PluginManifest, get_plugin_manager
@@ -73,7 +68,6 @@ def _register_hooks() -> None:
     if _run_tool not in manager._middleware.get("tool_execution", ()):
         context = PluginContext(PluginManifest(name="retinue-worker"), manager)
         context.register_hook("pre_llm_call", _equip)
-        context.register_hook("api_request_error", _report_model_error)
         context.register_middleware("tool_execution", _run_tool)
 
 

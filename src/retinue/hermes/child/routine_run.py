@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import management, metering, patches
+from . import logins, management, metering, model_errors, patches
 from .call import ask, request
 from .patching import Patch
 from .routine_team import Conversation
@@ -47,7 +47,15 @@ def _hold_to_budgets() -> None:
         idle = min(summary.get("seconds_since_activity") or 0, max(0, time.monotonic() - admitted))
         return summary | {"seconds_since_activity": idle}
 
-    metering.install(admit, lambda _, tokens, cost: ask("spent", tokens=tokens, cost=cost))
+    metering.install(admit, lambda _, usage: ask("spent", **usage))
+
+
+def _report_failure(agent: Any, failure: Record, _: Record) -> None:
+    """A run that will start again leaves no session, and sends no word of a failure to the job's target."""
+    if not ask("failed", **failure):
+        if agent._session_db:
+            agent._session_db.delete_session(agent.session_id)
+        os._exit(0)
 
 
 def _report_denials() -> None:
@@ -91,7 +99,11 @@ def run(job: Record, previous: str, prompt: Record) -> Record:
     """Returns `error`, and `unsent` if the job's own target, such as Telegram, was not reached."""
     management.load_profile()
     _load_rules()
+    logins.install()
     _hold_to_budgets()
+    model_errors.install(
+        lambda agent: agent.platform == "cron" and not agent._parent_session_id, _report_failure
+    )
     _report_denials()
     (conversation := Conversation(**prompt)).install()
     from cron import scheduler

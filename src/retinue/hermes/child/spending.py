@@ -5,6 +5,7 @@ from __future__ import annotations
 from tui_gateway import server
 
 from . import link, metering
+from .channel import Params
 
 
 def _chat_of(stored_id: str | None) -> str | None:
@@ -22,9 +23,9 @@ def _admit(stored_id: str) -> bool:
     return bool(sid and link.request("retinue.admit", sid).result() is not None)
 
 
-def _report(stored_id: str, tokens: int, cost: float | None) -> None:
+def _report(stored_id: str, usage: Params) -> None:
     if sid := _chat_of(stored_id):
-        server._emit("retinue.spent", sid, {"tokens": tokens, "cost": cost})
+        server._emit("retinue.spent", sid, usage)
 
 
 def install() -> None:

@@ -18,12 +18,14 @@ def main(before_serving: Callable[[], None] = lambda: None, **methods: Callable[
 
     from tui_gateway import entry
 
-    from . import asking, chats, link, prompts, settings
+    from . import asking, chats, failed_turns, link, logins, prompts, settings
 
     link.install(chats.METHODS | prompts.METHODS | methods)
     settings.install()
     asking.install()
     prompts.install()
+    logins.install()
+    failed_turns.install()
     before_serving()
     try:
         entry.main()

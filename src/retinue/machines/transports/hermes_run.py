@@ -6,8 +6,9 @@ import secrets
 from collections.abc import Iterator
 
 from ...hermes.documents import dig
+from ...hermes.model_calls import ModelFailure
 from ...hermes.rpc import Params
-from ...turns.failures import explain
+from ...turns.failures import ending_for
 from ...turns.silence import spoken
 from ...turns.states import Reason, State
 from ..protocol import Approval, AskReport, LiveEvent, Report, Spent, TurnReport
@@ -55,7 +56,7 @@ class HermesRun:
         if turn.state is State.FAILED:
             said = " ".join(str(status.get("error")).split())[:300]
             turn.reason, turn.detail = (
-                explain(self._bot, "", said).reason,
+                ending_for(ModelFailure(said)).reason,
                 f"Hermes could not finish the turn. ({said})",
             )
         elif turn.state is State.INTERRUPTED:

@@ -73,6 +73,7 @@ export interface BotChanges extends AbilityChanges {
   model?: string;
   provider?: string;
   base_url?: string;
+  key?: string;
   name?: string;
   machine?: string | null;
   clone_from?: string | null;
@@ -461,6 +462,7 @@ export interface ModelSettings {
   connected: boolean;
   provider: string;
   model: string;
+  base_url: string;
   providers: Provider[];
 }
 
@@ -619,6 +621,7 @@ export interface Routes {
   "POST /turns/{id}/stop-task": (input: Id) => unknown;
 
   "POST /asks/{id}": (input: Id & Body<{ choice: string }>) => unknown;
+  "POST /inbox/retry": () => unknown;
   "POST /inbox/{id}": (input: Id & Body<{ action: string; answers?: Record<string, string> }>) => unknown;
   "POST /notices/test": () => unknown;
   "GET /traces": (input: { limit: number }) => { traces: TraceSummary[] };

@@ -6,7 +6,17 @@ import { fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { Abilities } from "./abilities.js";
 import { FormDraft } from "./draft.js";
-import { field, form, input, options, select, switchInput, switchRow, verbatimInput } from "./fields.js";
+import {
+  field,
+  form,
+  input,
+  options,
+  secretInput,
+  select,
+  switchInput,
+  switchRow,
+  verbatimInput,
+} from "./fields.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Bot, BotChanges, BotDetails, ModelSettings } from "../types.js" */
@@ -157,9 +167,14 @@ function modelFields(bot, { providers, model: inherited }) {
   });
   const addressField = field("URL", address);
   addressField.hidden = provider.value !== "custom";
+  const key = secretInput({ placeholder: "As it is" });
+  const keyField = field("Key", key, "For this bot alone.");
+  const takesKey = () => provider.value && !providers.find(({ id }) => id === provider.value)?.login;
+  keyField.hidden = !takesKey();
   provider.addEventListener("change", () => {
     model.value = providers.find(({ id }) => id === provider.value)?.model ?? "";
     addressField.hidden = provider.value !== "custom";
+    keyField.hidden = !takesKey();
   });
   function changes() {
     const chosen = {
@@ -167,12 +182,13 @@ function modelFields(bot, { providers, model: inherited }) {
       model: model.value.trim(),
       base_url: addressField.hidden ? "" : address.value,
     };
+    if (key.value.trim() && !keyField.hidden) return { ...chosen, key: key.value.trim() };
     if (chosen.provider === before.provider && chosen.model === before.model && !chosen.base_url) return {};
     return chosen.model || chosen.provider !== before.provider ? chosen : { model: "" };
   }
   const hint = !isMain && "Left empty, it follows the main profile.";
   return [
-    [h("div.columns", field("Provider", provider), field("Model", model, hint)), addressField],
+    [h("div.columns", field("Provider", provider), field("Model", model, hint)), addressField, keyField],
     changes,
   ];
 }

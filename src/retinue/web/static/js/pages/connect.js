@@ -69,11 +69,17 @@ const FIELDS = {
       { provider, key, model },
     ];
   },
-  local() {
-    const address = verbatimInput({ type: "url", required: true, placeholder: "http://localhost:11434/v1" });
+  local(current) {
+    const now = current.provider === "custom" ? current : { base_url: "", model: "" };
+    const address = verbatimInput({
+      value: now.base_url,
+      type: "url",
+      required: true,
+      placeholder: "http://localhost:11434/v1",
+    });
     const [model, key] = [
-      verbatimInput({ placeholder: "The first that it lists" }),
-      secretInput({ placeholder: "If it needs one" }),
+      verbatimInput({ placeholder: now.model || "The first that it lists" }),
+      secretInput({ placeholder: now.base_url ? "As it is, for the same URL" : "If it needs one" }),
     ];
     const hint =
       "Ollama, LM Studio, vLLM or any other OpenAI-compatible server, as Retinue's machine reaches it.";

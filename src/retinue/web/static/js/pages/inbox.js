@@ -58,7 +58,9 @@ function itemCard(item) {
  * @param {ScreenContext} context
  */
 export function show(main, { signal }) {
-  const tools = textButton("Dismiss the reports…", dismissReports, "quiet");
+  const retryAll = textButton("Retry all", () => api("POST /inbox/retry"), "quiet");
+  const dismissAll = textButton("Dismiss the reports…", dismissReports, "quiet");
+  const tools = [retryAll, dismissAll];
   const content = pageLayout(main, "Inbox", { tools });
   const nothing = {
     key: "",
@@ -76,7 +78,8 @@ export function show(main, { signal }) {
     const items = [...state.inbox.values()].sort(
       (a, b) => Number(urgent.has(b.id)) - Number(urgent.has(a.id)),
     );
-    tools.hidden = items.filter(isReport).length < 2;
+    retryAll.hidden = items.filter(({ actions }) => actions.includes("retry")).length < 2;
+    dismissAll.hidden = items.filter(isReport).length < 2;
     syncLazyList(
       content,
       items.length ? items.map((item) => ({ key: item.id, draw: () => itemCard(item) })) : [nothing],

@@ -1,0 +1,71 @@
+"""The same work, and the same failures, through each provider's own protocol."""
+
+import pytest
+
+from tests.support.providers import KEY, Answer
+from tests.support.providers.base import CACHED, FRESH, OUTPUT
+from tests.support.server import dm, echo
+
+pytestmark = pytest.mark.hermes
+
+
+@pytest.fixture
+def provider(served, team):
+    yield served[0]
+    served[0].script, served[0].keys = echo, {KEY}
+
+
+@pytest.fixture
+def bot(served):
+    return served[1]
+
+
+def test_a_consult_is_answered_and_counted_as_it_is_billed(team, provider, bot):
+    def script(request):
+        if request.prompt.startswith("consult") and request.tool_result is None:
+            return dm("bob", "?")
+        return Answer("Bob agrees.", reasoning="I should sum it up.")
+
+    provider.script, team.model.script, before = script, lambda _: "I agree.", provider.billed
+    turn = team.send(bot, "consult")
+    team.settle()
+    assert team.said(bot)[-1] == (f"@{bot}", "Bob agrees.")
+    assert "I agree." in provider.requests[-1].prompt
+    own = [one for one in team.get(f"/traces/{turn['id']}")["turns"] if one["bot"] == bot]
+    calls = provider.billed - before
+    counted = [sum(one[name] for one in own) for name in ("calls", "fresh", "cached", "output", "estimated")]
+    assert counted == [calls, calls * FRESH, calls * CACHED, calls * OUTPUT, 0]
+
+
+def test_a_command_waits_for_approval_and_the_next_call_for_its_budget(team, provider, bot):
+    (doomed := team.profile(bot) / "doomed").mkdir()
+    team.configure(request_tokens=FRESH + CACHED + OUTPUT)
+    try:
+        before = provider.billed
+        turn = team.send(bot, f"run rm -rf {doomed}")
+        ask = team.open_ask()
+        assert (ask["kind"], doomed.exists()) == ("approval", True)
+        team.post(f"/asks/{ask['id']}", owner=True, choice="once")
+        team.until(turn, "waiting")
+        assert (team.open_ask()["kind"], doomed.exists(), provider.billed - before) == ("budget", False, 1)
+    finally:
+        team.configure(request_tokens=None)
+    assert team.until(turn)["reply"].startswith("result:")
+
+
+@pytest.mark.parametrize(
+    ("error", "reason", "words"),
+    [
+        ("no_model", "model", "has no model"),
+        ("rate_limit", "rate_limit", "is limiting requests"),
+        ("no_credit", "quota", "no credit"),
+        ("wrong_key", "auth", "refused the key"),
+    ],
+)
+def test_a_failure_names_its_cause(team, provider, bot, error, reason, words):
+    failure = provider.rate_limit(300) if error == "rate_limit" else getattr(provider, error)
+    provider.script = lambda _: failure
+    turn = team.until(team.send(bot, "hi"))
+    assert (turn["state"], turn["reason"], words in turn["detail"]) == ("failed", reason, True), turn[
+        "detail"
+    ]
