@@ -11,7 +11,7 @@ from ..errors import RetinueError
 from ..hermes import admin
 from ..hermes.home import Home
 from ..turns.core import Core
-from .service import INBOX_CHANGED, Inbox, ItemView
+from .service import ITEM_OPENED, Inbox, ItemView
 
 log = logging.getLogger(__name__)
 
@@ -26,10 +26,10 @@ class Notices:
     def __init__(self, core: Core, home: Home, inbox: Inbox) -> None:
         self._core, self._home, self._inbox = core, home, inbox
         self._due: asyncio.Queue[ItemView] = asyncio.Queue()
-        core.events.on(INBOX_CHANGED, self._on_item)
+        core.events.on(ITEM_OPENED, self._on_item)
 
     def _on_item(self, item: ItemView) -> None:
-        if item.open and self._core.settings.now.notices and not self._core.events.followers:
+        if self._core.settings.now.notices and not self._core.events.followers:
             self._core.db.after_commit(partial(self._due.put_nowait, item))
 
     async def send(self, text: str) -> None:

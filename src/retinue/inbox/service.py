@@ -13,7 +13,7 @@ from enum import StrEnum
 from ..errors import Conflict, NotFound, RetinueError
 from ..identifiers import ChatId
 from ..store.database import IN_LIST, to_json
-from ..store.events import EventType
+from ..store.events import EventType, Signal
 from ..store.tables import Table, assemble
 from ..turns.asks import AskData
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, CHATS_DELETED, TURNS_DELETED, BotRenamed, Core
@@ -74,6 +74,7 @@ class Action:
 
 DISMISS = Action(lambda item, answers: None)
 INBOX_CHANGED = EventType[ItemView]("inbox")
+ITEM_OPENED = Signal[ItemView]()
 
 
 class Inbox:
@@ -109,18 +110,23 @@ class Inbox:
         return bool(self._db.value("SELECT 1 FROM inbox WHERE open AND turn = ?", turn))
 
     def add(self, item: Item) -> None:
-        """Open an item, unless one with its key is open."""
+        """Open an item. If one with its key is open, that one takes its text instead, if that differs."""
         with self._db.transaction():
-            if not self.has_open(item.key):
+            if not (known := self._table.first("key = ? AND open", item.key)):
                 self._table.insert(item)
                 self._table.delete(f"rowid <= last_insert_rowid() - {_CLOSED_KEPT} AND NOT open")
-                self._events.emit(INBOX_CHANGED, self._view(item))
+                self._events.emit(INBOX_CHANGED, view := self._view(item))
+                self._events.emit(ITEM_OPENED, view)
+            elif known.text != item.text:
+                self._table.update(known := replace(known, text=item.text, data=item.data))
+                self._events.emit(INBOX_CHANGED, self._view(known))
 
     def close(self, key: str) -> None:
         self._close("key = ?", key)
 
-    def close_for_turn(self, turn: str, *kinds: ItemKind) -> None:
-        self._close(f"turn = ? AND kind {IN_LIST}", turn, to_json(kinds))
+    def close_for_turn(self, turn: str, *kinds: ItemKind) -> bool:
+        """Returns whether there was such an item."""
+        return self._close(f"turn = ? AND kind {IN_LIST}", turn, to_json(kinds))
 
     def close_in_chat(self, chat: str, *kinds: ItemKind) -> None:
         self._close(f"chat = ? AND kind {IN_LIST}", chat, to_json(kinds))
@@ -133,11 +139,12 @@ class Inbox:
         kinds = [kind for kind, (_, actions) in self._kinds.items() if actions.get("dismiss") is DISMISS]
         self._close(f"id {IN_LIST} AND kind {IN_LIST}", to_json(list(ids)), to_json(kinds))
 
-    def _close(self, condition: str, *values: object) -> None:
+    def _close(self, condition: str, *values: object) -> bool:
         with self._db.transaction():
-            for item in self._table.where(f"open AND {condition}", *values):
+            for item in (items := self._table.where(f"open AND {condition}", *values)):
                 self._table.update(closed := replace(item, open=False))
                 self._events.emit(INBOX_CHANGED, self._view(closed))
+        return bool(items)
 
     def _delete(self, condition: str, *values: object) -> None:
         self._close(condition, *values)

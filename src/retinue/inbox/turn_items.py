@@ -6,6 +6,7 @@ from functools import partial
 from typing import cast
 
 from ..hermes.backend import Prompt
+from ..hermes.profiles import digest
 from ..messaging.wording import quoted
 from ..turns.asks import ASK_CHANGED, DENY, ONCE, Answer, Ask, AskKind, AskState
 from ..turns.core import Core
@@ -52,7 +53,7 @@ class TurnItems:
             allow = Action(
                 lambda item, _: core.allow_more(self._turn(item)), needs_owner=kind is ItemKind.BUDGET
             )
-            inbox.register(kind, title, **{"continue": allow}, dismiss=stop)
+            inbox.register(kind, title, **{"continue": allow}, stop=stop)
         outage_item.register(core, inbox, dispatcher)
         core.events.on(ASK_CHANGED, self._on_ask)
         core.events.on(TURN_CHANGED, self._on_turn)
@@ -81,15 +82,24 @@ class TurnItems:
                 ItemKind(ask.kind), key, self._core.turns.get(ask.turn), data.get("command", questions), data
             )
 
+    def _add_hold(self, turn: Turn) -> None:
+        """In each chat, one item stands for all that one Continue releases."""
+        text = ": ".join(filter(None, [turn.payload.subject, turn.detail]))
+        scope = turn.request
+        if turn.reason is Reason.BUDGET:
+            spent = self._core.budgets.exceeded(turn)
+            scope = f"{spent.scope if spent else scope}/{turn.bot}/{digest([turn.shown_in, text])}"
+        self._add(ItemKind(turn.reason), f"{turn.reason}/{scope}", turn, text)
+
     def _on_turn(self, turn: Turn) -> None:
         inbox = self._inbox
         if turn.state in (State.HELD, State.WAITING) and turn.reason in (Reason.LIMIT, Reason.BUDGET):
-            # One item stands for all that one Continue releases.
-            scope = turn.request if turn.reason is Reason.LIMIT else f"{turn.request}/{turn.bot}"
-            text = ": ".join(filter(None, [turn.payload.subject, turn.detail]))
-            self._add(ItemKind(turn.reason), f"{turn.reason}/{scope}", turn, text)
+            self._add_hold(turn)
             return
-        inbox.close_for_turn(turn.id, ItemKind.LIMIT, ItemKind.BUDGET)
+        if inbox.close_for_turn(turn.id, ItemKind.LIMIT, ItemKind.BUDGET) and not turn.is_open:
+            for other in self._core.turns.open_of_bot(turn.bot):  # Its item may have stood for them too.
+                if other.reason is Reason.BUDGET:
+                    self._add_hold(other)
         if turn.state in (State.DONE, State.STOPPED) or turn.progress.retry:
             inbox.close_for_turn(turn.id, ItemKind.APPROVAL, ItemKind.QUESTION, ItemKind.FAILED)
         elif not turn.is_open and turn.payload.is_retryable and turn.reason is not Reason.DELETED:

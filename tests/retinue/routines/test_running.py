@@ -111,7 +111,7 @@ def test_a_run_past_its_budget_makes_no_call_and_waits_for_the_owner(server, bot
     held = bot.until(bot.start(), "held")
     bot.make_due()
     assert wait_for(lambda: bot.runs()[2:])[0]["reason"] == "busy"
-    bot.act(bot.item("budget"), "dismiss")
+    bot.act(bot.item("budget"), "stop")
     assert (bot.until(held)["state"], len(server.model.requests), bot.items()) == ("stopped", 2, [])
 
 

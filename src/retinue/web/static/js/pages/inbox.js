@@ -82,7 +82,9 @@ export function show(main, { signal }) {
     dismissAll.hidden = items.filter(isReport).length < 2;
     syncLazyList(
       content,
-      items.length ? items.map((item) => ({ key: item.id, draw: () => itemCard(item) })) : [nothing],
+      items.length
+        ? items.map((item) => ({ key: item.id, version: item.text, draw: () => itemCard(item) }))
+        : [nothing],
     );
   }
   on(["inbox"], onceAFrame(draw), signal);
