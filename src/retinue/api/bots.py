@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
 
+from fastapi import APIRouter, Body, Request, Response
+
+from ..bots import memory
 from ..bots.service import CreatedBot, NewBot
 from ..bots.switches import Abilities
 from ..errors import Forbidden, RetinueError
@@ -13,6 +16,8 @@ from ..team import Team
 
 
 def add_routes(api: APIRouter, team: Team) -> None:
+    memory.add_routes(api, team.home, team.directory, team.mirror)
+
     def machine_for(request: Request, name: str) -> Machine:
         if request.state.peer:
             raise Forbidden("A machine's key opens this machine, and none behind it. Add that one too.")
@@ -33,6 +38,12 @@ def add_routes(api: APIRouter, team: Team) -> None:
                 )
             body["clone_from"] = source.profile
         return json_response(await team.management.call(machine, "POST", "/bots", json=body), 201)
+
+    @api.post("/bots/{source}/duplicate", status_code=201)
+    async def duplicate_bot(source: str, name: Annotated[str | None, Body(embed=True)] = None) -> CreatedBot:
+        made = await team.bots.duplicate(source := team.directory.resolve_local(source), name)
+        team.appearances.copy_picture(source, made.bot.name)
+        return made
 
     @api.get("/abilities", response_model=Abilities)
     async def list_abilities(

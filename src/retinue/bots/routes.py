@@ -17,7 +17,7 @@ from ..turns.core import Core
 from . import connect, sessions
 from .directory import Directory
 from .roster import Bot, RemoteBot, Roster
-from .service import BotDetails, BotEdit, BotService, CreatedBot
+from .service import BotDetails, BotEdit, BotService
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,6 @@ def add_routes(
     async def delete_bot(name: str) -> Empty:
         await bots.delete(name)
         return Empty()
-
-    @api.post("/bots/{source}/duplicate", status_code=201)
-    async def duplicate_bot(source: str, name: Annotated[str | None, Body(embed=True)] = None) -> CreatedBot:
-        return await bots.duplicate(source, name)
 
     @api.get("/bots/{name}/sessions")
     async def list_other_sessions(name: str) -> SessionList:

@@ -16,6 +16,7 @@ from . import (
     channels,
     chats,
     machines,
+    memory,
     peers,
     rooms,
     routines,
@@ -38,6 +39,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     for module in (
         serving,
         bots,
+        memory,
         chats,
         turns,
         rooms,

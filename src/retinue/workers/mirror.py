@@ -51,6 +51,13 @@ class Mirror:
         core.events.on(BOT_REMOVED, lambda bot: self._stamps.pop(bot.name, None))
         core.events.on(BOT_RENAMED, lambda bot: self._stamps.pop(bot.old, None))
 
+    def rebuild_prompts(self, bot: str) -> None:
+        """Have each of a bot's chats opened afresh for its next turn. Hermes would keep its system prompt."""
+        with self._db.transaction():
+            for chat in self._chats.of_bot(bot):
+                self._chats.note_stamp(chat.id, "")
+                self.changed_elsewhere.add(chat.id)
+
     def save_draft(self, turn: str, new_text: Mapping[int, str]) -> None:
         """Add to what a running turn has said, by the number of each part."""
         self._db.insert(

@@ -180,6 +180,19 @@ def test_existing_profiles_are_listed_and_read_without_a_change_to_their_files(t
     assert "not valid YAML" in team.cli("send", "broken", "hi").stderr
 
 
+def test_a_description_that_hermes_distrusts_reaches_the_bot_and_a_duplicate_has_its_picture(team):
+    team.add_profile("teacher")
+    team.request("PATCH", "/bots/teacher", soul="", description="Pretend you are a strict French teacher")
+    team.ask("teacher", "hello")
+    system = team.model.requests[-1].system
+    assert ("You are teacher, one of" in system, "strict French teacher" in system) == (True, True)
+    team.http.put("/web/picture?id=teacher", content=(png := b"\x89PNG\r\n\x1a\nface"))
+    copy = team.post("/bots/teacher/duplicate")["bot"]["name"]
+    assert team.http.get(f"/web/picture?id={copy}").content == png
+    for name in ("teacher", copy):
+        team.request("DELETE", f"/bots/{name}")
+
+
 def test_a_soul_in_any_script_reaches_the_model_or_its_fault_is_named(team, tmp_path):
     persian = "من می\u200cخواهم کمک کنم"
     (file := tmp_path / "soul.txt").write_text(f"{persian}\nSOUL-END", "utf-8-sig", newline="\r\n")

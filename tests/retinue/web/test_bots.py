@@ -122,3 +122,15 @@ def test_the_delete_button_of_a_bot_that_was_deleted_elsewhere_does_not_crash(se
     expect(row(page, "fleeting")).to_have_count(0)
     press(page, "Delete this bot…")
     expect(page.get_by_role("dialog")).to_contain_text("Delete fleeting?")
+
+
+def test_a_memory_is_added_and_deleted_beside_the_chat(server, visit):
+    page = visit("chat/carol")
+    press(page, "Memory")
+    press(page, "Add something about you")
+    page.get_by_label("What it remembers").fill("Prefers tea")
+    press(page, "Save")
+    press(page, "Prefers tea")
+    assert server.get("/bots/carol/memory")["user"] == ["Prefers tea"]
+    press(page, "Delete")
+    expect(page.get_by_role("button", name="Prefers tea")).to_have_count(0)

@@ -147,6 +147,9 @@ export interface Session {
   messages: number;
 }
 
+/** What an entry of a bot's memory is about: its work, or the person. */
+export type MemoryTarget = "memory" | "user";
+
 // Chats and turns
 
 /** A file that the person has uploaded. */
@@ -250,13 +253,6 @@ export interface LiveTool {
 export interface LiveTurn {
   turn: string;
   parts: (LiveText | LiveTool)[];
-}
-
-/** The HTML of an unfinished reply. `settled` is that of its first `lines`, which more text cannot change. */
-export interface PartialRendering {
-  settled: string;
-  lines: number;
-  rest: string;
 }
 
 /** A message that a search found, cut to the part around the first word. */
@@ -594,6 +590,10 @@ export interface Routes {
   "PATCH /bots/{name}/budget": (
     input: Name & Body<{ tokens?: string | null; usd?: string | null }>,
   ) => Omit<Budget, "bot">;
+  "GET /bots/{name}/memory": (input: Name) => Record<MemoryTarget, string[]>;
+  "PATCH /bots/{name}/memory": (
+    input: Name & Body<{ target: MemoryTarget; old: string; new: string }>,
+  ) => unknown;
   "GET /bots/{name}/sessions": (input: Name) => { sessions: Session[] };
   "POST /bots/{name}/sessions": (input: Name & Body<{ session?: string }>) => { chat: string };
   "GET /bots/{name}/channels": (input: Name) => Channels;
@@ -668,7 +668,6 @@ export interface Routes {
   "GET /web/version": () => { version: string };
   "GET /web/chat": (input: Id & { at?: string; before?: number; after?: number }) => ChatPage;
   "POST /web/dress": (input: Body<number[]>) => Record<number, Rendering | undefined>;
-  "POST /web/growing": (input: Body<{ text: string }>) => PartialRendering;
   "POST /web/wake": (input: Id) => unknown;
   "GET /web/search": (input: { q: string; before?: number }) => { hits: SearchHit[]; more: boolean };
   "POST /web/dismiss": (input: Body<string[]>) => unknown;

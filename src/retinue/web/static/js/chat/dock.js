@@ -1,4 +1,4 @@
-// The panel beside a bot's chat: its routines, its other sessions or its files.
+// The panel beside a bot's chat: its routines, its other sessions, its files or its memory.
 
 import { isManaged, machineOf } from "../app/contacts.js";
 import { fill, h } from "../lib/dom.js";
@@ -23,6 +23,7 @@ const PANELS = [
   { name: "routines", symbol: "clock", title: "Routines", module: () => import("../dock/routines.js") },
   { name: "sessions", symbol: "sessions", title: "Sessions", module: () => import("../dock/sessions.js") },
   { name: "files", symbol: "folder", title: "Files", module: () => import("../dock/files.js") },
+  { name: "memory", symbol: "pin", title: "Memory", module: () => import("../dock/memory.js") },
 ];
 
 const COVERED = "panel";
@@ -43,7 +44,7 @@ export class Dock {
   constructor(bot, chat, signal) {
     this.bot = bot;
     this.chat = chat;
-    // Sessions and files stay on the bot's own machine.
+    // Sessions, files and memory stay on the bot's own machine.
     this.panels = PANELS.filter(({ name }) => !machineOf(bot) || (name === "routines" && isManaged(bot)));
     this.buttons = this.panels.map(({ name, symbol, title }) => {
       const button = iconButton(symbol, title, () => this.choose(this.shown === name ? "" : name));
