@@ -35,7 +35,7 @@ class HermesInfo:
     toolsets: list[str]
     api_keys: list[str]
     never_copied: list[str]  # Logins and messaging tokens.
-    reserved_names: Sequence[str] = ("root", "test", "tmp")  # It refuses a profile of such a name.
+    reserved_names: Sequence[str] = ()  # It refuses a profile of such a name.
 
 
 class Home:

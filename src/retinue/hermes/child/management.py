@@ -51,7 +51,7 @@ def _soul_screen() -> list[str]:
 
 
 def about() -> dict[str, Any]:
-    from hermes_cli import __version__
+    from hermes_cli import __version__, profiles
     from hermes_cli.config import DEFAULT_CONFIG, OPTIONAL_ENV_VARS
     from hermes_cli.default_soul import DEFAULT_SOUL_MD
     from hermes_cli.platforms import PLATFORMS
@@ -77,6 +77,7 @@ def about() -> dict[str, Any]:
         "platforms": sorted(set(PLATFORMS) - {"cli", "cron"}),
         "toolsets": [name for name, *_ in CONFIGURABLE_TOOLSETS],
         "api_keys": sorted(keys - _LOGINS),
+        "reserved_names": sorted(getattr(profiles, "_RESERVED_NAMES", ())),
         "never_copied": sorted((names("messaging") - keys) | _LOGINS | {"SUDO_PASSWORD"}),
     }
 
