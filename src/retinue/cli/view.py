@@ -107,7 +107,10 @@ class View:
         self.turns[turn["id"]] = turn
         if turn["kind"] == "dm" and turn["chat"] != self._chat and not before and turn["state"] in OPEN:
             self.line(f"  → {turn['bot']}: {brief(turn['text'], 100)}")
-        if turn["state"] in ("queued", "held") and turn["detail"] not in ("", before and before["detail"]):
+        if turn["state"] in ("queued", "held", "running") and turn["detail"] not in (
+            "",
+            before and before["detail"],
+        ):
             hint = f" [retinue continue {turn['id']}]" if turn["state"] == "held" else ""
             (self.line if turn["reason"] == "waking" else self.alert)(
                 f"  … {turn['bot'] or turn['chat']}: {turn['detail']}{hint}"

@@ -22,7 +22,7 @@ from ..store.database import is_disk_full
 from ..turns import outages
 from ..turns.asks import DENY, ONCE, AskData, AskKind, Question
 from ..turns.core import Core
-from ..turns.failures import MENDED_BY_RETRY, ending_for
+from ..turns.failures import MENDED_BY_RETRY, describe, ending_for
 from ..turns.live import LiveTurn
 from ..turns.payloads import Compact
 from ..turns.states import Reason, State
@@ -136,6 +136,8 @@ class Execution:
     def event(self, type: str, payload: Params) -> None:
         if type == "retinue.spent":
             self._core.record_call(self.id, CallUsage(**payload))
+        elif type == "retinue.retrying":
+            self._core.db.eventually(partial(self._show_retry, payload["failure"]))
         elif type == "retinue.unadmitted":
             problem = self._context.pool.safeguards.note_unadmitted(self.worker.profile)
             if self._core.budgets.limits(self.turn):
@@ -148,6 +150,12 @@ class Execution:
             self._draft_timer = asyncio.get_running_loop().call_later(
                 _SECONDS_BETWEEN_DRAFTS, self._save_draft
             )
+
+    def _show_retry(self, failure: Params | None) -> None:
+        if self.turn.state is State.RUNNING:
+            found = ModelFailure(**failure).without(self.worker.profile.secrets) if failure else None
+            detail = describe(found, next_step="Hermes tries again.") if found else ""
+            self._core.queue.set_state(self.id, State.RUNNING, detail=detail)
 
     def _save_draft(self) -> None:
         self._draft_timer, db = None, self._core.db

@@ -3,9 +3,17 @@ import itertools
 import pytest
 
 from tests.support.providers import AnthropicMessages, ChatCompletions, Gemini, OpenAIResponses
-from tests.support.server import echo
+from tests.support.server import echo, serving
 
 _numbers = itertools.count()
+
+
+@pytest.fixture(scope="package")
+def shared_server(tmp_path_factory):
+    """These tests leave many bots and failures behind, and change the main model."""
+    with serving(tmp_path_factory.mktemp("providers"), "alice", "bob") as server:
+        server.configure(awake_bots=4)
+        yield server
 
 
 @pytest.fixture(scope="module", params=[AnthropicMessages, OpenAIResponses, Gemini, ChatCompletions])
@@ -14,7 +22,6 @@ def served(request, shared_server):
     with request.param() as provider:
         provider.add_bot(shared_server, bot := f"via{next(_numbers)}")
         yield provider, bot
-        shared_server.request("DELETE", f"/bots/{bot}")
 
 
 @pytest.fixture(scope="module")

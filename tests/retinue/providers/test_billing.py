@@ -1,6 +1,12 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
-from tests.support.hermes import wait_for
+import retinue
+from retinue.demo.home import offline_config, write_offline_home
+from tests.support.hermes import scratch_environment, wait_for
 from tests.support.providers import Answer
 from tests.support.providers.base import CACHED, FRESH, OUTPUT
 from tests.support.server import PASSWORD, call
@@ -43,3 +49,29 @@ def test_calls_without_usage_are_estimated_and_can_spend_a_budget_at_the_owners_
     held = team.until(team.send("unmetered", "more"), "held")
     assert "unknown" in team.cli("price", model.model, "--clear", RETINUE_PASSWORD=PASSWORD).stdout
     assert team.until(held)["state"] == "done"
+
+
+REFUSED_CODEX_TURN = """
+import sys
+sys.path.insert(0, sys.argv[1])
+from child import metering
+from run_agent import AIAgent
+asked = []
+metering.install(asked.append, print)
+route = {"provider": "openai", "api_mode": "codex_app_server", "base_url": sys.argv[2], "api_key": "key"}
+agent = AIAgent(model="gpt-5", enabled_toolsets=[], quiet_mode=True, **route)
+print(agent.run_conversation("hi")["interrupted"], len(asked))
+"""
+
+
+def test_a_turn_that_the_codex_program_would_run_passes_the_gate(tmp_path, model):
+    write_offline_home(home := tmp_path / "hermes", offline_config(model.url))
+    command = [
+        sys.executable,
+        "-c",
+        REFUSED_CODEX_TURN,
+        Path(retinue.__file__).with_name("hermes"),
+        model.url,
+    ]
+    done = subprocess.run(command, env=scratch_environment(home), capture_output=True, text=True)
+    assert done.stdout.endswith("True 1\n"), done.stderr

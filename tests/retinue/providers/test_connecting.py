@@ -7,16 +7,15 @@ from retinue.errors import RetinueError
 from retinue.hermes.documents import edit_yaml, read_env, read_yaml
 from tests.support.providers import KEY, AnthropicMessages, ChatCompletions
 from tests.support.providers.chat import error
-from tests.support.server import echo, serving
+from tests.support.server import echo
 
 MODELS = {"/v1/models": {"data": [{"id": "local-model"}]}}
 NEW_KEY, TOKEN = "sk-newer-0123456789", "sk-ant-oat01-0123456789"
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("connecting")) as server:
-        yield server
+@pytest.fixture
+def server(team):
+    return team
 
 
 @pytest.fixture
@@ -86,6 +85,10 @@ def test_a_new_key_reaches_a_pinned_bot_and_a_new_name_needs_nothing_else(server
     assert local_server.requests[-1].body["model"] == "its-own"
     server.request("PUT", "/model", model="renamed")
     assert (local_server.requests[-1].body["model"], local_server.requests[-1].key) == ("renamed", NEW_KEY)
+    local_server.keys = {KEY}
+    assert server.cli("bot", "edit", "pinned", "--key", RETINUE_KEY=KEY).returncode == 0
+    assert server.ask("pinned", "again") == "echo: again"
+    assert read_yaml(server.home / "config.yaml")["model"]["api_key"] == NEW_KEY
 
 
 @pytest.mark.hermes

@@ -1,7 +1,10 @@
+import threading
+
 import pytest
 
 from retinue.hermes.model_calls import ModelFailure
 from retinue.turns.failures import ending_for
+from tests.support.hermes import wait_for
 from tests.support.providers import Answer, ChatCompletions
 from tests.support.server import dm, echo
 
@@ -95,3 +98,20 @@ def test_a_long_pause_that_the_provider_asks_for_is_not_sat_out_unless_there_is_
         model.add_bot(team, "limited", agent={"api_max_retries": 3}, fallback_providers=[fallback])
         model.script = lambda _: model.rate_limit(600)
         assert team.ask("limited", "once more") == "echo: once more"
+
+
+@pytest.mark.hermes
+def test_a_turn_that_has_run_a_tool_sits_out_a_pause_and_says_why(team, model):
+    model.add_bot(team, "midway", agent={"api_max_retries": 3})
+    seen = threading.Event()
+
+    def script(request):
+        if len(model.requests) == 2:
+            return model.rate_limit(1)
+        return echo(request) if len(model.requests) == 1 or seen.wait(60) else ""
+
+    model.script = script
+    turn = team.send("midway", "run true")
+    wait_for(lambda: "is limiting requests" in team.get(f"/turns/{turn['id']}")["detail"])
+    seen.set()
+    assert (team.until(turn)["state"], team.until(turn)["detail"]) == ("done", "")

@@ -35,5 +35,10 @@ def _report(agent: Any, failure: Params, result: Params) -> None:
         _take_back(agent.session_id, result["messages"])
 
 
+def _note_retry(agent: Any, failure: Params | None) -> None:
+    if sid := _chat_of(agent):
+        server._emit("retinue.retrying", sid, {"failure": failure})
+
+
 def install() -> None:
-    model_errors.install(lambda agent: bool(_chat_of(agent)), _report)
+    model_errors.install(lambda agent: bool(_chat_of(agent)), _report, _note_retry)

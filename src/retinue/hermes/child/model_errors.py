@@ -10,27 +10,27 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from contextvars import ContextVar
-from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
 
-from . import patches
+from . import patches, probes
 from .channel import Params
+from .provider_errors import described
 from .usage import broke_off
 
 # Given the agent, the failure and the result of its run.
 Report = Callable[[Any, Params, Params], object]
+# Given the agent, and the failure after which Hermes tries again or None once the model has answered.
+NoteRetry = Callable[[Any, Params | None], object]
 # After an HTTP error, and with no connection.
 _SECONDS_OF_RETRIES, _SECONDS_OF_REDIALS = 9, 4
 _SECONDS_TO_CONNECT = 6
 _LONGEST_BACKOFF = 1
 # Hermes' names for the errors after which it does nothing but wait and try again.
 _WAITED_OUT = {"rate_limit", "upstream_rate_limit", "overloaded", "server_error", "timeout", "unknown"}
-_DELAY_IN_TEXT = re.compile(r"(?:retry|try again) in (\d+(?:\.\d+)?) ?s", re.IGNORECASE)
 _SAYS_EMPTY = re.compile(
     r"Invalid API response|remained incomplete|all output tokens on reasoning", re.IGNORECASE
 )
@@ -38,50 +38,11 @@ _EMPTY = {"cause": "empty", "message": ""}
 _DROPPED = {"cause": "dropped", "message": ""}
 
 
-def _retry_after(error: Exception) -> float | None:
-    header = getattr(getattr(error, "response", None), "headers", {}).get("retry-after") or ""
-    with suppress(ValueError):
-        return (
-            float(header)
-            if header.replace(".", "", 1).isdigit()
-            else parsedate_to_datetime(header).timestamp() - time.time()
-        )
-    return float(delay[1]) if (delay := _DELAY_IN_TEXT.search(str(error))) else None
-
-
-def _message(error: BaseException) -> str:
-    """The provider's words with its code for them, or what the network said."""
-    body = getattr(error, "body", None)
-    if isinstance(body, dict) and isinstance(said := body.get("error", body), dict) and said.get("message"):
-        return (
-            f"{said['message']} [{said['code']}]"
-            if isinstance(said.get("code"), str)
-            else str(said["message"])
-        )
-    if isinstance(body, str) and body and not body.lstrip().startswith("<"):
-        return body
-    if error.__cause__ and not hasattr(error, "status_code"):
-        return _message(error.__cause__)
-    return str(error) or type(error).__name__
-
-
-def _described(error: Exception, agent: Any) -> Params:
-    from agent.error_classifier import classify_api_error
-
-    known = classify_api_error(error, provider=agent.provider or "", model=agent.model or "")
-    return {
-        "cause": known.reason.value,
-        "message": _message(error),
-        "status": known.status_code,
-        "retry_after": _retry_after(error),
-    }
-
-
 class _Watch:
     """The model calls of one `run_conversation`."""
 
-    def __init__(self, agent: Any) -> None:
-        self.agent = agent
+    def __init__(self, agent: Any, note_retry: NoteRetry) -> None:
+        self.agent, self._note_retry = agent, note_retry
         self.is_answered = self.has_given_up = False
         self.failure: Params | None = None  # Of the last call.
         self.unreachable: httpx.ConnectTimeout | None = None
@@ -93,25 +54,36 @@ class _Watch:
     def begin_call(self) -> None:
         self.disarm()
         if self._route != (route := (self.agent.base_url, self.agent.model)):  # A fallback has its own time.
-            self._route, self._first_call, self.unreachable = (
-                route,
-                time.monotonic(),
-                None,
-            )
+            self._route, self._first_call, self.unreachable = route, time.monotonic(), None
+
+    def _has_other_way(self) -> bool:
+        keys = getattr(self.agent, "_credential_pool", None)
+        return bool(self.agent._has_pending_fallback() or (keys and len(keys.entries()) > 1))
+
+    def with_route(self, failure: Params) -> Params:
+        host = urlsplit(str(self.agent.base_url or "")).netloc.rpartition("@")[2]
+        is_untouched = not self.is_answered and failure is not _DROPPED
+        return failure | {"model": self.agent.model, "host": host, "is_untouched": is_untouched}
 
     def note_error(self, error: Exception) -> None:
-        self.failure = failure = _described(error, self.agent)
-        is_waited_out = failure["cause"] in _WAITED_OUT
-        if broke_off(error):
-            self.failure = _DROPPED
-        if not self.is_answered and is_waited_out and not self.agent._has_pending_fallback():
-            allowed = _SECONDS_OF_RETRIES if failure["status"] else _SECONDS_OF_REDIALS
-            left = self._first_call + allowed - time.monotonic()
-            # It has a second in any case, in which Hermes may go on with another key.
-            self._timer = threading.Timer(
-                max(1, 0 if (failure["retry_after"] or 0) > left else left), self._give_up
-            )
-            self._timer.start()
+        failure = described(error, self.agent)
+        self.failure = _DROPPED if broke_off(error) else failure
+        if failure["cause"] not in _WAITED_OUT:
+            return
+        if self.is_answered or self._has_other_way():
+            self._note_retry(self.agent, self.with_route(self.failure))
+            return
+        allowed = _SECONDS_OF_RETRIES if failure["status"] else _SECONDS_OF_REDIALS
+        left = self._first_call + allowed - time.monotonic()
+        # It has a second in any case, in which Hermes may end the turn by itself.
+        seconds = max(1, 0 if (failure["retry_after"] or 0) > left else left)
+        self._timer = threading.Timer(seconds, self._give_up)
+        self._timer.start()
+
+    def note_answer(self, *, is_whole: bool) -> None:
+        if self.failure:
+            self._note_retry(self.agent, None)
+        self.is_answered, self.failure = True, None if is_whole else _DROPPED
 
     def _give_up(self) -> None:
         with self._lock:
@@ -133,7 +105,7 @@ class _Watch:
             return _EMPTY
         if ended == "ollama_runtime_context_too_small":
             return {"cause": ended, "message": ""}
-        if self.has_given_up or result.get("error") or ended == "all_retries_exhausted_no_response":
+        if result.get("interrupted") or result.get("error") or ended == "all_retries_exhausted_no_response":
             said = str(result.get("error") or "")
             return self.failure or (_EMPTY if _SAYS_EMPTY.search(said) else {"cause": "", "message": said})
         return None
@@ -154,18 +126,7 @@ def _watched_run(watch: _Watch, report: Report, run: Callable[[], Params]) -> Pa
             watch.agent.clear_interrupt()
     if not (failure := watch.failure_of(result)):
         return result
-    agent, address = watch.agent, urlsplit(str(watch.agent.base_url or ""))
-    host = address.netloc.rpartition("@")[2]
-    report(
-        agent,
-        failure
-        | {
-            "model": agent.model,
-            "host": host,
-            "is_untouched": not watch.is_answered and failure is not _DROPPED,
-        },
-        result,
-    )
+    report(watch.agent, watch.with_route(failure), result)
     error = failure["message"] or "The model gave no complete answer."
     return result | {
         "error": error,
@@ -189,8 +150,7 @@ def _watched_call(stock: Callable[..., Any], *arguments: Any, **call: Any) -> An
     except Exception as error:
         watch.note_error(error)
         raise
-    watch.is_answered = True
-    watch.failure = _DROPPED if getattr(response, "id", "") == PARTIAL_STREAM_STUB_ID else None
+    watch.note_answer(is_whole=getattr(response, "id", "") != PARTIAL_STREAM_STUB_ID)
     _unanswered.discard(watch)
     return response
 
@@ -212,42 +172,20 @@ def _send(stock: Callable[..., httpx.Response], transport: object, request: http
         raise
 
 
-_silent = ContextVar[set[object] | None]("silent", default=None)
-
-
-def _build(stock: Callable[..., None], *arguments: Any, **options: Any) -> None:
-    token = _silent.set(set())
-    try:
-        stock(*arguments, **options)
-    finally:
-        _silent.reset(token)
-
-
-def _connect(stock: Callable[[Any, Any], None], socket: Any, address: Any) -> None:
-    """While an agent is built, an address that has let one probe time out gets no more."""
-    if (silent := _silent.get()) is None:
-        return stock(socket, address)
-    if address in silent:
-        raise TimeoutError("timed out")
-    try:
-        return stock(socket, address)
-    except TimeoutError:
-        silent.add(address)
-        raise
-
-
 def _backoff(stock: Callable[..., float], *arguments: Any, **options: Any) -> float:
     seconds, watch = stock(*arguments, **options), _watch.get()
     was_incomplete = watch and watch.failure in (None, _DROPPED)
     return min(seconds, _LONGEST_BACKOFF) if was_incomplete else seconds
 
 
-def install(is_watched: Callable[[Any], bool], report: Report) -> None:
+def install(
+    is_watched: Callable[[Any], bool], report: Report, note_retry: NoteRetry = lambda *_: None
+) -> None:
     """`is_watched` tells a turn's own agent from its subagents and its reviews."""
 
     @patches.AGENT_RUN.apply
     def run(stock: Callable[..., Params], agent: Any, *arguments: Any, **options: Any) -> Params:
-        token = _watch.set(watch := _Watch(agent) if is_watched(agent) else None)
+        token = _watch.set(watch := _Watch(agent, note_retry) if is_watched(agent) else None)
         try:
             if not watch:
                 return stock(agent, *arguments, **options)
@@ -258,5 +196,4 @@ def install(is_watched: Callable[[Any], bool], report: Report) -> None:
     patches.GATE.apply(_watched_call)
     patches.HTTP_REQUEST.apply(_send)
     patches.BACKOFF.apply(_backoff)
-    patches.AGENT_BUILD.apply(_build)
-    patches.CONNECT.apply(_connect)
+    probes.install()
