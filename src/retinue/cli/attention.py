@@ -46,8 +46,13 @@ def inbox(arguments: Arguments) -> None:
         say("\n".join(map(_item_text, items)) or "Nothing needs you.")
 
 
+def _progress(request: Json) -> list[str]:
+    waits = [f"{wait['bot']} waits for {', '.join(wait['teammates'])}" for wait in request["waits"]]
+    return [*(f"{bot} is working" for bot in request["working"]), *waits]
+
+
 def trace(arguments: Arguments) -> None:
-    """List the recent requests, or show all that one caused, with time, tokens and cost."""
+    """List the open and the recent requests, or show all that one caused, with time, tokens and cost."""
     found = Client().get("traces", arguments.id) if arguments.id else Client().get("traces")["traces"]
     if arguments.json:
         return print_json(found)
@@ -61,7 +66,7 @@ def trace(arguments: Arguments) -> None:
                 row["state"],
                 row["turn_count"],
                 *_spent(row),
-                brief(row["text"], 40) or f"({row['kind']})",
+                "; ".join([brief(row["text"], 40) or f"({row['kind']})", *_progress(row)]),
             ]
             for row in found
         ]

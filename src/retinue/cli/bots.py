@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from ..errors import RetinueError
@@ -55,6 +56,12 @@ def _form(arguments: Arguments) -> Json:
         if not (key := ask_secret("API key: ", "RETINUE_KEY")):
             raise RetinueError("Type the key when asked, or put it in RETINUE_KEY.")
         form["key"] = key
+    if arguments.cwd is not None:
+        is_remote = getattr(arguments, "on", None) or "@" in arguments.name.removeprefix("@")
+        is_here = arguments.cwd and not arguments.cwd.startswith("~") and not is_remote
+        form["cwd"] = str(Path.cwd() / arguments.cwd) if is_here else arguments.cwd
+    if arguments.own_worktree is not None:
+        form["worktree"] = arguments.own_worktree
     if arguments.soul is not None:
         form["soul"] = arguments.soul and read_input(arguments.soul).strip()
         if arguments.soul and not form["soul"]:
@@ -150,6 +157,13 @@ def _add_form(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--soul", metavar="FILE", help="its SOUL.md; - reads standard input; an empty value resets it"
+    )
+    parser.add_argument("--cwd", metavar="FOLDER", help="the folder to work in; an empty value is its own")
+    parser.add_argument(
+        "--worktree",
+        dest="own_worktree",  # Hermes reads `worktree` from the same namespace.
+        action=argparse.BooleanOptionalAction,
+        help="work in a git worktree and branch of its own in that folder",
     )
     for option in _SWITCHES:
         for prefix in ("enable", "disable"):

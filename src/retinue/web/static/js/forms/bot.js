@@ -71,7 +71,9 @@ export function botForm({ bot, models, save }) {
       rows: 8,
       placeholder: "Left empty, it is written from the title and the description.",
     }),
+    cwd: verbatimInput({ maxlength: 4096, placeholder: "Its own workspace", value: bot?.cwd ?? "" }),
   };
+  const worktree = switchInput(bot?.worktree ?? false);
   texts.title.value = bot?.title ?? "";
   texts.description.value = bot?.description ?? "";
   texts.soul.value = bot?.soul ?? "";
@@ -95,7 +97,8 @@ export function botForm({ bot, models, save }) {
       empty: origin.value === EMPTY,
       copy_keys: keys.checked,
     };
-    await save({ ...draft.changes, ...modelChanges(), ...abilities.changes, ...start });
+    const switched = worktree.checked !== Boolean(bot?.worktree) && { worktree: worktree.checked };
+    await save({ ...draft.changes, ...switched, ...modelChanges(), ...abilities.changes, ...start });
     draft.forget();
   }
 
@@ -109,6 +112,12 @@ export function botForm({ bot, models, save }) {
         "A clone gets the other bot's settings, skills, SOUL.md and memory, but not its chats.",
       ),
     modelControls,
+    field("Working folder", texts.cwd, "Its commands start there, and it reads the folder's AGENTS.md."),
+    switchRow(
+      "Give it a git worktree",
+      worktree,
+      "It works on a branch of its own, apart from your checkout.",
+    ),
     field("SOUL.md", texts.soul, "Its persona and standing instructions."),
     !bot &&
       switchRow(
