@@ -6,11 +6,13 @@ python_dependencies:
   - anyascii>=0.3
   - croniter>=2
   - fastapi>=0.115
+  - http-ece>=1.2
   - httpx>=0.27
   - jinja2>=3.1
   - markdown-it-py>=3
   - prompt-toolkit>=3
   - psutil>=5.9
+  - py-vapid>=1.9
   - pydantic>=2.7
   - pygments>=2.17
   - python-dotenv>=1

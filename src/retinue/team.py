@@ -14,7 +14,6 @@ from .bots.service import BotService
 from .channels.service import Channels
 from .conversations import Conversations
 from .hermes.home import Home
-from .inbox.notices import Notices
 from .inbox.service import Inbox
 from .inbox.turn_items import TurnItems
 from .machines.delivery import DeliveryContext
@@ -31,6 +30,9 @@ from .messaging.direct import DirectMessages
 from .messaging.files import SharedFiles
 from .messaging.owner import OwnerMessages
 from .messaging.uploads import Uploads
+from .notifications.channel import ChannelSender
+from .notifications.push import PushSender
+from .notifications.service import Notifications
 from .rooms.discussion import Discussion
 from .rooms.room import Rooms
 from .rooms.service import RoomService
@@ -42,6 +44,7 @@ from .routines.executor import RoutineExecutor
 from .routines.owner_zone import OwnerZone
 from .routines.runs import Runs
 from .routines.service import RoutineService
+from .routines.webhooks import Webhooks
 from .store.database import Database
 from .turns.core import Core
 from .turns.dispatcher import Dispatcher, Executor
@@ -97,10 +100,10 @@ class Team:
         self.discussion = Discussion(core, self.rooms, directory, dispatcher, pool, inbox, uploads)
         self.room_service = RoomService(core, self.rooms, roster, directory, self.discussion, dispatcher)
         TurnItems(core, inbox, dispatcher)
-        self.notices = Notices(core, home, inbox)
         self.editor = Editor(home, self.catalog, core.settings, lambda typed: self.rooms.find(typed).id)
         OwnerZone(core, home, roster)
-        self.routines = RoutineService(core, home, self.runs, self.catalog, dispatcher, inbox)
+        self.webhooks = Webhooks(core, self.catalog, self.runs)
+        self.routines = RoutineService(core, home, self.runs, self.catalog, dispatcher, inbox, self.webhooks)
         self._clock = Clock(core, home, self.catalog)
         self._delivery = ResultDelivery(core, home, self.runs, pool, self.starter, self.mirror)
         self.channels = Channels(core, home, roster, directory, self._marks)
@@ -108,6 +111,8 @@ class Team:
         self.keys = Keys(db, core.events)
         self.inbound = InboundMessages(core, roster, directory, dispatcher, uploads)
         self.reports = Reports(core, home, roster, dispatcher, self.mirror)
+        self.push = PushSender(db)
+        self.notifications = Notifications(core, inbox, [self.push, ChannelSender(home, core.settings)])
         self.conversations = Conversations(
             core=core,
             home=home,
@@ -148,7 +153,7 @@ class Team:
             self._clock,
             self._delivery,
             self.channels,
-            self.notices,
+            self.notifications,
         )
         try:
             self._start()

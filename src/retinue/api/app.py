@@ -16,8 +16,9 @@ from ..channels import routes as channel_routes
 from ..errors import DISK_FULL, RetinueError, StorageUnavailable
 from ..hermes.profiles import digest
 from ..inbox import routes as inbox_routes
-from ..machines import hermes_routes, peer_routes
+from ..machines import hermes_routes, openai_routes, peer_routes
 from ..machines import routes as machine_routes
+from ..notifications import routes as notification_routes
 from ..rooms import routes as room_routes
 from ..routines import routes as routine_routes
 from ..team import Team
@@ -86,9 +87,10 @@ def create_app(team: Team, host: str, more: list[APIRouter]) -> FastAPI:
     access_routes.add_routes(api, team.access, core.settings, core.events, cookie)
     bot_routes.add_routes(api, core, team.home, team.roster, team.directory, team.bots)
     room_routes.add_routes(api, core.events, team.rooms, team.room_service, team.discussion)
-    inbox_routes.add_routes(api, core.events, team.inbox, team.notices)
+    inbox_routes.add_routes(api, core.events, team.inbox)
+    notification_routes.add_routes(api, team.notifications, team.push, team.directory, team.catalog)
     routine_routes.add_routes(
-        api, core.events, team.directory, team.catalog, team.runs, team.editor, team.routines
+        api, core.events, team.directory, team.catalog, team.runs, team.editor, team.routines, team.webhooks
     )
     channel_routes.add_routes(api, core.events, team.channels)
     machine_routes.add_routes(api, core.events, team.registry, team.keys, team.inbound)
@@ -96,8 +98,13 @@ def create_app(team: Team, host: str, more: list[APIRouter]) -> FastAPI:
     as_hermes = [lazy_router(prefix, documented=False) for prefix in hermes_routes.PREFIXES]
     for router in as_hermes:
         hermes_routes.add_routes(router, core, team.dispatcher, team.inbound, team.reports)
+    for_programs = lazy_router(documented=False)
+    completions = openai_routes.Completions(core, team.inbound, team.reports, team.uploads)
+    openai_routes.add_routes(for_programs, team.roster, completions)
+    routine_routes.add_public_routes(for_programs, team.webhooks)
+    status.add_health_route(for_programs, core)
 
-    app = App([api, *as_hermes, *more], cookie)
+    app = App([api, *as_hermes, for_programs, *more], cookie)
     app.add_exception_handler(RetinueError, _refuse)
     app.add_exception_handler(StorageUnavailable, _refuse)
     app.add_exception_handler(OSError, _refuse_unwritable)

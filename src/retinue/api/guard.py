@@ -21,10 +21,12 @@ from ..machines.keys import Keys
 from ..machines.keys import Scope as KeyScope
 from ..machines.protocol import PROTOCOLS, PROTOCOLS_HEADER, Protocols
 from ..paths import MAX_UPLOAD_BYTES
+from ..routines import webhooks
 from ..turns.core import Core
 from ..zones import ZONE_HEADER, agree, find_zone
 
 PUBLIC = ("/signin", "/api/signin")
+HEALTH = "/health"
 PAIRING = "/api/peer/pair"
 _HERMES_PEERS = ("/v1/", "/p/", "/api/sessions")
 PEER_PATHS = ("/api/peer/", *_HERMES_PEERS)
@@ -78,8 +80,11 @@ class Guard:
             await send(message)
 
         request, app = Request(scope), self._app
+        request.state.device, request.state.peer, request.state.access = None, None, self._access
         try:
-            if self._admits_machine(request):
+            if scope["path"] == HEALTH or scope["path"].startswith(webhooks.PATH):
+                pass  # These answer under any name. A webhook checks its own secret.
+            elif self._admits_machine(request):
                 _check_privacy(request)
                 _check_protocol(request)
             else:
@@ -99,7 +104,6 @@ class Guard:
     def _admits_machine(self, request: Request) -> bool:
         """A machine may know this one by any name. No page has a key, or can post without an Origin."""
         path, headers = request.scope["path"], request.headers
-        request.state.device, request.state.access = None, self._access
         request.state.peer = peer = self._keys.identify(headers)
         if not peer:
             pairs = path == PAIRING and "x-retinue-password" in headers and "origin" not in headers
@@ -166,11 +170,11 @@ def _check_protocol(request: Request) -> None:
 
 
 def _check_size(request: Request) -> None:
-    limit = (
-        MAX_UPLOAD_BYTES
-        if request.scope["path"].startswith(("/api/uploads", "/api/peer/uploads"))
-        else _MAX_JSON_BYTES
-    )
+    path, limit = request.scope["path"], _MAX_JSON_BYTES
+    if path.startswith(("/api/uploads", "/api/peer/uploads", "/v1/chat/")):
+        limit = MAX_UPLOAD_BYTES
+    elif path.startswith(webhooks.PATH):
+        limit = webhooks.MAX_BYTES
     if "transfer-encoding" in request.headers:
         raise RetinueError("Send the request with a Content-Length.")
     if int(request.headers.get("content-length", 0)) > limit:

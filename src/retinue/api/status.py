@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from pydantic import JsonValue
 
 from ..access.owner import require_owner
+from ..hermes.accounts import check_platform
+from ..responses import json_response
 from ..store.settings import OPEN_TO_TOKEN, Values
 from ..team import Team
 from ..turns.asks import Ask
+from ..turns.core import Core
 from ..turns.states import OPEN
 from ..turns.turn import TurnView
 from ..workers.starter import WorkerKind
@@ -53,6 +56,17 @@ class SettingsView:
     meanings: dict[str, str | None]
 
 
+def add_health_route(api: APIRouter, core: Core) -> None:
+    @api.api_route("/health", methods=["GET", "HEAD"])
+    async def health() -> Response:
+        """Anyone may ask, so it says no more than whether the server can take work."""
+        return (
+            json_response({"status": "unavailable"}, 503)
+            if core.db.problem
+            else json_response({"status": "ok"})
+        )
+
+
 def add_routes(api: APIRouter, team: Team) -> None:
     core = team.core
 
@@ -85,7 +99,8 @@ def add_routes(api: APIRouter, team: Team) -> None:
     @api.patch("/settings")
     async def change_settings(changes: dict[str, JsonValue], request: Request) -> SettingsView:
         """What bounds or exposes the bots needs the owner. A value of null goes back to the default."""
-        core.settings.checked(changes)
+        if (channel := core.settings.checked(changes).notices) and "notices" in changes:
+            check_platform(team.home, channel)
         if changes.keys() - OPEN_TO_TOKEN:
             await require_owner(request)
         core.settings.change(changes)

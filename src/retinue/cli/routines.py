@@ -24,7 +24,10 @@ from .common import (
     when,
 )
 
-_SCHEDULE = 'such as "every weekday at 9am", "every 2h", "tomorrow at 17:30" or "0 9 * * 1-5"'
+_SCHEDULE = (
+    'such as "every weekday at 9am", "every 2h", "tomorrow at 17:30", '
+    '"0 9 * * 1-5", "on webhook" or "when URL changes"'
+)
 _TASK = "what the bot is to do; - reads standard input"
 
 
@@ -62,18 +65,27 @@ def routines(arguments: Arguments) -> None:
     return None
 
 
+def _show_webhook(webhook: Json) -> None:
+    say(f"URL:    {webhook['url']}\nSecret: {webhook['secret']}")
+
+
 def _report(routine: Json, arguments: Arguments) -> None:
     if arguments.json:
         return print_json(routine)
     zone = f" ({routine['timezone']})" if routine["timezone"] != time.strftime("%Z") else ""
     say(f"{routine['name']}, by {routine['bot']}: {routine['schedule']}{zone}.")
     upcoming = ", ".join(map(when, routine["next"]))
+    if routine.get("webhook"):
+        return _show_webhook(routine["webhook"])
     say(f"Next runs ({time.strftime('%Z')}): {upcoming}." if upcoming else f"It is {routine['state']}.")
     return say(routine["note"]) if routine.get("note") else None
 
 
 def _form(arguments: Arguments) -> Json:
-    form = {name: getattr(arguments, name) for name in ("name", "schedule", "prompt", "remember", "room")}
+    form = {
+        name: getattr(arguments, name)
+        for name in ("name", "schedule", "prompt", "remember", "room", "deliver")
+    }
     if form["prompt"] == "-":
         form["prompt"] = read_input("-")
     if form["schedule"]:
@@ -122,6 +134,13 @@ def show(arguments: Arguments) -> None:
     _report(routine, arguments)
     if not arguments.json:
         say(f"\n{routine['prompt']}")
+
+
+def webhook(arguments: Arguments) -> None:
+    """Show the address and the secret of a routine's webhook. Asks for the owner's password."""
+    client = Client()
+    found = client.post(*_find(client, arguments)[1], "webhook", rotate=arguments.rotate)
+    return print_json(found) if arguments.json else _show_webhook(found)
 
 
 def _await_run(client: Client, path: tuple[str, ...], queued: Json) -> Json:
@@ -196,7 +215,7 @@ def add_commands(commands: Any) -> None:
     listing.add_argument("bot", metavar="BOT", nargs="?")
     offer_json(listing)
     actions = group(commands, "routine", "Make, change, run or delete a routine.")
-    handlers = (new, show, edit, pause, resume, run, stop, history, delete)
+    handlers = (new, show, edit, pause, resume, run, stop, history, webhook, delete)
     parsers = {handler: command(actions, handler.__name__, handler) for handler in handlers}
     for handler, parser in parsers.items():
         parser.add_argument("bot", metavar="BOT")
@@ -210,6 +229,9 @@ def add_commands(commands: Any) -> None:
     parsers[edit].add_argument("--task", dest="prompt", metavar="TASK", help=_TASK)
     for handler in (new, edit):
         parsers[handler].add_argument("--timezone", metavar="ZONE", help="yours, such as Europe/Berlin")
+        parsers[handler].add_argument(
+            "--deliver", metavar="MESSENGER", help="also send the result there, such as telegram"
+        )
         parsers[handler].add_argument("--room", help="post the task in this room; an empty value undoes that")
         parsers[handler].add_argument(
             "--remember",
@@ -220,5 +242,6 @@ def add_commands(commands: Any) -> None:
     moving.add_argument("bot", metavar="BOT")
     moving.add_argument("--timezone", metavar="ZONE", help="in place of yours")
     parsers[run].add_argument("--no-wait", action="store_true", help="return once it is queued")
+    parsers[webhook].add_argument("--rotate", action="store_true", help="replace the secret")
     parsers[history].add_argument("--limit", type=int, default=20, metavar="N")
     parsers[delete].add_argument("--yes", "-y", action="store_true", help="ask no question")

@@ -97,6 +97,25 @@ class Job:
         return str(self.notes.get("room") or "") or None
 
     @property
+    def messenger(self) -> str:
+        target = str(self.record.get("deliver") or "")
+        return "" if target in ("local", "origin", "bot-chat") else target
+
+    @property
+    def is_webhook(self) -> bool:
+        return bool(self.schedule.get("webhook"))
+
+    @property
+    def watched(self) -> str:
+        """The page or the script on whose change it runs. Hermes calls that a monitor."""
+        sources = (
+            self.schedule.get("watch"),
+            self.record.get("monitor_script"),
+            self.record.get("monitor_url"),
+        )
+        return str(next(filter(None, sources), "")).strip()
+
+    @property
     def own_script(self) -> str | None:
         """The one that the job had before it got ours."""
         return self.notes.get("script") if self.notes else self.record.get("script")

@@ -1,4 +1,4 @@
-"""Routes for the inbox and its notices."""
+"""Routes for the inbox."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from pydantic import BaseModel
 from ..access.owner import require_owner
 from ..checks import Word
 from ..store.events import Empty, Events
-from .notices import Notices
 from .service import Inbox, ItemView
 
 
@@ -30,7 +29,7 @@ class Retried:
     count: int
 
 
-def add_routes(api: APIRouter, events: Events, inbox: Inbox, notices: Notices) -> None:
+def add_routes(api: APIRouter, events: Events, inbox: Inbox) -> None:
     @api.get("/inbox")
     async def list_items() -> ItemList:
         return ItemList(inbox.items(), events.seq)
@@ -46,9 +45,4 @@ def add_routes(api: APIRouter, events: Events, inbox: Inbox, notices: Notices) -
         if inbox.find(id, form.action)[1].needs_owner:
             await require_owner(request)
         await inbox.act(id, form.action, form.answers)
-        return Empty()
-
-    @api.post("/notices/test")
-    async def try_notices() -> Empty:
-        await notices.send("Retinue: notices reach you here.")
         return Empty()

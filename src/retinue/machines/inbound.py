@@ -87,6 +87,10 @@ class InboundMessages:
                 core.queue.cancel(turn.request)
         return turn, False
 
+    def newest_with_id_from(self, peer: PeerIdentity, prefix: str) -> Turn | None:
+        """The turn of the peer's newest message whose id begins so."""
+        return self._core.turns.newest_with_key_from(_key(peer, prefix))
+
     def _payload(self, peer: PeerIdentity, message: PeerMessage) -> Payload:
         files = self._uploads.checked(message.text, message.attachments)
         if message.kind == "compact":

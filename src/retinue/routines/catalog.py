@@ -33,6 +33,7 @@ class Routine:
     state: JobState
     remember: bool
     room: str | None
+    deliver: str  # The messenger that gets its result too, if any.
     next: list[float]
     last: RunView | None
 
@@ -172,10 +173,10 @@ class Catalog:
             self._core.events.emit(ROUTINE_CHANGED, routine)
 
     def _last_run(self, bot: str, id: str) -> RunView | None:
-        unfinished = [self._runs.get(turn.id) for turn in self._runs.open_turns(bot, id)[:1]]
-        for run in map(self._runs.view, unfinished or self._runs.newest(bot, id, 1)):
-            return replace(run, result=run.result[:200])
-        return None
+        if not (run := self._runs.current(bot, id)):
+            return None
+        view = self._runs.view(run)
+        return replace(view, result=view.result[:200])
 
     def _describe(self, bot: str, job: Job) -> Routine:
         zone = zone_of(self._home.profile(bot))
@@ -189,6 +190,7 @@ class Catalog:
             state=job.state,
             remember=job.remembers,
             room=job.room,
+            deliver=job.messenger,
             next=times.upcoming(job.schedule, zone, job.due),
             last=self._last_run(bot, job.id),
         )

@@ -13,25 +13,27 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from ..checks import Lines, comparable
+from ..checks import Lines, Word, comparable
 from ..errors import Conflict, RetinueError
 from ..hermes import cron
+from ..hermes.accounts import has_account, platform_of
 from ..hermes.cron import Job, JobState
 from ..hermes.documents import Document
 from ..hermes.home import Home
 from ..hermes.profiles import ENV, Profile
 from ..store.settings import Settings
 from ..zones import agree, find_zone, zone_name
-from . import phrases, times
+from . import times, triggers
 from .catalog import Catalog, Routine
 from .owner_zone import has_times_of_day
+from .webhooks import Webhook
 
 _MOST_ROUTINES = 200
 Name = Annotated[
     str, Field(min_length=1, max_length=100), AfterValidator(lambda name: " ".join(name.split()))
 ]
 Task = Annotated[Lines, Field(min_length=1, max_length=100_000)]
-Phrase = Annotated[str, Field(min_length=1, max_length=200)]
+Phrase = Annotated[str, Field(min_length=1, max_length=2000)]
 
 
 class RoutineEdit(BaseModel):
@@ -45,7 +47,13 @@ class RoutineEdit(BaseModel):
     timezone: Phrase | None = Field(None, description="Of the schedule, if not the owner's")
     paused: bool | None = None
     remember: bool | None = Field(None, description="Each run is shown the previous result")
+    deliver: Word | None = Field(None, description="Also send the result to this messenger; empty for none")
     room: str | None = Field(None, max_length=200, description="Post the task in this room; empty for none")
+
+    @property
+    def needs_owner(self) -> bool:
+        """A webhook lets the outside start work."""
+        return triggers.is_webhook(self.schedule or "")
 
 
 class NewRoutine(RoutineEdit):
@@ -65,6 +73,7 @@ class SchedulePreview:
 @dataclass(frozen=True)
 class SavedRoutine(Routine):
     note: str  # What to know about its schedule.
+    webhook: Webhook | None = None  # For the owner, when the routine has just got it.
 
 
 @dataclass(frozen=True)
@@ -83,7 +92,7 @@ def plan(
     """Hermes has one zone for a profile. It becomes the person's, unless that would move other jobs."""
     zone, notes = cron.zone_of(profile), []
     theirs = find_zone(timezone) if timezone else owners or zone
-    schedule = phrases.read(typed, datetime.now(theirs))
+    schedule = triggers.read_schedule(typed, datetime.now(theirs))
     if schedule["kind"] == "cron" and not agree(zone, theirs):
         if zone not in (None, owners) or has_times_of_day(profile, but=routine):
             notes.append(
@@ -97,6 +106,14 @@ def plan(
     if (first := next(times.after(schedule, zone, time.time()), None)) is None:
         raise RetinueError(f"The schedule {typed!r} never comes due. Check its day and month.")
     return Plan(schedule, zone, first, " ".join(notes))
+
+
+def _checked_target(profile: Profile, typed: str) -> str:
+    if typed and not has_account(profile, typed):
+        raise RetinueError(
+            f"{profile.name} has no account on {platform_of(typed)!r}. Connect it there first."
+        )
+    return platform_of(typed) + "".join(typed.partition(":")[1:]) or "local"
 
 
 def _timing(job: Job | None, new: Plan | None, paused: bool | None, zone: ZoneInfo | None) -> Document:
@@ -154,8 +171,13 @@ class Editor:
             changes = _timing(job, new, form.paused, zone)
             changes |= {"name": cron.tagged(bot, form.name)} if form.name else {}
             changes |= {"prompt": form.prompt} if form.prompt else {}
+            changes |= {} if form.deliver is None else {"deliver": _checked_target(profile, form.deliver)}
             notes: Document = {} if form.remember is None else {"remember": form.remember}
             notes |= {} if form.room is None else {"room": form.room and self._room_id(form.room)}
+            if notes.get("room", job and job.room) and (
+                new.schedule.get("watch") if new else job and job.watched
+            ):
+                raise RetinueError("A routine that watches a page cannot post in a room. Give it to a bot.")
             id = await cron.change(profile, "save", id=id, changes=changes, notes=notes)
             if zone and zone != cron.zone_of(profile):
                 cron.set_zone(profile, zone)

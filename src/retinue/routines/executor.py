@@ -14,6 +14,7 @@ from pathlib import Path
 from ..errors import RetinueError, StorageUnavailable
 from ..hermes.backend import Prompt
 from ..hermes.cron import Job
+from ..hermes.documents import as_text
 from ..hermes.profiles import Profile
 from ..hermes.rpc import ConnectionClosed, Params, RpcError
 from ..hermes.sessions import MESSAGE_SENT, SILENT
@@ -31,6 +32,7 @@ from ..workers.orphans import mark_for, sweep, sweep_in_thread
 from ..workers.pool import Pool
 from ..workers.safeguards import NEEDED_BY_ROUTINES, SafeguardFailed, Safeguards
 from ..workers.starter import Starter, call_for
+from . import triggers
 from .runs import Delivery, Denial, Runs
 
 log = logging.getLogger(__name__)
@@ -72,7 +74,7 @@ class RunExecution:
         self._lock = ExitStack()
         self._loading = asyncio.timeout(None)
         self._run = core.turns.get(id).request
-        self._prompt = Prompt("", supervised=False)
+        self._prompt = Prompt("", supervised=core.turns.get(id).origin.is_supervised)
         self._has_script, self._result = False, ""
         self._safeguards = starter.safeguards if starter else Safeguards(profile.root)
         self._refusal: Ending | None = None
@@ -112,6 +114,12 @@ class RunExecution:
         prompt["earlier_sessions"] = list(sessions)
         arguments = {"job": job.record | {"script": script}, "previous": previous, "prompt": prompt}
         try:
+            if self.id == self._run:
+                if job.watched and not self._event and (ending := await self._check_for_change(job, mark)):
+                    return ending, Delivery.SILENT if ending.state is State.DONE else Delivery.NONE
+                prompt["text"] = "\n\n".join(
+                    filter(None, [triggers.describe(job, self._event), self._prompt.text])
+                )
             async with asyncio.timeout(SECONDS_TO_LOAD) as self._loading:
                 outcome = await call_for(
                     self._starter, self.profile, mark, "routine_run.run", arguments, self._answer
@@ -129,6 +137,29 @@ class RunExecution:
         finally:
             await sweep_in_thread(mark)
 
+    @property
+    def _event(self) -> str:
+        payload = self._core.turns.get(self._run).payload
+        return payload.event if isinstance(payload, RoutineRun) else ""
+
+    async def _check_for_change(self, job: Job, mark: str) -> Ending | None:
+        """Note what has changed as the run's event. If nothing has, return how the run ends."""
+        arguments = {"job": job.record, "source": job.watched}
+        try:
+            async with asyncio.timeout(SECONDS_TO_LOAD):
+                problem = await call_for(
+                    self._starter, self.profile, mark, "watching.check", arguments, self._answer
+                )
+        except TimeoutError:
+            problem = f"{job.watched} was not read in {SECONDS_TO_LOAD} s. Check it."
+        if problem:
+            return Ending.failed(Reason.ERROR, self.profile.secrets.hide(problem)[:1000])
+        return None if self._event else Ending.done(detail="Nothing has changed.")
+
+    def _note_change(self, diff: str) -> None:
+        if isinstance(payload := self._core.turns.get(self.id).payload, RoutineRun):
+            self._core.queue.note(self.id, payload=replace(payload, event=triggers.shortened(as_text(diff))))
+
     async def _answer(self, method: str, params: Params) -> Params:
         db, agreed = self._core.db, True
         if method == "loaded":
@@ -141,6 +172,8 @@ class RunExecution:
             self._core.record_spending(self.id, params["tokens"], params["cost"])
         elif method == "denied":
             await db.retry(partial(self._note_denial, params["command"], params["earlier"]))
+        elif method == "changed":
+            await db.retry(partial(self._note_change, params["diff"]))
         elif method == "tool":
             return await self._core.call_tool(self.id, params)
         elif method == "result":

@@ -33,7 +33,9 @@ def _prompt(turn: Turn, approval: RoutineApproval) -> Prompt:
 class RoutineItems:
     """A routine has one item of each kind at most, so one that fails each minute sends one notice."""
 
-    def __init__(self, core: Core, inbox: Inbox, runs: Runs, run_now: Callable[[str, Job], object]) -> None:
+    def __init__(
+        self, core: Core, inbox: Inbox, runs: Runs, run_now: Callable[[str, Job, str], object]
+    ) -> None:
         self._core, self._inbox, self._runs, self._run_now = core, inbox, runs, run_now
         title = "A routine of {bot} "
         inbox.register(
@@ -50,7 +52,8 @@ class RoutineItems:
 
     def _retry(self, item: Item, _: object) -> None:
         run = self._runs.get(item.data["run"])
-        self._run_now(run.bot, Job(run.job))
+        payload = self._core.turns.get(run.id).payload
+        self._run_now(run.bot, Job(run.job), payload.event if isinstance(payload, RoutineRun) else "")
 
     def _approve(self, item: Item, _: object) -> None:
         """The rest of the run is done, so this is a turn in the Bot Chat and not a second run."""

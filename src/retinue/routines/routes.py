@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Query
+from fastapi import APIRouter, Body, Query, Request
 
+from ..access.owner import OWNER, require_owner
 from ..bots.directory import Directory
+from ..hermes.cron import Job
 from ..store.events import Empty, Events
 from .catalog import Catalog, Routine
 from .editor import Editor, NewRoutine, Phrase, RoutineEdit, SavedRoutine, SchedulePreview
 from .runs import Runs, RunView
 from .service import RoutineService
+from .webhooks import PATH, Accepted, Webhook, Webhooks
 
 _ONE = "/bots/{name}/routines/{routine}"
 
@@ -54,7 +57,15 @@ def add_routes(
     runs: Runs,
     editor: Editor,
     service: RoutineService,
+    webhooks: Webhooks,
 ) -> None:
+    async def save(bot: str, job: Job | None, form: RoutineEdit, request: Request) -> SavedRoutine:
+        if not form.needs_owner or (job and job.is_webhook):
+            return await editor.save(bot, job, form)
+        await require_owner(request)
+        saved = await editor.save(bot, job, form)
+        return replace(saved, webhook=webhooks.of(*catalog.find(bot, saved.id), str(request.base_url)))
+
     @api.get("/routines")
     async def list_all_routines() -> AllRoutines:
         catalog.refresh_all()
@@ -74,8 +85,9 @@ def add_routes(
         return editor.preview(directory.resolve_local(name), text, timezone, routine)
 
     @api.post("/bots/{name}/routines", status_code=201)
-    async def create_routine(name: str, form: NewRoutine) -> SavedRoutine:
-        return await editor.save(directory.resolve_local(name), None, form)
+    async def create_routine(name: str, form: NewRoutine, request: Request) -> SavedRoutine:
+        """The schedule "on webhook" needs the owner."""
+        return await save(directory.resolve_local(name), None, form, request)
 
     @api.put("/bots/{name}/routines/timezone")
     async def move_routines(name: str, timezone: Annotated[Phrase | None, Body(embed=True)] = None) -> Empty:
@@ -89,9 +101,9 @@ def add_routes(
         return catalog.get(bot, job.id)
 
     @api.patch(_ONE)
-    async def edit_routine(name: str, routine: str, form: RoutineEdit) -> SavedRoutine:
+    async def edit_routine(name: str, routine: str, form: RoutineEdit, request: Request) -> SavedRoutine:
         """This also pauses and resumes it, with `paused`."""
-        return await editor.save(*catalog.find(name, routine), form)
+        return await save(*catalog.find(name, routine), form, request)
 
     @api.delete(_ONE)
     async def delete_routine(name: str, routine: str) -> Empty:
@@ -105,6 +117,13 @@ def add_routes(
     @api.post(f"{_ONE}/stop")
     async def stop_routine(name: str, routine: str) -> StoppedRuns:
         return StoppedRuns(await service.stop(*catalog.find(name, routine)))
+
+    @api.post(f"{_ONE}/webhook", dependencies=OWNER)
+    async def show_webhook(
+        name: str, routine: str, request: Request, rotate: Annotated[bool, Body(embed=True)] = False
+    ) -> Webhook:
+        """The routine's address and secret. With `rotate`, a new secret replaces the old one."""
+        return webhooks.of(*catalog.find(name, routine), str(request.base_url), rotate=rotate)
 
     @api.get(f"{_ONE}/runs")
     async def list_runs(
@@ -121,3 +140,9 @@ def add_routes(
     @api.get("/routine-runs/{id}")
     async def show_run(id: str) -> RunView:
         return runs.view(runs.get(id))
+
+
+def add_public_routes(api: APIRouter, webhooks: Webhooks) -> None:
+    @api.post(PATH + "{id}", status_code=202)
+    async def receive_delivery(id: str, request: Request) -> Accepted:
+        return webhooks.receive(id, request.headers, await request.body())

@@ -23,7 +23,7 @@ from ..turns.payloads import RoutineReply, RoutineRun
 from ..turns.queue import TURN_CHANGED
 from ..turns.states import UNSTARTED, State
 from ..turns.turn import Ending, Origin, Source, Trust, Turn, clip
-from . import times
+from . import times, triggers
 
 _KEPT = 500
 _SECONDS_KEPT_WITHOUT_ROUTINE = 30 * 86_400
@@ -34,6 +34,7 @@ class Cause(StrEnum):
     SCHEDULE = "schedule"
     CATCH_UP = "catch_up"
     MANUAL = "manual"
+    WEBHOOK = "webhook"
 
 
 class Delivery(StrEnum):
@@ -143,6 +144,12 @@ class Runs:
         """The first turns of runs, where those have not ended."""
         return [turn for turn in self._core.turns.open_in(bot, routine) if not turn.parent]
 
+    def current(self, bot: str, routine: str) -> Run | None:
+        """The run that is under way or next in line, or else the newest."""
+        if turn := self._core.turns.oldest_open_in(bot, routine):
+            return self.find(turn.request)
+        return next(iter(self.newest(bot, routine, 1)), None)
+
     def unfinished(self, bot: str, routine: str) -> list[str]:
         """The ids of the runs that run, or wait for their turn or for teammates."""
         of_routine = f"bot = ? AND routine = ? AND id {IN_LIST}"
@@ -237,8 +244,14 @@ class Runs:
             f"SELECT seq FROM routine_runs WHERE {of_routine} ORDER BY seq DESC LIMIT 1 OFFSET {_KEPT - 1}"
         )
         if self._announces:  # Only the server's listeners can delete all that belongs to a turn.
+            # Runs end in order, and a burst of events may have queued more than are kept.
+            waiting = self._core.turns.oldest_open_in(run.bot, run.routine)
+            ended = "seq < coalesce((SELECT seq FROM routine_runs WHERE id = ?3), seq + 1)"
             self._delete(
-                f"{of_routine} AND seq < ({oldest_kept}) AND delivery != 'pending'", run.bot, run.routine
+                f"{of_routine} AND seq < ({oldest_kept}) AND {ended} AND delivery != 'pending'",
+                run.bot,
+                run.routine,
+                waiting and waiting.request,
             )
         return self.get(run.id)
 
@@ -250,20 +263,21 @@ class Runs:
         run = Run(bot=bot, routine=job.id, name=job.name, cause=Cause.SCHEDULE, due=due)
         self._announce(self._add(replace(run, missed=count, missed_reason=reason)))
 
-    def queue(self, bot: str, job: Job, cause: Cause, due: float) -> Run:
-        """Queue a run. One run of a routine may wait at a time, and stands for any asked for meanwhile."""
+    def queue(self, bot: str, job: Job, cause: Cause, due: float, event: str = "") -> Run:
+        """Queue a run. Each event has its own. Otherwise one that waits stands for later ones too."""
         with self._db.transaction():
-            for turn in self.open_turns(bot, job.id):
+            for turn in [] if event else self.open_turns(bot, job.id):
                 if turn.state in UNSTARTED:
                     if cause is not Cause.MANUAL:
                         self._miss(bot, job, due, 1, MissedReason.BUSY)
                     return self.get(turn.id)
             run = self._add(Run(bot=bot, routine=job.id, name=job.name, cause=cause, due=due, job=job.record))
-            payload = RoutineRun(job.id, job.name, ChatId(job.room) if job.room else None)
-            text = clip(f"Routine: {job.name}" + (f"\n\n{job.prompt}" if job.room else ""))
-            self._core.queue.add(
-                bot, bot, payload, Origin(Source.ROUTINE, Trust.TEAM), RETINUE, text, id=run.id
-            )
+            payload = RoutineRun(job.id, job.name, event, ChatId(job.room) if job.room else None)
+            posted = [job.prompt, triggers.describe(job, event)] if job.room else []
+            text = clip("\n\n".join(filter(None, [f"Routine: {job.name}", *posted])))
+            # Even a run by hand is shown what the last event made the bot say.
+            origin = Origin(Source.ROUTINE, Trust.NONE if job.is_webhook or job.watched else Trust.TEAM)
+            self._core.queue.add(bot, bot, payload, origin, RETINUE, text, id=run.id)
             return run
 
     def queue_due(self, profile: Profile, job: Job, due: float, now: float) -> Run:

@@ -19,23 +19,31 @@ from ..waiting import Tasks
 from .catalog import ROUTINE_REMOVED, Catalog, RoutineRemoved
 from .inbox_items import RoutineItems
 from .runs import Cause, Runs, RunView
+from .webhooks import Webhooks
 
 
 class RoutineService:
     def __init__(
-        self, core: Core, home: Home, runs: Runs, catalog: Catalog, dispatcher: Dispatcher, inbox: Inbox
+        self,
+        core: Core,
+        home: Home,
+        runs: Runs,
+        catalog: Catalog,
+        dispatcher: Dispatcher,
+        inbox: Inbox,
+        webhooks: Webhooks,
     ) -> None:
         self._core, self._home, self._runs, self._catalog = core, home, runs, catalog
-        self._dispatcher, self._inbox = dispatcher, inbox
+        self._dispatcher, self._inbox, self._webhooks = dispatcher, inbox, webhooks
         RoutineItems(core, inbox, runs, self.run_now)
         core.events.on(ROUTINE_REMOVED, self._skip_waiting)
         core.events.on(CHATS_DELETED, self._on_chats_deleted)
         self._tasks = Tasks()
 
-    def run_now(self, bot: str, job: Job) -> RunView:
+    def run_now(self, bot: str, job: Job, event: str = "") -> RunView:
         """Queue a run. It leaves the schedule as it is, and a paused routine paused."""
         self._home.refuse_newer(self._home.profile(bot))
-        return self._runs.view(self._runs.queue(bot, job, Cause.MANUAL, time.time()))
+        return self._runs.view(self._runs.queue(bot, job, Cause.MANUAL, time.time(), event))
 
     async def stop(self, bot: str, job: Job) -> int:
         """Stop the routine's unfinished runs, and return how many those were."""
@@ -51,6 +59,7 @@ class RoutineService:
         with self._core.db.transaction():
             self._inbox.delete_for_routine(bot, job.id)
             self._runs.delete_history(bot, job.id)
+            self._webhooks.delete(bot, job.id)
 
     def _on_chats_deleted(self, chats: Collection[ChatId]) -> None:
         of_rooms = [
@@ -78,5 +87,6 @@ class RoutineService:
     def prune(self) -> None:
         catalog = self._catalog
         catalog.refresh_all()
+        self._webhooks.prune()
         readable = catalog.outdated.keys() - catalog.problems.keys()
         self._runs.prune(readable, [id for jobs in catalog.jobs.values() for id in jobs])

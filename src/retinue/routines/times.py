@@ -75,7 +75,9 @@ def after(
 
 
 def upcoming(schedule: Schedule, zone: ZoneInfo | None, first: float | None) -> list[float]:
-    return [] if first is None else [first, *itertools.islice(after(schedule, zone, first), 2)]
+    if first is None or schedule.get("webhook"):
+        return []
+    return [first, *itertools.islice(after(schedule, zone, first), 2)]
 
 
 def is_too_late(schedule: Schedule, zone: ZoneInfo | None, due: float | None) -> bool:

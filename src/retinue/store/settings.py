@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from ..checks import Amount, Count, Word, matching
+from ..errors import RetinueError
 from ..zones import find_zone
 from .database import Database, to_json
 from .events import Events, EventType
@@ -20,6 +21,22 @@ from .events import Events, EventType
 
 def _lower_platform(typed: object) -> object:
     return re.sub(r"^[^:]*", lambda platform: platform[0].lower(), typed) if isinstance(typed, str) else typed
+
+
+def _read_hours(typed: str) -> str:
+    """A single digit, as in 10-7, could be morning or evening."""
+    clock = r"([01]\d|2[0-3]|\d(?=:))(?::([0-5]\d))?"
+    if not (found := re.fullmatch(rf"{clock} ?(?:-|\u2013|to) ?{clock}", typed)):
+        raise RetinueError("Give the quiet hours on the 24-hour clock, such as 22:00-07:00.")
+    return "{:02}:{:02}-{:02}:{:02}".format(*(int(part or 0) for part in found.groups()))
+
+
+def is_within(hours: str | None, now: datetime) -> bool:
+    """Whether a time of day lies in a span such as `22:00-07:00`."""
+    if not hours:
+        return False
+    (start, end), clock = hours.split("-"), f"{now:%H:%M}"
+    return start <= clock < end if start <= end else not end <= clock < start
 
 
 _Target = Annotated[
@@ -31,6 +48,7 @@ _Site = Annotated[
     Word,
     matching(r"https?://[^/\s@?#]+/?", "Give an address with no path, such as https://bots.example.org."),
 ]
+_Hours = Annotated[str, Field(max_length=100), AfterValidator(_read_hours)]
 _Zone = Annotated[str, Field(max_length=100), AfterValidator(lambda name: find_zone(name).key)]
 
 
@@ -57,9 +75,8 @@ class Values(BaseModel):
         25_000_000,
         description="Without daily_tokens: a bot's daily budget for work you did not ask it for",
     )
-    notices: _Target | None = Field(
-        None, description="Where `hermes send` tells you of new inbox items, such as telegram"
-    )
+    notices: _Target | None = Field(None, description="The messenger that gets notices, such as telegram")
+    quiet_hours: _Hours | None = Field(None, description="When notices wait, such as 22:00-07:00")
     public_url: _Site | None = Field(
         None, description="The address behind a proxy, such as https://bots.example.org"
     )

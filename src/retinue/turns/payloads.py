@@ -250,6 +250,7 @@ class RoutineRun(Payload):
     retry_advice = "Use `retinue routine run`"
     routine: str
     name: str = ""
+    event: str = ""  # What started it, if the clock did not: a webhook's payload, or a page's change.
     room: ChatId | None = None  # Nothing runs it: its text is posted in this room, and begins a discussion.
 
     @property

@@ -97,6 +97,11 @@ class Turns:
     def with_key(self, key: str | None) -> Turn | None:
         return next(iter(self._where("key = ?", key)), None) if key else None
 
+    def newest_with_key_from(self, prefix: str) -> Turn | None:
+        return next(
+            iter(self._where("key BETWEEN ?1 AND ?1 || '~' ORDER BY +seq DESC LIMIT 1", prefix)), None
+        )
+
     def ids_in_requests(self, requests: Collection[str]) -> set[str]:
         return set(self._db.column(f"SELECT id FROM turns WHERE request {IN_LIST}", to_json(list(requests))))
 
@@ -118,6 +123,14 @@ class Turns:
 
     def open_in(self, chat: str, lane: str = "") -> list[Turn]:
         return self._in_states(OPEN, "chat = ? AND lane = ?", chat, lane)
+
+    def count_open_in(self, chat: str, lane: str) -> int:
+        sql = f"SELECT count(*) FROM turns WHERE {_among(OPEN)} AND chat = ? AND lane = ?"
+        return int(self._db.value(sql, chat, lane))
+
+    def oldest_open_in(self, chat: str, lane: str) -> Turn | None:
+        oldest = f"SELECT min(seq) FROM turns WHERE {_among(OPEN)} AND chat = ? AND lane = ?"
+        return next(iter(self._where(f"seq = ({oldest})", chat, lane)), None)
 
     def gathered_in(self, chat: str) -> list[Turn]:
         """The answers that wait in a chat for other answers."""

@@ -86,6 +86,7 @@ def adopt(changes: dict[str, Record], hook: str) -> None:
 def remove(id: str) -> None:
     jobs.remove_job(id)
     _script(id).unlink(missing_ok=True)
+    (_HOME / "cron" / "watched" / f"{id}.json").unlink(missing_ok=True)
 
 
 def _advance(job: Record, claim: Record) -> None:

@@ -15,7 +15,7 @@ from .channel import Params
 class Conversation:
     """The run's own agent, as opposed to its subagents."""
 
-    text: str  # Takes the place of the job's prompt, when the run goes on.
+    text: str  # Follows the job's prompt, or the earlier sessions when the run goes on.
     briefing: str
     tools: list[Params]
     supervised: bool
@@ -44,8 +44,9 @@ class Conversation:
         if self._agent:
             return stock(agent, *arguments, **options)
         self._agent = agent
-        if not self.text:
-            return stock(agent, *arguments, **options)
+        if not self.earlier_sessions:
+            task, *others = arguments
+            return stock(agent, "\n\n".join(filter(None, [task, self.text])), *others, **options)
         stored = map(agent._session_db.get_messages_as_conversation, self.earlier_sessions)
         history = [message for messages in stored for message in messages]
         return stock(agent, self.text, **options | {"conversation_history": history})

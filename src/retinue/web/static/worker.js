@@ -1,4 +1,5 @@
-// Gives the installed app a page of its own when the server cannot be reached. It keeps no chat.
+// Gives the installed app a page of its own when the server cannot be reached, and shows push
+// notifications. It keeps no chat.
 
 const OFFLINE = `<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
@@ -31,9 +32,37 @@ function onFetch(event) {
   if (isApp) event.respondWith(fetch(event.request).catch(offlinePage));
 }
 
+/**
+ * Shows a notice. It replaces an earlier one for the same place.
+ * @param {ServiceWorkerGlobalScope} worker
+ * @param {PushEvent} event
+ */
+function onPush(worker, event) {
+  /** @type {{ title: string, body: string, place: string }} */
+  const { title, body, place } = event.data?.json() ?? { title: "Retinue", body: "", place: "" };
+  const options = { body, tag: place || "retinue", renotify: true, data: place };
+  event.waitUntil(worker.registration.showNotification(title, options));
+}
+
+/**
+ * Shows the place that a notice is about, in a window of the app that is open or else in a new one.
+ * @param {ServiceWorkerGlobalScope} worker
+ * @param {Notification} notification
+ */
+async function openPlace({ clients }, notification) {
+  notification.close();
+  const address = `/${notification.data}`;
+  const [open] = await clients.matchAll({ type: "window" });
+  await (open ? Promise.all([open.focus(), open.navigate(address)]) : clients.openWindow(address));
+}
+
 if (self instanceof ServiceWorkerGlobalScope) {
   /** @type {ServiceWorkerGlobalScope} */
   const worker = self;
   worker.addEventListener("install", (event) => install(worker, event));
   worker.addEventListener("fetch", onFetch);
+  worker.addEventListener("push", (event) => onPush(worker, event));
+  worker.addEventListener("notificationclick", (event) =>
+    event.waitUntil(openPlace(worker, event.notification)),
+  );
 }

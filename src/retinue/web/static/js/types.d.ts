@@ -374,8 +374,19 @@ export interface Routine {
   state: "scheduled" | "paused" | "completed";
   remember: boolean;
   room?: string | null;
+  deliver?: string;
   next: number[];
   last: RoutineRun | null;
+}
+
+export interface Webhook {
+  url: string;
+  secret: string;
+}
+
+/** A routine that has just been saved. It has `webhook` if it has just got one. */
+export interface SavedRoutine extends Routine {
+  webhook: Webhook | null;
 }
 
 /** The fields of a routine that the person sets. */
@@ -389,7 +400,7 @@ export interface RoutineRun extends Spending {
   id: string;
   bot: string;
   routine: string;
-  cause: "schedule" | "catch_up" | "manual";
+  cause: "schedule" | "catch_up" | "manual" | "webhook";
   state: TurnState | "missed";
   due: number;
   started: number | null;
@@ -474,6 +485,7 @@ export interface Settings {
   unwatched_request_tokens: number;
   unwatched_daily_tokens: number;
   notices: string | null;
+  quiet_hours: string | null;
   public_url: string | null;
   timezone: string | null;
 }
@@ -624,6 +636,12 @@ export interface Routes {
   "POST /inbox/retry": () => unknown;
   "POST /inbox/{id}": (input: Id & Body<{ action: string; answers?: Record<string, string> }>) => unknown;
   "POST /notices/test": () => unknown;
+  "POST /notices/seen": (input: Body<{ items: string[] }>) => unknown;
+  "GET /notices/mutes": () => { mutes: { bot: string; routine: string }[] };
+  "PUT /notices/mutes": (input: Body<{ bot: string; routine: string; muted: boolean }>) => unknown;
+  "GET /notices/push": () => { public_key: string; subscribed: boolean };
+  "PUT /notices/push": (input: Body<PushSubscriptionJSON>) => unknown;
+  "DELETE /notices/push": () => unknown;
   "GET /traces": (input: { limit: number }) => { traces: TraceSummary[] };
   "GET /traces/{id}": (input: Id) => Trace;
   "GET /prices": () => { prices: Price[]; unpriced: string[] };
@@ -632,8 +650,9 @@ export interface Routes {
 
   "GET /routines": () => { routines: Routine[]; problems: Record<string, string> };
   "GET /bots/{bot}/routines": (input: { bot: string }) => { routines: Routine[] };
-  "POST /bots/{bot}/routines": (input: { bot: string } & Body<RoutineChanges>) => unknown;
-  "PATCH /bots/{bot}/routines/{id}": (input: RoutineId & Body<RoutineChanges>) => unknown;
+  "POST /bots/{bot}/routines": (input: { bot: string } & Body<RoutineChanges>) => SavedRoutine;
+  "PATCH /bots/{bot}/routines/{id}": (input: RoutineId & Body<RoutineChanges>) => SavedRoutine;
+  "POST /bots/{bot}/routines/{id}/webhook": (input: RoutineId & Body<{ rotate: boolean }>) => Webhook;
   "PUT /bots/{bot}/routines/timezone": (input: { bot: string } & Body<{ timezone: string }>) => unknown;
   "DELETE /bots/{bot}/routines/{id}": (input: RoutineId) => unknown;
   "POST /bots/{bot}/routines/{id}/run": (input: RoutineId) => unknown;

@@ -9,6 +9,7 @@ import { showSidebar } from "../roster/sidebar.js";
 import { startBadge } from "./badge.js";
 import { startDrafts } from "./drafts.js";
 import { showScreen } from "./router.js";
+import { startReportingSeen } from "./seen.js";
 import { startShortcuts } from "./shortcuts.js";
 import { on, reconnect, startState, state } from "./state.js";
 
@@ -28,6 +29,7 @@ onSignInLapsed(async () => (await import("../forms/signin.js")).signInAgain());
 startState();
 startDrafts();
 startBadge();
+startReportingSeen();
 startOutbox();
 startShortcuts();
 on(["offline", "ready", "storage", "safeguards"], showConnection);

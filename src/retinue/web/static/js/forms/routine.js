@@ -6,6 +6,7 @@ import { fill, h } from "../lib/dom.js";
 import { dateAndTime, errorText, showsSameTime } from "../lib/format.js";
 import { dialog } from "../lib/popups.js";
 import { withInlineCode } from "../lib/widgets.js";
+import { showWebhook } from "../routines/webhook.js";
 import { FormDraft } from "./draft.js";
 import { field, form, input, numberInput, select, switchInput, switchRow } from "./fields.js";
 
@@ -36,18 +37,20 @@ export async function editRoutine(bot, routine) {
   /** @type {[string, string][]} */
   const rooms = [...state.rooms.values()].map(({ id, name }) => [id, `The room ${name}`]);
   const room = select([["", "This bot"], ...rooms], routine?.room ?? "");
-  const draft = new FormDraft(`routine/${bot}/${routine?.id ?? ""}`, { name, task, words });
+  const deliver = input({ placeholder: "telegram", value: routine?.deliver ?? "" });
+  const draft = new FormDraft(`routine/${bot}/${routine?.id ?? ""}`, { name, task, words, deliver });
 
   async function run() {
     const { name, task: prompt, words: schedule = routine ? undefined : words.value } = draft.changes;
     const switched = remember.checked !== routine?.remember && { remember: remember.checked };
     const moved = room.value !== (routine?.room ?? "") && { room: room.value };
-    const body = { name, prompt, schedule, timezone, ...switched, ...moved };
-    await (routine
+    const body = { name, prompt, schedule, timezone, deliver: draft.changes.deliver, ...switched, ...moved };
+    const { webhook } = await (routine
       ? api("PATCH /bots/{bot}/routines/{id}", { bot, id: routine.id, body })
       : api("POST /bots/{bot}/routines", { bot, body }));
     draft.forget();
     element.close();
+    if (webhook) showWebhook(webhook);
   }
 
   const element = dialog(
@@ -59,6 +62,11 @@ export async function editRoutine(bot, routine) {
       field("Task", task),
       rooms.length > 0 && field("For", room, "In a room, the task is posted for its bots to discuss."),
       picker,
+      field(
+        "Also send the result to",
+        deliver,
+        "A messenger that this bot is in. Left empty, only the chat gets it.",
+      ),
       switchRow("Show each run the previous result", remember),
     ),
   );
@@ -80,6 +88,8 @@ const FREQUENCIES = {
   monthly: ["Every month", ["date", "time"], ({ date, time }) => `every month on day ${date} at ${time}`],
   hours: ["Every few hours", ["hours"], ({ hours }) => `every ${hours}h`],
   once: ["Once", ["on", "time"], ({ on, time }) => `${on} at ${time}`],
+  webhook: ["On a webhook", [], () => "on webhook"],
+  watch: ["When a page changes", ["page"], ({ page }) => `when ${page || "https://…"} changes`],
   typed: ["As written below", []],
 };
 
@@ -99,6 +109,7 @@ function scheduleParts() {
     date: part("Day of the month", numberInput(1, { max: 31 })),
     on: part("Date", input({ type: "date", value: tomorrow })),
     hours: part("Hours between runs", numberInput(2)),
+    page: part("Address", input({ type: "url", placeholder: "https://example.org/prices" })),
     time: part("Time", input({ type: "time", value: "09:00" })),
   };
 }
@@ -110,7 +121,7 @@ function scheduleParts() {
 function nextRuns({ next, note, timezone }) {
   return [
     !showsSameTime(timezone, TIMEZONE) && h("p", `The schedule is in the time of ${timezone}. Here that is:`),
-    h("p", `Next: ${next.slice(0, 3).map(dateAndTime).join(" · ")}`),
+    next.length > 0 && h("p", `Next: ${next.slice(0, 3).map(dateAndTime).join(" · ")}`),
     note && h("p", withInlineCode(note)),
   ];
 }
@@ -128,7 +139,7 @@ function schedulePicker(bot, timezone, routine) {
     Object.entries(FREQUENCIES).map(([name, [text]]) => [name, text]),
     routine ? "typed" : "weekdays",
   );
-  const words = input({ required: true, maxlength: 200, value: routine?.schedule });
+  const words = input({ required: true, maxlength: 2000, value: routine?.schedule });
   const [parts, preview] = [scheduleParts(), h("div.note", { role: "status" })];
   let timer = 0;
 

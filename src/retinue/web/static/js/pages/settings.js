@@ -4,6 +4,7 @@ import { MAIN_BOT } from "../app/contacts.js";
 import { state } from "../app/state.js";
 import { deviceSection } from "../forms/devices.js";
 import { section } from "../forms/fields.js";
+import { notificationSection } from "../forms/notifications.js";
 import { valuesForm } from "../forms/values.js";
 import { api, TIMEZONE } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -81,7 +82,7 @@ const groups = (workerSlots) => [
   },
   {
     title: "Notices and address",
-    about: "While no browser shows Retinue, each new inbox item sends you one notice with a link.",
+    about: "Notices can go to a messenger too, through any bot that is in it.",
     beside: () => textButton("Send a test notice", sendTestNotice),
     settings: [
       [
@@ -90,6 +91,7 @@ const groups = (workerSlots) => [
         { placeholder: "telegram" },
         "One that `hermes send --list` shows. Empty sends none.",
       ],
+      ["quiet_hours", "Quiet hours", { placeholder: "22:00-07:00" }, "Notices wait until these end."],
       [
         "public_url",
         "Public URL",
@@ -129,6 +131,7 @@ export function show(main) {
         ),
       ),
       groups(status.places).map((group) => settingsSection(group, values)),
+      notificationSection(),
       deviceSection(),
       h("p.note", `Running on Hermes ${status.hermes}.`),
     ];

@@ -19,6 +19,7 @@ import {
 } from "../lib/format.js";
 import { confirmAction, dialog, menu } from "../lib/popups.js";
 import { button, iconButton, pill, textButton, withInlineCode } from "../lib/widgets.js";
+import { openWebhook } from "./webhook.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { ListItem } from "../lib/lists.js" */
@@ -68,6 +69,7 @@ export function routineCard(bot, routine, about) {
         paused ? "Resume" : "Pause",
         () => api("PATCH /bots/{bot}/routines/{id}", { bot, id, body: { paused: !paused } }),
       ],
+      schedule === "on webhook" && ["copy", "Address and secret…", () => openWebhook(bot, id)],
       isElsewhere && ["clock", "Move to your time zone…", () => confirmMove(bot)],
       [
         "trash",
@@ -117,7 +119,7 @@ export function routineCard(bot, routine, about) {
 const FIRST_RUNS = 20;
 const MAX_RUNS = 500;
 /** @type {Partial<Record<RoutineRun["cause"], string>>} */
-const CAUSES = { catch_up: "Catch-up", manual: "Run by you" };
+const CAUSES = { catch_up: "Catch-up", manual: "Run by you", webhook: "Webhook" };
 /** @type {Partial<Record<RoutineRun["delivery"], string>>} */
 const DELIVERIES = { pending: "Not in the chat yet", delivered: "Delivered", silent: "Nothing to report" };
 

@@ -1,0 +1,1 @@
+"""Telling the person, where they are, what needs them and which results they have not seen."""
