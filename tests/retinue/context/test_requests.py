@@ -207,3 +207,11 @@ def test_a_chat_shows_how_full_its_context_is(server, bot):
     assert parts["tools"] > use["saved"] > parts["instructions"] > parts["tool_results"] > 0
     assert "50,000 of 200,000 tokens at the last model call (25% full)" in server.cli("context", bot).stdout
     assert server.get(f"/chats/{server.post(f'/bots/{bot}/sessions')['chat']}/context")["parts"] == []
+
+
+def test_a_routine_has_its_rare_tools_on_demand_too(server, bot):
+    server.model.script = lambda request: request.tool_result or describe(request, "delegate_task")
+    server.post(f"/bots/{bot}/routines", name="News", prompt="Report.", schedule="0 9 29 2 *")
+    run = server.post(f"/bots/{bot}/routines/News/run")["run"]
+    assert '"parameters"' in server.until(run)["reply"]
+    assert "delegate_task" not in server.model.requests[-1].tools

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import logins, management, metering, model_errors, patches
+from . import logins, management, metering, model_errors, patches, shaping
 from .call import ask, request
 from .patching import Patch
 from .routine_team import Conversation
@@ -105,6 +105,7 @@ def run(job: Record, previous: str, prompt: Record) -> Record:
         lambda agent: agent.platform == "cron" and not agent._parent_session_id, _report_failure
     )
     _report_denials()
+    shaping.install()
     (conversation := Conversation(**prompt)).install()
     from cron import scheduler
 
