@@ -16,7 +16,10 @@ class CallUsage:
     output: int
     cost: float | None  # None is an unknown price.
     is_estimate: bool
-    tokens: int
+
+    @property
+    def tokens(self) -> int:
+        return self.uncached + self.cache_read + self.cache_write + self.output
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import fcntl
 import logging
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -15,19 +16,21 @@ from ..errors import RetinueError, StorageUnavailable
 from ..hermes.backend import Prompt
 from ..hermes.cron import Job
 from ..hermes.documents import as_text
+from ..hermes.model_calls import CallUsage, ModelFailure
 from ..hermes.profiles import Profile
 from ..hermes.rpc import ConnectionClosed, Params, RpcError
 from ..hermes.sessions import MESSAGE_SENT, SILENT
 from ..paths import data_dir, is_locked
+from ..turns import outages
 from ..turns.core import BOT_RENAMED, BotRenamed, Core
 from ..turns.dispatcher import Executor, TurnFilter
-from ..turns.failures import explain
+from ..turns.failures import ending_for
 from ..turns.payloads import RoutineReply, RoutineRun
 from ..turns.queue import TURN_FINISHED
 from ..turns.silence import answer
 from ..turns.states import STARTED, UNSTARTED, Reason, State
 from ..turns.tasks import Task
-from ..turns.turn import OWN_FAULT, STOPPED, Ending, Turn, clip
+from ..turns.turn import OWN_FAULT, STOPPED, Ending, Progress, Turn, clip
 from ..workers.orphans import mark_for, sweep, sweep_in_thread
 from ..workers.pool import Pool
 from ..workers.safeguards import NEEDED_BY_ROUTINES, SafeguardFailed, Safeguards
@@ -73,6 +76,8 @@ class RunExecution:
         self.id, self.profile = id, profile
         self._lock = ExitStack()
         self._loading = asyncio.timeout(None)
+        self._failure: ModelFailure | None = None
+        self._next_try: Progress | None = None  # It will wait for its provider.
         self._run = core.turns.get(id).request
         self._prompt = Prompt("", supervised=core.turns.get(id).origin.is_supervised)
         self._has_script, self._result = False, ""
@@ -128,7 +133,7 @@ class RunExecution:
         except TimeoutError:
             return _HANGS, Delivery.NONE
         except (RetinueError, OSError) as error:
-            return explain(self.profile.name, "", str(error)), Delivery.NONE
+            return ending_for(ModelFailure(str(error))), Delivery.NONE
         except ConnectionClosed:
             return _CUT_OFF, Delivery.NONE
         except Exception:
@@ -160,6 +165,14 @@ class RunExecution:
         if isinstance(payload := self._core.turns.get(self.id).payload, RoutineRun):
             self._core.queue.note(self.id, payload=replace(payload, event=triggers.shortened(as_text(diff))))
 
+    def conclude(self, ending: Ending, delivery: Delivery) -> None:
+        if self._failure and self._next_try and (run := self._runs.find(self._run)):
+            if self.id == self._run:
+                self._runs.save(replace(run, begun=False))
+            outages.postpone(self._core, self.id, self._failure, self._next_try)
+        else:
+            self._runs.finish(self.id, ending, delivery)
+
     async def _answer(self, method: str, params: Params) -> Params:
         db, agreed = self._core.db, True
         if method == "loaded":
@@ -169,7 +182,12 @@ class RunExecution:
         elif method == "admit":
             agreed = await self._admit() and await db.retry(self._begin)
         elif method == "spent":
-            self._core.record_spending(self.id, params["tokens"], params["cost"])
+            self._core.record_call(self.id, CallUsage(**params))
+        elif method == "failed":
+            self._failure = ModelFailure(**params).without(self.profile.secrets)
+            if self._starter and not self._has_script:
+                self._next_try = outages.next_try(self._core.turns.get(self.id), self._failure, time.time())
+            agreed = not self._next_try
         elif method == "denied":
             await db.retry(partial(self._note_denial, params["command"], params["earlier"]))
         elif method == "changed":
@@ -230,7 +248,7 @@ class RunExecution:
     def _ending(self, outcome: Params) -> tuple[Ending, Delivery]:
         error, unsent = (self.profile.secrets.hide(outcome[key]) for key in ("error", "unsent"))
         if error:
-            return explain(self.profile.name, "", error), Delivery.NONE
+            return ending_for(self._failure or ModelFailure(error)), Delivery.NONE
         if self._goes_on():
             return Ending.done(), Delivery.NONE
         if not self._result:
@@ -287,7 +305,7 @@ class RoutineExecutor(Executor):
         ending, delivery = await execution.run(job)
         with suppress(StorageUnavailable, OSError):
             self._refresh_bots()  # If its bot has been deleted, that is why it failed.
-        await self._core.db.retry(partial(self._runs.finish, execution.id, ending, delivery))
+        await self._core.db.retry(partial(execution.conclude, ending, delivery))
 
     def _on_task_done(self, execution: RunExecution, _: object) -> None:
         del self._tasks[execution]

@@ -68,9 +68,6 @@ class Core:
     def task_of(self, turn: Turn) -> Task:
         return self.tasks(turn.request).of(turn.id)
 
-    def record_spending(self, turn: str, tokens: int, cost: float | None) -> None:
-        self.record_call(turn, CallUsage("", tokens, 0, 0, 0, cost, False, tokens))
-
     def record_call(self, turn: str, usage: CallUsage) -> None:
         fresh = usage.uncached + usage.cache_write
         estimated = usage.tokens if usage.is_estimate else 0

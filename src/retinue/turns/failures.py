@@ -160,7 +160,3 @@ def describe(failure: ModelFailure, next_step: str | None = None) -> str:
 
 def ending_for(failure: ModelFailure) -> Ending:
     return Ending.failed(diagnose(failure).reason, describe(failure))
-
-
-def explain(bot: str, cause: str, message: str) -> Ending:
-    return ending_for(ModelFailure(message, cause))

@@ -7,6 +7,7 @@ from retinue.hermes.model_calls import ModelFailure
 from retinue.turns import outages
 from retinue.turns.states import Reason
 from retinue.turns.turn import Ending
+from tests.support.hermes import wait_for
 from tests.support.server import dm
 
 DOWN = ModelFailure("Overloaded", "overloaded", 503, is_untouched=True)
@@ -95,3 +96,15 @@ def test_a_teammates_message_waits_out_an_outage_and_is_in_the_chat_once(team, m
     team.ask("patient", "after")
     for request, length in ((model.requests[-1], 4), (team.model.requests[-1], 6)):
         assert (len(request.messages), str(request.messages[1:]).count("the task")) == (length, 1)
+
+
+@pytest.mark.hermes
+def test_a_routine_waits_out_an_outage(team, model):
+    model.add_bot(team, "reporter")
+    model.script = lambda _: model.overloaded if len(model.requests) == 1 else "the news"
+    team.post("/bots/reporter/routines", name="News", prompt="Report.", schedule="every 24h")
+    run = team.post("/bots/reporter/routines/News/run")["run"]
+    assert team.until(run)["reply"] == "the news"
+    wait_for(lambda: "the news" in str(team.said("reporter")))
+    assert not [item for item in team.get("/inbox")["items"] if item["bot"] == "reporter"]
+    assert team.get(f"/traces/{run['id']}")["cached"] > 0

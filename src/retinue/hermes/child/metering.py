@@ -13,7 +13,7 @@ from typing import Any
 
 from . import gate, patches
 from .channel import Params
-from .usage import Usage, as_params, booked, broke_off, estimated, reported
+from .usage import Usage, booked, broke_off, estimated, reported
 
 Report = Callable[[str, Params], object]
 
@@ -38,7 +38,7 @@ def install(admit: Callable[[str], bool], report: Report) -> None:
     def report_unbooked() -> None:
         if (run := _run.get()) and (usage := run.unbooked):
             run.unbooked = None
-            report(run.agent.session_id, as_params(usage.priced(run.agent)))
+            report(run.agent.session_id, vars(usage.priced(run.agent)))
 
     def may_call(session_id: str) -> bool:
         report_unbooked()
@@ -65,7 +65,7 @@ def install(admit: Callable[[str], bool], report: Report) -> None:
             raise
         run.unbooked = reported(run.agent, response)
         if not run.unbooked:
-            report(call["session_id"], as_params(estimated(run.agent, request, response).priced(run.agent)))
+            report(call["session_id"], vars(estimated(run.agent, request, response).priced(run.agent)))
         return response
 
     gate.install(may_call)
@@ -75,14 +75,14 @@ def install(admit: Callable[[str], bool], report: Report) -> None:
         if usage := booked(counts):
             if run := _run.get():
                 run.unbooked = None
-            report(session_id, as_params(usage))
+            report(session_id, vars(usage))
         return stock(db, session_id, *arguments, **counts)
 
     @patches.AUXILIARY_METER.apply
     def book_side_task(stock: Callable[..., Any], db: Any, session_id: str, task: str, **counts: Any) -> Any:
         # A review's calls have been reported one by one.
         if task != "background_review" and (usage := booked(counts)):
-            report(session_id, as_params(usage))
+            report(session_id, vars(usage))
         return stock(db, session_id, task, **counts)
 
     @patches.CLOSING_SUMMARY.apply
@@ -90,7 +90,7 @@ def install(admit: Callable[[str], bool], report: Report) -> None:
         if not may_call(agent.session_id):
             return "The turn reached its limit on steps."
         summary = stock(agent, messages, *arguments)
-        report(agent.session_id, as_params(estimated(agent, {"messages": messages}, summary).priced(agent)))
+        report(agent.session_id, vars(estimated(agent, {"messages": messages}, summary).priced(agent)))
         return summary
 
     @patches.CODEX_TURN.apply

@@ -37,10 +37,6 @@ class Usage:
         return replace(self, cost=None if cost is None else float(cost))
 
 
-def as_params(usage: Usage) -> Params:
-    return vars(usage) | {"tokens": usage.uncached + usage.cache_read + usage.cache_write + usage.output}
-
-
 def booked(counts: Params) -> Usage:
     kinds = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
     uncached, cache_read, cache_write, output = (counts.get(kind) or 0 for kind in kinds)
