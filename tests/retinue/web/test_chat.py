@@ -138,6 +138,17 @@ def test_a_question_is_answered_with_one_of_its_choices(server, visit):
     expect(page.locator(".sent", has_text="You: Brisk")).to_be_visible()
 
 
+def test_the_context_panel_follows_each_turn(server, visit):
+    usage = {"prompt_tokens": 50_000, "completion_tokens": 10, "total_tokens": 50_010}
+    server.model.script = lambda _: Reply("Noted.", usage=usage)
+    page = visit("chat/carol")
+    press(page, "Context")
+    say(page, "remember this")
+    panel = page.get_by_role("complementary", name="Context")
+    expect(panel).to_contain_text("25% full")
+    expect(panel).to_contain_text("Tool definitions")
+
+
 def test_tools_are_folded_and_a_file_that_the_bot_made_downloads(server, visit):
     command = "echo 'a,b' > 'my table.csv'"
     server.model.script = lambda r: (

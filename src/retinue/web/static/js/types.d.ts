@@ -150,6 +150,15 @@ export interface Session {
 /** What an entry of a bot's memory is about: its work, or the person. */
 export type MemoryTarget = "memory" | "user";
 
+/** How full the model's window was at a chat's last call, in tokens. */
+export interface ContextUse {
+  tokens: number;
+  estimated: boolean;
+  window: number;
+  parts: { name: string; title: string; tokens: number }[];
+  saved: number;
+}
+
 // Chats and turns
 
 /** A file that the person has uploaded. */
@@ -606,6 +615,7 @@ export interface Routes {
   "PATCH /bots/{name}/memory": (
     input: Name & Body<{ target: MemoryTarget; old: string; new: string }>,
   ) => unknown;
+  "GET /chats/{id}/context": (input: { id: string }) => ContextUse;
   "GET /bots/{name}/sessions": (input: Name) => { sessions: Session[] };
   "POST /bots/{name}/sessions": (input: Name & Body<{ session?: string }>) => { chat: string };
   "GET /bots/{name}/channels": (input: Name) => Channels;

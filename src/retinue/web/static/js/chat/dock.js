@@ -1,4 +1,4 @@
-// The panel beside a bot's chat: its routines, its other sessions, its files or its memory.
+// The panel beside a bot's chat: its routines, its other sessions, its files, its memory or its context.
 
 import { isManaged, machineOf } from "../app/contacts.js";
 import { fill, h } from "../lib/dom.js";
@@ -24,6 +24,7 @@ const PANELS = [
   { name: "sessions", symbol: "sessions", title: "Sessions", module: () => import("../dock/sessions.js") },
   { name: "files", symbol: "folder", title: "Files", module: () => import("../dock/files.js") },
   { name: "memory", symbol: "pin", title: "Memory", module: () => import("../dock/memory.js") },
+  { name: "context", symbol: "chart", title: "Context", module: () => import("../dock/context.js") },
 ];
 
 const COVERED = "panel";

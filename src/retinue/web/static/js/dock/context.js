@@ -3,7 +3,7 @@
 import { showLiveList } from "../app/live-list.js";
 import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { compactNumber, tokenCount } from "../lib/format.js";
+import { compactNumber } from "../lib/format.js";
 import { emptyState } from "../lib/widgets.js";
 
 /** @import { PanelContext } from "../chat/dock.js" */
@@ -28,7 +28,10 @@ const summary = (use) =>
     "div.stack",
     h("b", use.window ? `${Math.round((100 * use.tokens) / use.window)}% full` : "In use"),
     gauge(use),
-    h("small", `${tokenCount(use)} of ${compactNumber(use.window)} tokens, at the last model call`),
+    h(
+      "small",
+      `${use.estimated ? "~" : ""}${compactNumber(use.tokens)} of ${compactNumber(use.window)} tokens, at the last model call`,
+    ),
     use.parts.map(({ title, tokens }, index) =>
       h("div.share", h(`i.swatch.c${index}`), h("span", title), h("span", `~${compactNumber(tokens)}`)),
     ),
