@@ -27,8 +27,8 @@ TURNS = ["hello", "run echo one", 'Привет 👋 \\ "quoted"', "witness"]
 UNLIKE = re.compile(
     # Python's own records of imports and threads, and values made by chance.
     r"(sys|posix|linecache|threading):|.*:\w*(_HASH|_NONCE|_SECRET|_ID|_TOKEN)$"
-    # Where coloured tracebacks start from, a function that is cached, and one that only reads certificates.
-    r"|rich:_IMPORT_CWD|.*:base_url_hostname$|ssl:create_connection"
+    # Where coloured tracebacks start from.
+    r"|rich:_IMPORT_CWD"
 )
 # Its hook writes down the process, and the globals and class attributes of every module.
 WITNESS = """

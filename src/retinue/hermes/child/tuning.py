@@ -1,4 +1,7 @@
-"""Takes repeated work out of a forked worker. Nothing here may change what Hermes does."""
+"""Takes repeated work out of a forked worker. Nothing here may change what Hermes does.
+
+Each entry saves at least 10 ms of a wake or a turn on some release. Less is not worth the risk.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,6 @@ import os
 import pickle
 import re
 import shutil
-import sys
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
@@ -68,13 +70,8 @@ def _bundle_check(check: Callable[..., None]) -> Callable[..., Any]:
     return remembering("bundle", check, lambda label, path, **how: (label, path, stamp(path), *how.items()))
 
 
-def _eviction(evict: Callable[[str], None]) -> Callable[..., Any]:
-    """Before it loads each plugin, Hermes goes through all modules, one by one, for that plugin's."""
-    return lambda module_name: evict(module_name) if module_name in "".join(sys.modules) else None
-
-
 def _per_message(measure: Callable[..., Any]) -> Callable[..., Any]:
-    """Hermes measures every message of the chat again, several times a turn."""
+    """Hermes hashes every message of the chat again, several times a turn."""
 
     def key(*arguments: Any) -> Hashable:
         try:
@@ -83,20 +80,6 @@ def _per_message(measure: Callable[..., Any]) -> Callable[..., Any]:
             return None
 
     return remembering(measure.__name__, measure, key, most=_MOST_MESSAGES)
-
-
-def _plain_copies(copy: ModuleType) -> ModuleType:
-    """Each reader of the settings gets a deep copy of them all."""
-
-    def deepcopy(settings: Any) -> Any:
-        try:
-            return marshal.loads(marshal.dumps(settings))
-        except ValueError:  # It takes plain data only.
-            return copy.deepcopy(settings)
-
-    quick = ModuleType(copy.__name__)
-    vars(quick).update(vars(copy), deepcopy=deepcopy)
-    return quick
 
 
 @functools.lru_cache(1)
@@ -137,7 +120,7 @@ def _skipped(_: object) -> Callable[..., Any]:
 # By module: functions, and what wraps each. A release that lacks one goes without.
 _REMEMBERED: dict[str, dict[str, Callable[[Any], Any]]] = {
     "hermes_yaml": {"safe_load": _yaml},
-    "utils": {"fast_safe_load": _yaml, "base_url_hostname": functools.lru_cache},
+    "utils": {"fast_safe_load": _yaml},
     "tools.registry": {"_module_registers_tools": _tool_scan},
     "tools.env_probe": {"_run": _toolchain_probe},
     "agent.ssl_guard": {"_validate_bundle_path": _bundle_check},
@@ -150,10 +133,7 @@ _CHANGED: dict[str, dict[str, Callable[[Any], Any]]] = {
     "hermes_cli.plugins": {"_get_disabled_plugins": _without_dashboard_login},
     "agent.process_bootstrap": {"build_keepalive_http_client": _one_context},
     "run_agent": {"AIAgent": _agent_with_one_context},
-    "hermes_cli.config": {"copy": _plain_copies},
-    "hermes_cli.plugins_loader": {"_evict_modules": _eviction},
     "agent.usage_anchor": {"message_fingerprint": _per_message},
-    "agent.model_metadata": {"_estimate_message_tokens_cached": _per_message},
 }
 
 
