@@ -43,7 +43,9 @@ async def prepare(server: ForkServer, environment: dict[str, str], libraries: Co
         stock = await _rehearse(server, environment, folder, noted=True)
         if problem := await server.load(folder, libraries):
             raise SelfCheckFailed(problem)
-        if await _rehearse(server, environment, folder) != stock:
+        if (forked := await _rehearse(server, environment, folder)) != stock:
+            pieces = [set(request.replace(b"\\n", b",").split(b",")) for request in (stock, forked)]
+            log.warning("Only in one of the two requests: %.2000r", pieces[0] ^ pieces[1])
             raise SelfCheckFailed("a forked worker asks the model something else than a stock one")
 
 

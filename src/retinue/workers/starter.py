@@ -169,8 +169,12 @@ class Starter:
         server = None
         try:
             async with asyncio.timeout(_SECONDS_TO_PREPARE):
-                server = await ForkServer.start(environment)
-                await prepare(server, environment, self._libraries)
+                try:
+                    await prepare(server := await ForkServer.start(environment), environment, self._libraries)
+                except ConnectionClosed:  # It leaves if a folder on its search path changes meanwhile.
+                    assert server
+                    await server.end()
+                    await prepare(server := await ForkServer.start(environment), environment, self._libraries)
             self._server, self._failure = server, ""
         except Exception as error:  # Whatever went wrong, stock workers still run.
             reasons = {SelfCheckFailed: str(error), TimeoutError: "it took too long"}

@@ -183,6 +183,20 @@ def test_a_release_that_fails_the_self_check_gets_stock_backends(tmp_path, code,
         ]
 
 
+def test_a_search_path_that_changes_during_the_self_check_does_not_fail_it(tmp_path):
+    release(tmp_path / "release", "import late")
+    # A library that leaves a file beside itself when the fork server imports it, the second to do so.
+    (tmp_path / "release/late.py").write_text(
+        "import pathlib\nhere = pathlib.Path(__file__).parent\n"
+        "(here / ('second' if (here / 'first').exists() else 'first')).touch()"
+    )
+    (metadata := tmp_path / "release/late-1.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: late\nVersion: 1\n")
+    (metadata / "top_level.txt").write_text("late\n")
+    with running(tmp_path) as server:
+        assert wake_new(server, "ada") == ("echo: hi", "forked")
+
+
 def test_the_switch_forces_stock_backends_and_refuses_other_words(tmp_path):
     with running(tmp_path, "stock") as server:
         assert "Workers: stock, because RETINUE_WORKERS=stock is set." in server.cli("status").stdout

@@ -75,10 +75,13 @@ def _stay_inside(event: str, _: object) -> None:
 def _play_the_model(folder: Path) -> None:
     import httpx
 
+    (kept := folder / "request").unlink(missing_ok=True)
+
     def handle_request(_: Any, request: httpx.Request) -> httpx.Response:
         if request.url != f"{_URL}/chat/completions":
             raise httpx.ConnectError("A rehearsal stays inside its process")
-        (folder / "request").write_bytes(request.read())
+        if not kept.exists():  # Whether a side task follows the turn in time is up to the machine's load.
+            kept.write_bytes(request.read())
         events = f"data: {json.dumps(_CHUNK)}\n\ndata: [DONE]\n\n"
         return httpx.Response(200, headers={"Content-Type": "text/event-stream"}, text=events)
 

@@ -21,7 +21,7 @@ from typing import Any, NoReturn
 
 from .fork_state import State, state
 
-_SECONDS_FOR_A_TRIAL = 30
+_SECONDS_FOR_A_TRIAL = 30  # Of the processor's time, so that a busy machine shares the same modules.
 # The audit events of defining classes and functions.
 _HARMLESS = (
     *("import", "exec", "compile", "marshal.", "pickle.find_class", "builtins.id"),
@@ -107,7 +107,7 @@ def sharable(stock: Mapping[str, State], is_hermes: Callable[[str], bool], folde
         verdict.write_text("[]")
         if not (trial := os.fork()):
             try:
-                signal.alarm(_SECONDS_FOR_A_TRIAL)
+                signal.setitimer(signal.ITIMER_PROF, _SECONDS_FOR_A_TRIAL)
                 os.environ["HERMES_HOME"] = str(folder / "home")
                 verdict.write_text(json.dumps(_Trial(dict.fromkeys(names), is_hermes).run(stock)))
             finally:
