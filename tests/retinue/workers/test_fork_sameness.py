@@ -27,8 +27,8 @@ TURNS = ["hello", "run echo one", 'Привет 👋 \\ "quoted"', "witness"]
 UNLIKE = re.compile(
     # Python's own records of imports and threads, and values made by chance.
     r"(sys|posix|linecache|threading):|.*:\w*(_HASH|_NONCE|_SECRET|_ID|_TOKEN)$"
-    # Where coloured tracebacks start from.
-    r"|rich:_IMPORT_CWD"
+    # Where coloured tracebacks start from, a function that only reads certificates, and an unused alias.
+    r"|rich:_IMPORT_CWD|ssl:create_connection|.*urllib3.util:SSLContext$"
 )
 # Its hook writes down the process, and the globals and class attributes of every module.
 WITNESS = """

@@ -6,7 +6,6 @@ Each worker runs those itself, in the stock order, and no profile's state is eve
 
 from __future__ import annotations
 
-import functools
 import gc
 import importlib
 import importlib.metadata
@@ -60,20 +59,6 @@ def _library_names() -> set[str]:
     hermes = {*owners.get("hermes_cli", ()), *(plugin.dist.name for plugin in plugins if plugin.dist)}
     others = {name for name, distributions in owners.items() if hermes.isdisjoint(distributions)}
     return others | sys.stdlib_module_names
-
-
-def _follow_truststore() -> None:
-    """Hermes swaps Python's TLS class for truststore's before it imports urllib3, which keeps an alias."""
-    truststore: Any = sys.modules.get("truststore")
-    if truststore and (util := sys.modules.get("urllib3.util")):
-        inject = truststore.inject_into_ssl
-
-        @functools.wraps(inject)
-        def inject_into_ssl() -> None:
-            inject()
-            vars(util)["SSLContext"] = truststore.SSLContext
-
-        truststore.inject_into_ssl = inject_into_ssl
 
 
 class Preload:
@@ -163,7 +148,6 @@ class Preload:
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
-        _follow_truststore()
 
     def find_spec(self, name: str, path: Sequence[str] | None, _: object = None) -> ModuleSpec | None:
         """Spares the search of a package's folder."""
