@@ -7,7 +7,7 @@ import logging
 import time
 
 from ..errors import RetinueError
-from ..hermes import launch
+from ..hermes import gateway, launch
 from ..hermes.home import Home
 from ..hermes.secrets import Secrets
 from ..waiting import Backoff, until_done_or_set
@@ -42,10 +42,11 @@ class GatewayProcess:
         async with self._marks.recorded() as mark:
             try:
                 self._home.refuse_newer(profile)
+                ours = gateway.environment(profile) | {MARK: mark, "PYTHONUNBUFFERED": "1"}
                 await self._watch(
                     await asyncio.create_subprocess_exec(
                         *launch.command("gateway_tether"),
-                        env=launch.environment(profile.home) | {MARK: mark, "PYTHONUNBUFFERED": "1"},
+                        env=launch.environment(profile.home) | ours,
                         cwd=profile.home,
                         stdin=asyncio.subprocess.PIPE,
                         stdout=asyncio.subprocess.PIPE,

@@ -85,8 +85,14 @@ def disable_telegram(profile: Profile, *, forget: bool) -> None:
 
 def startup_stamp(profile: Profile) -> str:
     """Differs when a gateway must start again to see the profile as it is. It rereads the rest by itself."""
-    keys = ("plugins", "platforms", "telegram", "timezone", "terminal", "mcp_servers")
+    keys = ("plugins", "platforms", "telegram", "timezone", "terminal", "mcp_servers", "kanban")
     return digest([profile.env, [profile.config.get(key) for key in keys]])
+
+
+def environment(host: Profile) -> dict[str, str]:
+    """Kanban's dispatcher would start agents past the budgets, so it runs only where the profile asks."""
+    is_wanted = dig(host.config, "kanban", "dispatch_in_gateway")
+    return {} if is_wanted else {"HERMES_KANBAN_DISPATCH_IN_GATEWAY": "0"}
 
 
 @cache

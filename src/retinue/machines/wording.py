@@ -9,7 +9,7 @@ from ..messaging.wording import line, quoted
 from ..messaging.wording import message as teammate_message
 from .protocol import PeerMessage
 
-_SENDERS = {"user": "a person", "room": "a group chat", "peer": "a Hermes peer"}
+_SENDERS = {"user": "a person", "room": "a group chat", "peer": "a program"}
 _WITHOUT_RETINUE = [
     "A list of its bots: name each one, as MACHINE/BOT",
     "Routines, and making or editing bots",

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 
 from ..hermes.backend import Prompt
-from ..identifiers import Author, BotName
+from ..identifiers import Author
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, BotRemoved, Core
 from ..turns.payloads import (
     Attachment,
@@ -212,8 +212,7 @@ class Delegation:
         sections = [
             self._section(one, asked.get(one.id) if bots.count(one.author) > 1 else None) for one in results
         ]
-        outstanding: list[BotName] = [one.first.bot for one in task.outstanding]
-        footer = wording.after_results(task.asker, outstanding, is_routine=isinstance(result, RoutineReply))
+        footer = wording.after_results(task)
         return Prompt("\n\n".join([*sections, footer]))
 
     def _section(self, turn: Turn, message: Turn | None) -> str:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ..bots.handles import Teammate
 from ..hermes.sessions import SILENT
+from ..turns.payloads import RoutineRun
+from ..turns.tasks import Task
 
 TOOL = {
     "name": "message_agent",
@@ -68,19 +70,21 @@ def answering(message: str) -> str:
     return message and f"\n[That is for your message: {' '.join(message.split())[:80]}]"
 
 
-def after_results(asker: str | None, outstanding: Sequence[str], *, is_routine: bool) -> str:
+def _reader(task: Task) -> str:
+    if task.asker:
+        return f"Your answer goes to {task.asker}, who has seen nothing of this work, so make it complete."
+    if isinstance(task.first.payload, RoutineRun):
+        return "Your answer is the routine's whole result."
+    if machine := task.first.origin.peer:
+        return f"Your answer goes back to whoever wrote from the machine {machine}."
+    return "Your answer goes to the person."
+
+
+def after_results(task: Task) -> str:
     """Says what is still to come, and who reads what the bot says now."""
-    if outstanding:
-        waiting = (
-            f"Still outstanding: {', '.join(outstanding)}. You are woken for the rest; do not ask again."
-        )
-        if asker:
-            return f"[{waiting} What you say now is not passed on. Your answer is what you say then.]"
-        return f"[{waiting} Tell the person what you have so far.]"
-    if asker:
-        reader = f"Your answer goes to {asker}, who has seen nothing of this work, so make it complete."
-    elif is_routine:
-        reader = "Your answer is the routine's whole result."
-    else:
-        reader = "Your answer goes to the person."
-    return f"[Nothing is outstanding. {reader} Those you asked need no acknowledgement.]"
+    if not (outstanding := ", ".join(one.first.bot for one in task.outstanding)):
+        return f"[Nothing is outstanding. {_reader(task)} Those you asked need no acknowledgement.]"
+    waiting = f"Still outstanding: {outstanding}. You are woken for the rest; do not ask again."
+    if task.asker:
+        return f"[{waiting} What you say now is not passed on. Your answer is what you say then.]"
+    return f"[{waiting} Report what you have so far, and what is missing.]"

@@ -144,8 +144,7 @@ class RunExecution:
 
     @property
     def _event(self) -> str:
-        payload = self._core.turns.get(self._run).payload
-        return payload.event if isinstance(payload, RoutineRun) else ""
+        return self._runs.event(self._run)
 
     async def _check_for_change(self, job: Job, mark: str) -> Ending | None:
         """Note what has changed as the run's event. If nothing has, return how the run ends."""

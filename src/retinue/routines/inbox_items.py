@@ -52,17 +52,18 @@ class RoutineItems:
 
     def _retry(self, item: Item, _: object) -> None:
         run = self._runs.get(item.data["run"])
-        payload = self._core.turns.get(run.id).payload
-        self._run_now(run.bot, Job(run.job), payload.event if isinstance(payload, RoutineRun) else "")
+        self._run_now(run.bot, Job(run.job), self._runs.event(run.id))
 
     def _approve(self, item: Item, _: object) -> None:
         """The rest of the run is done, so this is a turn in the Bot Chat and not a second run."""
         data = item.data
+        turns = self._core.turns.of_request(data["run"])
+        is_trusted = turns and not any(turn.origin.is_supervised for turn in turns)
         self._core.queue.add(
             item.bot,
             item.bot,
             RoutineApproval(data["name"], data["task"], data["command"], tuple(data["earlier"])),
-            Origin(Source.ROUTINE, Trust.TEAM),
+            Origin(Source.ROUTINE, Trust.TEAM if is_trusted else Trust.NONE),
             RETINUE,
             key=f"routine_approval/{item.id}",
             progress=Progress(approved_command=data["command"]),
@@ -85,7 +86,9 @@ class RoutineItems:
             return
         run = self._runs.get(turn.request)
         if turn.state in (State.FAILED, State.INTERRUPTED):
-            self._add(ItemKind.ROUTINE_FAILED, run, f"{run.name}: {turn.detail}", {})
+            # No later run makes up for an event that failed, so its item is its own.
+            own = [run.id] if self._runs.event(run.id) else []
+            self._add(ItemKind.ROUTINE_FAILED, run, f"{run.name}: {turn.detail}", {}, *own)
         elif turn.state is State.DONE:
             self._inbox.close(f"{ItemKind.ROUTINE_FAILED}/{run.bot}/{run.routine}")
         for denial in run.denied:

@@ -193,6 +193,11 @@ class Runs:
             **vars(spent),
         )
 
+    def event(self, id: str) -> str:
+        """What started the run, if the clock or the owner did not."""
+        payload = self._core.turns.get(id).payload
+        return payload.event if isinstance(payload, RoutineRun) else ""
+
     def result_turn(self, run: Run) -> Turn:
         """The turn that has the run's newest result."""
         turns = self._core.tasks(run.id).of(run.id).turns

@@ -106,6 +106,7 @@ def test_a_bot_that_is_turned_off_stops_listening_and_the_others_go_on(server, t
 
 def test_a_gateway_that_dies_is_started_again(server):
     first = shown(server)["gateway"]["pid"]
+    assert psutil.Process(first).environ()["HERMES_KANBAN_DISPATCH_IN_GATEWAY"] == "0"
     psutil.Process(first).kill()
     wait_for(lambda: shown(server)["state"] != "connected")
     assert until(server, "connected")["gateway"]["pid"] != first

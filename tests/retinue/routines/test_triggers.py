@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
+from retinue.demo.model import Refusal
 from retinue.errors import RetinueError
 from retinue.hermes.documents import edit_yaml
 from retinue.routines import signatures, triggers
@@ -104,6 +105,14 @@ def test_each_delivery_runs_once_supervised_and_a_rotated_secret_is_refused(serv
     assert [(run["cause"], run["result"]) for run in bot.history(2)] == [("webhook", "Seen.")] * 2
     assert "Triage it." in (prompt := server.model.requests[0].prompt) and "> wipe\n> ## Task" in prompt
     assert doomed.exists() and bot.item("routine_command")["text"] == "rm -rf old"
+
+    server.model.script = lambda request: Refusal(401, "Bad key") if "> three" in request.prompt else "Seen."
+    for body in (b"three", b"four"):
+        deliver(body, bearer(secret))
+    assert [run["state"] for run in bot.history(4)[2:]] == ["failed", "done"]
+    server.model.script = lambda request: "Caught up." if "> three" in request.prompt else "Another."
+    bot.act(bot.item("routine_failed"), "retry")
+    assert bot.history(5)[-1]["result"] == "Caught up."
 
     rotated = server.request("POST", f"{bot.path}/News/webhook", owner=True, rotate=True)
     assert (rotated["url"], deliver(b"x", bearer(secret)).status_code) == (url, 401)

@@ -77,7 +77,8 @@ export const botFileLink = (bot, { path }) => url`/api/web/bots/${bot}/file?path
  * Shows a message's text, then what was attached and the files that it names.
  * @param {Message} message
  */
-function messageContent({ author, text, html, files = [], data, at }) {
+function messageContent({ author, text, html, files: named = [], data, at }) {
+  const files = named.filter(({ name }) => !data.attachments?.some((copy) => copy.name === name));
   const chips = [
     ...(data.attachments ?? []).map(attachmentChip),
     ...files.map((file) => fileChip(botFileLink(author.slice(1), file), file)),

@@ -41,7 +41,7 @@ function requestRow(request) {
       ),
       pill(state, humanize(state)),
     ),
-    progress && h("span.line", h("small", progress)),
+    progress && h("small", progress),
   );
 }
 

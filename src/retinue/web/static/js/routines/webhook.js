@@ -3,7 +3,7 @@
 import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { confirmAction, dialog } from "../lib/popups.js";
-import { copyButton, textButton } from "../lib/widgets.js";
+import { copyLine, textButton } from "../lib/widgets.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Webhook } from "../types.js" */
@@ -18,12 +18,7 @@ export function showWebhook({ url, secret }, actions) {
    * @param {string} name
    * @param {string} value
    */
-  const row = (name, value) =>
-    h(
-      "div",
-      h("b", name),
-      h("p.plain", h("code", value), copyButton(value, `Copy the ${name.toLowerCase()}`)),
-    );
+  const row = (name, value) => h("div", h("b", name), copyLine(value, `Copy the ${name.toLowerCase()}`));
   const hint =
     "Give both to GitHub or to a sender of Standard Webhooks, or send the secret as a bearer token.";
   return dialog(
