@@ -6,6 +6,7 @@ across restarts, and saying why. So Hermes' own waits are cut short then. Later 
 
 from __future__ import annotations
 
+import importlib.util
 import re
 import threading
 import time
@@ -36,6 +37,13 @@ _SAYS_EMPTY = re.compile(
 )
 _EMPTY = {"cause": "empty", "message": ""}
 _DROPPED = {"cause": "dropped", "message": ""}
+
+
+def _passes_reasoning_off(result: Params) -> bool:
+    """0.21 gives any model's reasoning as its answer if there is no other. Later that takes an opt-in."""
+    last = (result.get("messages") or [{}])[-1]
+    is_promoted = last.get("role") == "assistant" and last.get("api_content") and not last.get("content")
+    return bool(is_promoted) and not importlib.util.find_spec("agent.reasoning_promotion")
 
 
 class _Watch:
@@ -101,7 +109,7 @@ class _Watch:
         ended = str(result.get("turn_exit_reason") or "")
         if result.get("interrupted") and not self.has_given_up:
             return None
-        if ended == "empty_response_exhausted":
+        if ended == "empty_response_exhausted" or _passes_reasoning_off(result):
             return _EMPTY
         if ended == "ollama_runtime_context_too_small":
             return {"cause": ended, "message": ""}
