@@ -1,10 +1,15 @@
 """The same work, and the same failures, through each provider's own protocol."""
 
+import json
+import re
+
 import pytest
 
+from retinue.hermes.profiles import Profile
+from tests.support.context import pass_time
 from tests.support.providers import KEY, Answer
 from tests.support.providers.base import CACHED, FRESH, OUTPUT
-from tests.support.server import dm, echo
+from tests.support.server import call, dm, echo
 
 pytestmark = pytest.mark.hermes
 
@@ -69,3 +74,20 @@ def test_a_failure_names_its_cause(team, provider, bot, error, reason, words):
     assert (turn["state"], turn["reason"], words in turn["detail"]) == ("failed", reason, True), turn[
         "detail"
     ]
+
+
+def test_a_shortened_request_is_accepted_and_its_result_can_be_read_again(team, provider, bot):
+    Profile(team.home, bot).describe(copy_keys=False)  # As if Retinue had made it.
+    provider.script = lambda request: "Done." if request.tool_result else echo(request)
+    team.ask(bot, "run seq 7000 7400")
+    pass_time(team.home, 86_400)
+
+    def script(request):
+        stub = re.search(r"read_old_result\(id=\W+(\w+)", json.dumps(request.messages))
+        return request.tool_result or call("read_old_result", id=stub[1])
+
+    provider.script = script
+    assert "7200" in team.ask(bot, "what was in the middle?")
+    shortened = provider.requests[-2]
+    assert "7200\\" not in json.dumps(shortened.messages)
+    assert ("tool_describe" in shortened.tools, "execute_code" in shortened.tools) == (True, False)
