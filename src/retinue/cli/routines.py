@@ -70,9 +70,11 @@ def _show_webhook(webhook: Json) -> None:
 
 
 def _report(routine: Json, arguments: Arguments) -> None:
+    from ..zones import zone_name
+
     if arguments.json:
         return print_json(routine)
-    zone = f" ({routine['timezone']})" if routine["timezone"] != time.strftime("%Z") else ""
+    zone = f" ({routine['timezone']})" if routine["timezone"] != zone_name(None) else ""
     say(f"{routine['name']}, by {routine['bot']}: {routine['schedule']}{zone}.")
     upcoming = ", ".join(map(when, routine["next"]))
     if routine.get("webhook"):

@@ -314,9 +314,15 @@ class Chats:
         self._db.run("UPDATE entries SET source = ? WHERE id = ?", source, entry.id)
 
     def _show_ending(self, turn: Turn) -> None:
-        if turn.detail and turn.payload.is_shown and self.find(turn.chat):
-            self.show_prompt(turn)
-            self.add_notice(turn.chat, turn.detail, turn)
+        """A message that ended in the queue waits for the running turn, whose reply belongs above it."""
+        if not turn.started and turn.payload.lane == "" and self._turns.is_behind_started(turn):
+            return
+        has_notice = "SELECT 1 FROM entries WHERE turn = ? AND role = 'notice'"
+        waited = [one for one in self._turns.ended_behind(turn) if not self._db.value(has_notice, one.id)]
+        for ended in (turn, *waited):
+            if ended.detail and ended.payload.is_shown and self.find(ended.chat):
+                self.show_prompt(ended)
+                self.add_notice(ended.chat, ended.detail, ended)
 
     def cut(self, id: str, source: int) -> None:
         """Remove the copies of `source` and of what followed it, with the turns that began among them."""

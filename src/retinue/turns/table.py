@@ -181,6 +181,17 @@ class Turns:
         sql = f"SELECT 1 FROM turns WHERE {_among(STARTED)} AND chat = ? AND lane = ?"
         return bool(self._db.value(sql, chat, lane))
 
+    def is_behind_started(self, turn: Turn) -> bool:
+        sql = f"SELECT 1 FROM turns WHERE {_among(STARTED)} AND chat = ? AND lane = '' AND seq < ?"
+        return bool(self._db.value(sql, turn.chat, turn.seq))
+
+    def ended_behind(self, turn: Turn) -> list[Turn]:
+        """The later turns of its chat's main line that ended without having started."""
+        if turn.payload.lane != "":
+            return []
+        unstarted = "lane = '' AND started IS NULL AND finished IS NOT NULL"
+        return self._where(f"chat = ? AND seq > ? AND {unstarted} ORDER BY seq", turn.chat, turn.seq)
+
     def last_started(self, chat: str) -> Turn | None:
         newest = "chat = ? AND started IS NOT NULL AND lane = '' ORDER BY seq DESC LIMIT 1"
         return next(iter(self._where(newest, chat)), None)
