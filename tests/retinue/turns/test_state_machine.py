@@ -59,6 +59,7 @@ class Turns(RuleBasedStateMachine):
         name = one_of(self.bots, which)
         self.sent[self.local.send(name, f"secret-of-{self.bots[name]}.").id] = self.bots[name]
 
+    @precondition(lambda self: self.local.team.rooms.find(self.room).members)
     @rule()
     def post(self):
         self.local.send(self.room, "What now?")
