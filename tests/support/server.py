@@ -97,7 +97,8 @@ class Server:
         self.url, self.token = address["url"], address["token"]
         headers = {"Authorization": f"Bearer {self.token}"}
         self.http = httpx.Client(base_url=f"{self.url}/api", headers=headers, timeout=120)
-        wait_for(lambda: self.get("/status")["safeguards"]["checked"], 120)
+        # The released server, which the tests of upgrading start, checks none.
+        wait_for(lambda: self.get("/status").get("safeguards", {"checked": True})["checked"], 120)
         return self
 
     def stop(self):
