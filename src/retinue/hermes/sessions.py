@@ -7,7 +7,7 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -96,6 +96,14 @@ def _text(content: Any) -> str:
 
 def _tool_call(call: dict[str, Any]) -> ToolCall:
     function = call.get("function", call)
+    if function.get("name") == "tool_call":  # Hermes' bridge to a tool that is loaded on demand.
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # A model may write anything.
+            arguments = json.loads(function["arguments"])
+            [inner] = arguments.get("calls", [arguments])
+            function = {
+                "name": inner["name"],
+                "arguments": json.dumps(inner["arguments"], ensure_ascii=False),
+            }
     return ToolCall(str(call.get("id")), str(function.get("name")), as_text(function.get("arguments")))
 
 

@@ -77,6 +77,9 @@ def test_a_rare_tool_is_loaded_on_demand_asks_for_approval_and_then_stays_loaded
     turn = server.send(bot, "compute")
     server.request("POST", f"/asks/{server.open_ask()['id']}", owner=True, choice="once")
     assert "42" in server.until(turn)["reply"]
+    assert [entry["data"]["name"] for entry in server.entries(bot) if entry["role"] == "tool"][
+        -1
+    ] == "execute_code"
     server.model.script = echo
     assert continues(next_request(server, bot), first)
 
