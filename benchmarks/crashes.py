@@ -181,7 +181,8 @@ def check(server, room, acknowledged, runs):
         if kind in ("message", "dm"):
             mark = turn["text"].split()[0]
             assert shown[id, turn["chat"], "user"] == 1, f"{mark} is not in its chat once"
-            assert not done or ((turn["bot"], mark) in seen and turn["reply"].strip() == f"answer to {mark}")
+            answer = "" if caused[id, "dm"] else f"answer to {mark}"
+            assert not done or ((turn["bot"], mark) in seen and turn["reply"].strip() == answer)
         if done and turn["reply"] and kind != "routine":
             assert shown[id, room if kind == "room" else turn["chat"], "assistant"] == 1, dict(turn)
         if kind == "dm":

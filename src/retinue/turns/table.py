@@ -23,6 +23,7 @@ _SELECT = f"SELECT {', '.join(_NAMES)} FROM turns"
 _detail_columns = itemgetter("kind", "state", "reason", "origin", "payload", "progress")
 _UNCOUNTED = to_json([kind for kind, payload in PAYLOADS.items() if not payload.is_counted])
 _OF_BOT = "(chat = ?1 OR chat BETWEEN ?1 || ':' AND ?1 || ';') AND +bot = ?1"
+_GATHERED = "json_extract(payload, '$.gathered')"
 _HAS_FILES = """instr(payload, '"attachments"')"""
 
 
@@ -134,8 +135,7 @@ class Turns:
 
     def gathered_in(self, chat: str) -> list[Turn]:
         """The answers that wait in a chat for other answers."""
-        gathered = "chat = ? AND lane IS NULL AND json_extract(payload, '$.gathered')"
-        return self._in_states(UNSTARTED, gathered, chat)
+        return self._in_states(UNSTARTED, f"chat = ? AND lane IS NULL AND {_GATHERED}", chat)
 
     def waiting_in(self, chat: str) -> list[Turn]:
         """The first turns of the chat's tasks that wait for teammates."""
@@ -203,7 +203,7 @@ class Turns:
         return bool(self._db.value(sql, to_json(list(chats)), at))
 
     def activity(self, bot: str) -> Activity:
-        has = "SELECT 1 FROM turns WHERE state = ? AND bot = ? LIMIT 1"
+        has = f"SELECT 1 FROM turns WHERE state = ? AND bot = ? AND {_GATHERED} IS NULL LIMIT 1"
         return next((state for state in Activity if self._db.value(has, state, bot)), Activity.IDLE)
 
     def requests_in(self, chat: str) -> set[str]:

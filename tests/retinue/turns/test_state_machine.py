@@ -11,8 +11,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from retinue.errors import Conflict, StorageUnavailable
 from retinue.rooms.service import NewRoom
-from retinue.turns.payloads import DirectMessage
 from retinue.turns.states import OPEN, RETRYABLE, STARTED, Reason, State
+from retinue.turns.tasks import is_gathered
 from retinue.turns.turn import Ending
 from tests.support.in_process import LocalTeam
 
@@ -35,7 +35,7 @@ class Turns(RuleBasedStateMachine):
         self.deleted = set()
         for name in self.bots:
             self.give_budget(name)
-        self.local.run(self.local.core.settings.change, {"max_turns": 6})
+        self.local.run(self.local.core.settings.change, {"max_turns": 9})
         self.room = self.local.run(
             self.local.team.room_service.create, NewRoom(name="R", members=["a", "b"])
         ).id
@@ -85,6 +85,20 @@ class Turns(RuleBasedStateMachine):
         stopped = self.local.run(self.local.team.conversations.stop, one_of(self.bots, which))
         assert not [turn for turn in self.turns if turn.request in stopped and turn.is_open]
 
+    @precondition(lambda self: self.local.running())
+    @rule(which=pick)
+    def stop_one_task(self, which):
+        team, turn = self.local.team, one_of(self.local.running(), which)
+        self.local.run(lambda: team.dispatcher.stop_turns(team.delegation.abandon(turn)))
+
+    @precondition(lambda self: self.local.running() and self.bots)
+    @rule(which=pick)
+    def ask_everyone_and_wait(self, which):
+        if not (turn := one_of(self.local.running(), which)).chat.room:
+            for name in sorted(self.bots.keys() - {turn.bot}):
+                self.local.message_agent(turn, name, "Could you?")
+            self.local.reply(turn, "")
+
     @rule(which=pick)
     def retry(self, which):
         if ended := [turn for turn in self.turns if turn.state in RETRYABLE]:
@@ -96,7 +110,7 @@ class Turns(RuleBasedStateMachine):
     def lift_limit(self, which):
         if held := [turn for turn in self.turns if turn.state is State.HELD]:
             self.local.run(self.local.core.allow_more, turn := one_of(held, which))
-            assert self.local.now(turn).state is not State.HELD or len(held) > 6
+            assert self.local.now(turn).state is not State.HELD or len(held) > 9
 
     def change_profiles(self, change, while_down):
         if while_down:
@@ -168,6 +182,15 @@ class Turns(RuleBasedStateMachine):
                 self.local.settle()
         assert (self.turns, dict(self.local.team.roster._bots)) == before
 
+    def check_delegation(self, request):
+        for task in self.local.core.tasks(request).all:
+            if task.first.bot not in self.bots or self.local.core.turns.is_erased(task.first.id):
+                continue
+            assert set(task.first.progress.waiting_for) == {one.first.bot for one in task.outstanding}
+            assert task.is_finished or any(one.active for one in task.with_descendants()), "it is stuck"
+            assert len(task.results) <= 1
+            assert not task.results or task.is_finished, "it answered while it waited"
+
     @invariant()
     def all_is_in_order(self):
         self.local.settle()
@@ -176,7 +199,8 @@ class Turns(RuleBasedStateMachine):
         started = [turn for turn in turns if turn.state in STARTED]
         assert {turn.id for turn in started} == self.local.executor.prompts.keys()
         assert len({turn.chat for turn in started}) == len(started), "two turns run in one chat"
-        assert {turn.chat for turn in turns if turn.state is State.QUEUED} <= {turn.chat for turn in started}
+        queued = [turn for turn in turns if turn.state is State.QUEUED and not is_gathered(turn)]
+        assert {turn.chat for turn in queued} <= {turn.chat for turn in started}
         assert {turn.bot for turn in turns if turn.state in OPEN} <= self.bots.keys()
         assert len(set(self.local.starts)) == len(self.local.starts), "a turn ran twice"
         assert self.local.team.roster.bots.keys() == {"default", *self.bots}
@@ -187,14 +211,11 @@ class Turns(RuleBasedStateMachine):
             assert [id for id in self.local.starts if id in ours] == [
                 id for id in ours if id in self.local.starts
             ]
-        for turn in turns:
-            if isinstance(turn.payload, DirectMessage) and (asker := turn.author.bot) in self.bots:
-                has_failed = turn.state in (State.FAILED, State.INTERRUPTED)
-                if has_failed or (turn.reply and not turn.payload.answered):
-                    assert core.turns.with_key(f"{turn.id}/result").bot == asker
+        for request in {turn.request for turn in turns}:
+            self.check_delegation(request)
         stored = self.local.stored_text()
         assert not [number for number in self.deleted if f"secret-of-{number}." in stored]
 
 
-Turns.TestCase.settings = settings(max_examples=25, stateful_step_count=30)
+Turns.TestCase.settings = settings(max_examples=25, stateful_step_count=40)
 TestTurns = Turns.TestCase
