@@ -1,10 +1,8 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-import retinue
 from retinue.demo.home import offline_config, write_offline_home
 from tests.support.hermes import scratch_environment, wait_for
 from tests.support.providers import Answer
@@ -53,12 +51,11 @@ def test_calls_without_usage_are_estimated_and_can_spend_a_budget_at_the_owners_
 
 REFUSED_CODEX_TURN = """
 import sys
-sys.path.insert(0, sys.argv[1])
-from child import metering
+from retinue.hermes.child import metering
 from run_agent import AIAgent
 asked = []
 metering.install(asked.append, print)
-route = {"provider": "openai", "api_mode": "codex_app_server", "base_url": sys.argv[2], "api_key": "key"}
+route = {"provider": "openai", "api_mode": "codex_app_server", "base_url": sys.argv[1], "api_key": "key"}
 agent = AIAgent(model="gpt-5", enabled_toolsets=[], quiet_mode=True, **route)
 print(agent.run_conversation("hi")["interrupted"], len(asked))
 """
@@ -70,7 +67,6 @@ def test_a_turn_that_the_codex_program_would_run_passes_the_gate(tmp_path, model
         sys.executable,
         "-c",
         REFUSED_CODEX_TURN,
-        Path(retinue.__file__).with_name("hermes"),
         model.url,
     ]
     done = subprocess.run(command, env=scratch_environment(home), capture_output=True, text=True)

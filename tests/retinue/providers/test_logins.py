@@ -5,27 +5,24 @@ import json
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
-import retinue
 from tests.support.hermes import scratch_environment
 
 # Two bots are awake with the login in memory. Each then finds its token refused, and refreshes it.
 BOT = """
 import sys, httpx
-sys.path.insert(0, sys.argv[1])
-from child import logins
+from retinue.hermes.child import logins
 
 def token_endpoint(_, request):
     from pathlib import Path
-    ledger = Path(sys.argv[2])
+    ledger = Path(sys.argv[1])
     count = int(ledger.read_text())
     if f"refresh_token=refresh{count}&" not in request.read().decode() + "&":
         return httpx.Response(400, json={"error": {"code": "refresh_token_reused"}})
     ledger.write_text(str(count + 1))
-    tokens = {"access_token": f"{sys.argv[3]}{count + 1}", "refresh_token": f"refresh{count + 1}"}
+    tokens = {"access_token": f"{sys.argv[2]}{count + 1}", "refresh_token": f"refresh{count + 1}"}
     return httpx.Response(200, json=tokens)
 
 httpx.HTTPTransport.handle_request = token_endpoint
@@ -65,7 +62,7 @@ def test_one_bots_refresh_logs_no_other_profile_out(tmp_path, made_by):
         json.dumps({"version": 1} | (login if made_by == "hermes model" else pooled))
     )
     ledger.write_text("0")
-    command = [sys.executable, "-c", BOT, Path(retinue.__file__).with_name("hermes"), ledger, access_token()]
+    command = [sys.executable, "-c", BOT, ledger, access_token()]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     bots = [
         subprocess.Popen(command, env=scratch_environment(root) | {"HERMES_HOME": str(home)}, **pipes)
