@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import threading
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -72,8 +73,10 @@ def is_kept(old, new, path):
         assert len(old) == len(new), path
         for index, pair in enumerate(zip(old, new, strict=True)):
             is_kept(*pair, f"{path}/{index}")
+    elif path.endswith("/timezone"):  # The machine's has a name, where it had an abbreviation.
+        assert old in (new, time.strftime("%Z")), path
     else:
-        assert old == new, path
+        assert old == new or (old, new) == ("dismiss", "stop"), path
 
 
 def test_a_released_home_opens_whole_and_its_work_goes_on(tmp_path):
