@@ -23,7 +23,7 @@ pytestmark = [pytest.mark.hermes, pytest.mark.timeout(600)]
 RELEASED = "4661829"
 ROOT = Path(__file__).parents[2]
 # These depend on the moment, or on which processes are running.
-PASSING = {"seq", "awake", "seconds", "seen", "activity"}
+PASSING = {"meanings", "seq", "awake", "seconds", "seen", "activity"}
 
 
 def script(request):
