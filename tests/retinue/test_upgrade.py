@@ -22,7 +22,7 @@ from tests.support.server import PASSWORD, Server, bot_of, dm, echo
 pytestmark = [pytest.mark.hermes, pytest.mark.timeout(600)]
 RELEASED = "4661829"
 ROOT = Path(__file__).parents[2]
-# These depend on the moment, or on which processes are running.
+# These are wording, or depend on the moment or on which processes are running.
 PASSING = {"meanings", "seq", "awake", "seconds", "seen", "activity"}
 
 
