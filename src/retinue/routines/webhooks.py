@@ -70,7 +70,10 @@ class Webhooks:
         self._table.delete("bot = ? AND routine = ?", bot, routine)
 
     def prune(self) -> None:
-        self._db.run("DELETE FROM webhook_deliveries WHERE at < ?", time.time() - _SECONDS_REMEMBERED)
+        """An idle server only reads."""
+        oldest = time.time() - _SECONDS_REMEMBERED
+        if self._db.value("SELECT 1 FROM webhook_deliveries WHERE at < ?", oldest):
+            self._db.run("DELETE FROM webhook_deliveries WHERE at < ?", oldest)
 
     def receive(self, id: str, headers: Mapping[str, str], body: bytes) -> Accepted:
         """Queue a run for the delivery, unless its id has come before. It is on disk when this returns."""
