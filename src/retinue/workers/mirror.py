@@ -8,6 +8,7 @@ what the owner saw a bot say and Hermes did not store, because the reply was cut
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -28,6 +29,7 @@ _BATCH = 1000
 _ANNOUNCED = 200
 _TOOL_TEXT = 4000
 _OPENING = 200
+_MASKED_KEY = re.compile(r"[\w-]{4,}\.\.\.[\w-]{0,4}|\*\*\*")
 # How Hermes tells a bot that background work has ended. It may do so before the last turn has been copied.
 _HERMES_NOTICES = ("[IMPORTANT: Background process ", "[ASYNC DELEGATION ")
 
@@ -39,6 +41,12 @@ def _shorten(text: str) -> str:
 def _squeezed(text: str) -> str:
     """The text without white space, which Hermes does not keep exactly."""
     return "".join(text.split())
+
+
+def _is_stored_form(stored: str, reply: str) -> bool:
+    """Hermes stores a reply with its keys masked, as in `sk-or-...6789`."""
+    pieces = _MASKED_KEY.split(stored[:_OPENING])
+    return all(_squeezed(piece) in _squeezed(reply) for piece in pieces)
 
 
 class Mirror:
@@ -99,7 +107,7 @@ class Mirror:
         if not self._chats.find(turn.chat):
             return answer([*streamed, last])
         said, last = [entry.text for entry in self._chats.of_turn(turn, Role.ASSISTANT)], spoken(last)
-        if not (said and _squeezed(said[-1])[:_OPENING] in _squeezed(last)):
+        if not (said and _is_stored_form(said[-1], last)):
             earlier = [text for text in map(spoken, streamed) if _squeezed(text) not in _squeezed(last)]
             for text in filter(None, [last] if said else [*earlier, last]):
                 self._chats.add(Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), text, turn.id))
