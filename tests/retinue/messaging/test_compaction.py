@@ -12,6 +12,7 @@ def test_a_bot_can_message_a_teammate_after_a_compaction_in_mid_turn(team):
     team.add_profile("crammed", {"model": model, "compression": compression})
     for number in range(6):
         team.ask("crammed", f"note {number}\n" + "word " * 9000)
+    assert all(request.tools for request in team.model.requests), "it was compacted while it still fitted"
     too_long = Refusal(400, "This model's maximum context length is exceeded.", "context_length_exceeded")
     steps = [call("terminal", command="true"), too_long, dm("bob", "still there?")]
 

@@ -162,6 +162,11 @@ TURN = Patch(
     "run_agent:AIAgent.run_conversation",
     "Has the system prompt built anew if its files have changed. Hermes' hook comes after it is chosen.",
 )
+MESSAGE_SIZE = Patch(
+    "agent.model_metadata:_estimate_message_chars",
+    "0.19.0 would count a message twice once its time is added, and so compact the chat too early.",
+    only_without="agent.model_metadata:_wire_message_shadow",
+)
 REQUEST = Patch(
     "run_agent:AIAgent._build_api_kwargs",
     "Shortens old tool results and leaves out deferred tools. Middleware sees each provider's own form.",

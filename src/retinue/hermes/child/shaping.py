@@ -218,8 +218,15 @@ def _build_request(
         agent.tools = own
 
 
+def _size_as_sent(stock: Callable[[object], int], message: object) -> int:
+    if isinstance(message, dict) and message.get("api_content"):
+        message = message | {"content": ""}
+    return stock(message)
+
+
 def install() -> None:
     system_prompt.install()
     deferred_tools.install(_deferral)
+    patches.MESSAGE_SIZE.apply(_size_as_sent)
     patches.TURN.apply(_run_turn)
     patches.REQUEST.apply(_build_request)
