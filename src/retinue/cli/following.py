@@ -89,7 +89,7 @@ def follow(client: Client, view: View, sent: Json, settled: Callable[[], bool]) 
 
 
 def _asked_by(view: View, id: str) -> str:
-    sent = (turn for turn in view.turns.values() if turn["parent"] == id and turn["kind"] == "dm")
+    sent = (turn for turn in view.turns.values() if turn["parent"] == id and turn["kind"] in ("dm", "remote"))
     return ", ".join(dict.fromkeys(turn["bot"] for turn in sent))
 
 

@@ -87,7 +87,7 @@ def test_a_bots_text_cannot_drive_the_terminal(team):
         (["send", "alice"], "See `retinue send --help`"),
         (["bot", "edit", "alice", "--soul", "/dev/null"], "is empty"),
         (["history", "nobody"], "no bot"),
-        (["config", "idle_minutes", "soon"], "valid number"),
+        (["config", "idle_minutes", "soon"], "must be a number"),
         (["config", "public_url", "bots.example.org/x"], "such as https://"),
         (["model", "--url", "localhost:11434"], "Give one like http://"),
         (["config", "colour", "red"], "no such field"),

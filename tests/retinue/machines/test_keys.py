@@ -68,8 +68,10 @@ def test_with_a_message_key_the_person_hears_what_the_bot_learns_later(net):
 
     net.spark.model.script = script
     result = net.homelab.cli("send", "carol", "ask default anything", "--wait")
-    assert result.stdout == "asked\nthe answer is in\n"
-    assert net.homelab.said("carol")[-2:] == [("@carol@spark", "asked"), ("@carol@spark", "the answer is in")]
+    assert result.stdout == "the answer is in\n"
+    assert net.homelab.said("carol")[-1] == ("@carol@spark", "the answer is in")
+    assert net.homelab.cli("send", "carol", "ask default anything").stdout == "Asked default@spark.\n"
+    net.homelab.settle()
 
 
 def test_a_manage_key_neither_messages_nor_approves_nor_reaches_further(net, holder, tmp_path):

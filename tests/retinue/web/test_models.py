@@ -35,7 +35,8 @@ def test_a_bots_own_key_is_set_in_its_form_and_all_that_failed_is_retried_at_onc
     page.get_by_text("Advanced").click()
     page.get_by_label("Key", exact=True).fill("sk-own-0123456789")
     press(page, "Save")
-    wait_for(lambda: "sk-own" in (server.profile("keyed") / "config.yaml").read_text())
+    page.wait_for_url("**/chat/keyed")
+    assert "sk-own" in (server.profile("keyed") / "config.yaml").read_text()
     page.goto("/#/inbox")
     press(page, "Retry all")
     wait_for(
