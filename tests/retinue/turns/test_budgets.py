@@ -141,11 +141,14 @@ def test_a_subagents_calls_count_in_the_trace_and_it_cannot_message_bots(team):
         return "ok"
 
     team.model.script = script
-    turn = team.send("carol", "delegate")
+    team.add_profile("manager")
+    turn = team.send("manager", "delegate")
     [subagent, *_] = wait_for(lambda: [r for r in team.model.requests if r.prompt.startswith("SUBTASK")])
     team.settle()
     assert "message_agent" not in subagent.tools
     wait_for(lambda: team.get(f"/traces/{turn['id']}")["tokens"] == CALL * len(team.model.requests), 20)
+    # Hermes reports a subagent's end in a turn of its own, which would otherwise begin during the next test.
+    team.request("DELETE", "/bots/manager")
 
 
 def test_the_owners_price_holds_for_earlier_calls_and_never_replaces_hermes_own(core):
