@@ -19,8 +19,9 @@ from ..hermes.profiles import MAIN, Profile
 from ..paths import database_file, is_locked, server_lock_file
 from ..store.database import Database
 from ..turns.core import Core
-from . import executor, times
+from . import times
 from .due_times import DueTimes
+from .execution import RunExecution, is_executed, recover
 from .runs import Cause, Run, Runs
 
 
@@ -39,9 +40,9 @@ def _queue(core: Core, runs: Runs, profile: Profile, job: Job) -> Run:
 async def _execute(core: Core, runs: Runs, profile: Profile, job: Job, id: str) -> None:
     with core.db.transaction():
         for earlier in core.turns.open_in(profile.name, job.id):
-            if earlier.is_started and not executor.is_executed(profile.root, earlier):
-                executor.recover(core, runs, profile.root, earlier)
-    if (execution := executor.RunExecution(core, runs, profile, id, None)).claim():
+            if earlier.is_started and not is_executed(profile.root, earlier):
+                recover(core, runs, profile.root, earlier)
+    if (execution := RunExecution(core, runs, profile, id, None)).claim():
         ending, delivery = await execution.run(job)
         await core.db.flush()
         await core.db.retry(partial(runs.finish, id, ending, delivery))
