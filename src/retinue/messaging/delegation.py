@@ -169,9 +169,8 @@ class Delegation:
         queue_result(self._core, task, ending, files)
 
     def _note_waiting(self, task: Task) -> None:
-        waiting_for = tuple(dict.fromkeys(one.first.bot for one in task.outstanding))
-        if waiting_for != (progress := task.first.progress).waiting_for:
-            self._core.queue.note(task.first.id, progress=replace(progress, waiting_for=waiting_for))
+        if task.waiting_for != (progress := task.first.progress).waiting_for:
+            self._core.queue.note(task.first.id, progress=replace(progress, waiting_for=task.waiting_for))
         for turn in task.gathered:
             self._show(turn)
 

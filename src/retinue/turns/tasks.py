@@ -82,6 +82,10 @@ class Task:
         return [] if self.is_abandoned else self._unanswered
 
     @property
+    def waiting_for(self) -> tuple[BotName, ...]:
+        return tuple(dict.fromkeys(task.first.bot for task in self.outstanding))
+
+    @property
     def gathered(self) -> list[Turn]:
         return list(filter(is_gathered, self.turns))
 
@@ -132,7 +136,7 @@ class Task:
             return self.first
         if self.is_finished:
             return replace(self.first, **vars(self.ending), finished=self.last.finished)
-        waiting = f"Waiting for {', '.join(dict.fromkeys(task.first.bot for task in self.outstanding))}."
+        waiting = f"Waiting for {', '.join(self.waiting_for)}."
         now = Ending(State.RUNNING, detail=waiting if self.outstanding else "")
         for turn in filter(_is_stalled, self.active):
             now = Ending(turn.state, turn.reason, turn.detail)

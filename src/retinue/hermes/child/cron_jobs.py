@@ -31,6 +31,11 @@ def _script(id: str) -> Path:
     return _HOME / "scripts" / f"retinue-{id}.py"
 
 
+def snapshot_file(id: str) -> Path:
+    """What a job that watches a page saw there last."""
+    return _HOME / "cron" / "watched" / f"{id}.json"
+
+
 def _attach(job: Record, hook: str) -> None:
     script = _script(job["id"])
     script.parent.mkdir(exist_ok=True)
@@ -86,7 +91,7 @@ def adopt(changes: dict[str, Record], hook: str) -> None:
 def remove(id: str) -> None:
     jobs.remove_job(id)
     _script(id).unlink(missing_ok=True)
-    (_HOME / "cron" / "watched" / f"{id}.json").unlink(missing_ok=True)
+    snapshot_file(id).unlink(missing_ok=True)
 
 
 def _advance(job: Record, claim: Record) -> None:

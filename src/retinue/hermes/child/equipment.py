@@ -34,6 +34,17 @@ def _keep_through_refreshes() -> None:
     patches.TOOL_REFRESH.apply(_refresh)
 
 
+def register_hooks(name: str, before_turn: Callable[..., Any], run_tool: Callable[..., Any]) -> None:
+    """Register a hook and tool middleware once. A reload of plugins drops them, so call it each turn."""
+    from hermes_cli.plugins import PluginContext, PluginManifest, get_plugin_manager
+
+    manager = get_plugin_manager()
+    if run_tool not in manager._middleware.get("tool_execution", ()):
+        context = PluginContext(PluginManifest(name=name), manager)
+        context.register_hook("pre_llm_call", before_turn)
+        context.register_middleware("tool_execution", run_tool)
+
+
 def equip(agent: Any, briefing: str, tools: list[Params]) -> None:
     """Call it at the start of each turn, after Hermes has rebuilt the tool list."""
     _keep_through_refreshes()

@@ -20,7 +20,7 @@ def submit(session_id: str, text: str, images: list[str], **brief: Any) -> Param
     if not chats.settle(session_id)["idle"]:
         raise RpcError(_BUSY, "The chat is busy")
     chats.drop_stale_turn_lease(session)
-    _register_hooks()
+    equipment.register_hooks("retinue-worker", _equip, _run_tool)
     session["retinue"] = brief | {"trusted": brief["trusted"] and sanitize_user_prompt_text(text)}
     session["attached_images"] = []
     for image in images:
@@ -58,17 +58,6 @@ def _run_tool(tool_name: str, args: Params, next_call: Callable[[Params], Any], 
     id = equipment.call_id(call)
     result = link.request("retinue.tool", found[0], name=tool_name, arguments=args, call=id).result()
     return turn_end.tool_result(call.get("tool_call_id", ""), result)
-
-
-def _register_hooks() -> None:
-    """Reloading plugins drops every hook, so this runs before each turn."""
-    from hermes_cli.plugins import PluginContext, PluginManifest, get_plugin_manager
-
-    manager = get_plugin_manager()
-    if _run_tool not in manager._middleware.get("tool_execution", ()):
-        context = PluginContext(PluginManifest(name="retinue-worker"), manager)
-        context.register_hook("pre_llm_call", _equip)
-        context.register_middleware("tool_execution", _run_tool)
 
 
 def _references_of_trusted_text(stock: Callable[[str], Any], message: str) -> Any:

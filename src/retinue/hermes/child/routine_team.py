@@ -28,11 +28,7 @@ class Conversation:
         return str(self._agent.session_id) if self._agent else ""
 
     def install(self) -> None:
-        from hermes_cli.plugins import PluginContext, PluginManifest, get_plugin_manager
-
-        context = PluginContext(PluginManifest(name="retinue-routine"), get_plugin_manager())
-        context.register_hook("pre_llm_call", self._equip)
-        context.register_middleware("tool_execution", self._run_tool)
+        equipment.register_hooks("retinue-routine", self._equip, self._run_tool)
         patches.JOB_CONVERSATION.apply(self._run)
         patches.TOOL_STEP.apply(self._note_words)
         turn_end.install()

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from . import deferred_tools, old_results, patches, system_prompt
+from . import deferred_tools, equipment, old_results, patches, system_prompt
 from .channel import Params
 from .chat_cache import ChatCache, path_for
 from .deferred_tools import Deferral, name_of
@@ -172,17 +172,6 @@ def _tell_time(session_id: str = "", **_: Any) -> Params | None:
     return {"context": system_prompt.time_note()} if session_id in _chats else None
 
 
-def _register_hooks() -> None:
-    """Reloading plugins drops them, so this runs before each turn."""
-    from hermes_cli.plugins import PluginContext, PluginManifest, get_plugin_manager
-
-    manager = get_plugin_manager()
-    if _run_tool not in manager._middleware.get("tool_execution", ()):
-        context = PluginContext(PluginManifest(name="retinue-requests"), manager)
-        context.register_middleware("tool_execution", _run_tool)
-        context.register_hook("pre_llm_call", _tell_time)
-
-
 def _is_review(agent: Any) -> bool:
     return bool(getattr(agent, "_persist_disabled", False))
 
@@ -190,7 +179,7 @@ def _is_review(agent: Any) -> bool:
 def _run_turn(stock: Callable[..., Any], agent: Any, *arguments: Any, **options: Any) -> Any:
     if _is_review(agent) or agent._delegate_depth > 0:
         return stock(agent, *arguments, **options)
-    _register_hooks()
+    equipment.register_hooks("retinue-requests", _tell_time, _run_tool)
     _deferral.cache_clear()
     chat = vars(agent).setdefault("retinue_chat", Chat())
     chat.begin_turn(agent, has_history=bool(options.get("conversation_history")))

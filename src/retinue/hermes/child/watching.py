@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import difflib
 import json
-import os
 import re
 from html.parser import HTMLParser
-from pathlib import Path
 from typing import Any
 
 import httpx
@@ -100,13 +98,15 @@ def _read(job: dict[str, Any], source: str) -> str:
 def check(job: dict[str, Any], source: str) -> str:
     """Tell the server of a change, and return why the check failed, if it did. The first one only notes."""
     management.load_profile()
+    from .cron_jobs import snapshot_file
+
     try:
         lines = [line for line in map(str.strip, _read(job, source).splitlines()) if line]
     except ValueError as error:
         return str(error)
     if len(lines) > _MAX_LINES:
         return f"The page has over {_MAX_LINES:,} lines. Watch a smaller one."
-    file = Path(os.environ["HERMES_HOME"], "cron", "watched", f"{job['id']}.json")
+    file = snapshot_file(job["id"])
     before = json.loads(file.read_text()).get(source) if file.exists() else None
     if before == lines:
         return ""
