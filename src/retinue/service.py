@@ -70,6 +70,7 @@ def launchd_job(root: Path, command: list[str], environment: dict[str, str]) -> 
         "ProgramArguments": command,
         "EnvironmentVariables": environment,
         "RunAtLoad": True,
+        "LimitLoadToSessionType": ["Aqua", "Background"],  # Someone who came by SSH has only the second.
         "KeepAlive": {"SuccessfulExit": False},
         "StandardErrorPath": str(data_dir(root) / "service.log"),
     }
@@ -87,6 +88,16 @@ def _control(*command: str, required: bool = True) -> bool:
     return not problem
 
 
+def _launchd_domains() -> tuple[str, str]:
+    """The first exists only while the user is logged in at the Mac's own screen."""
+    return f"gui/{os.getuid()}", f"user/{os.getuid()}"
+
+
+def _unload(file: Path) -> None:
+    for domain in _launchd_domains():
+        _control("launchctl", "bootout", domain, str(file), required=False)
+
+
 def install(root: Path, options: list[str]) -> str:
     file, command, environment = _file(root), [*_command(), *options], launch.environment(root)
     message = f"Installed {file}. `retinue login` prints a sign-in link."
@@ -96,8 +107,10 @@ def install(root: Path, options: list[str]) -> str:
     if sys.platform == "darwin":
         data_dir(root).mkdir(mode=0o700, parents=True, exist_ok=True)
         write_private(file, launchd_job(root, command, environment))
-        _control("launchctl", "bootout", f"gui/{os.getuid()}", str(file), required=False)
-        _control("launchctl", "bootstrap", f"gui/{os.getuid()}", str(file))
+        _unload(file)
+        desktop, background = _launchd_domains()
+        if not _control("launchctl", "bootstrap", desktop, str(file), required=False):
+            _control("launchctl", "bootstrap", background, str(file))
         return message
     write_private(file, systemd_unit(command, environment))
     for action in (["daemon-reload"], ["enable", file.name], ["restart", file.name]):
@@ -113,7 +126,7 @@ def uninstall(root: Path) -> str:
     if not (file := _file(root)).exists():
         raise NotFound("No service is installed for this home. `retinue down` ends a server started by hand.")
     if sys.platform == "darwin":
-        _control("launchctl", "bootout", f"gui/{os.getuid()}", str(file), required=False)
+        _unload(file)
     else:
         _control("systemctl", "--user", "disable", "--now", file.name)
     file.unlink()

@@ -1,9 +1,11 @@
+import os
 import plistlib
 import shlex
 import sys
 
 import pytest
 
+from retinue import service
 from retinue.service import launchd_job
 from tests.support.server import Server
 
@@ -53,3 +55,21 @@ def test_the_launchd_job_restarts_only_after_a_failure(tmp_path):
         {"SuccessfulExit": False},
         {"HERMES_HOME": "a <b> & c"},
     )
+
+
+@pytest.mark.parametrize(("domains", "expected"), [("gui user", "gui"), ("user", "user")])
+def test_on_a_mac_the_job_is_loaded_once_in_a_domain_that_exists(tmp_path, monkeypatch, domains, expected):
+    (loaded := tmp_path / "loaded").mkdir()
+    (launchctl := tmp_path / "launchctl").write_text(f"""#!/bin/sh
+case " {domains} " in *" ${{2%/*}} "*) ;; *) echo "Bootstrap failed: 125" >&2; exit 125;; esac
+if [ "$1" = bootstrap ]; then mkdir {loaded}/${{2%/*}}; else rmdir {loaded}/${{2%/*}}; fi
+""")
+    launchctl.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(sys, "platform", "darwin")
+    for _ in range(2):
+        service.install(tmp_path / "home", [])
+    assert [path.name for path in loaded.iterdir()] == [expected]
+    service.uninstall(tmp_path / "home")
+    assert not list(loaded.iterdir())

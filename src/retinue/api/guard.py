@@ -19,7 +19,7 @@ from ..machines.addresses import is_private
 from ..machines.errors import NotDelivered
 from ..machines.keys import Keys
 from ..machines.keys import Scope as KeyScope
-from ..machines.protocol import PROTOCOLS, PROTOCOLS_HEADER, Protocols
+from ..machines.protocol import PROTOCOLS, PROTOCOLS_HEADER, SENDER_HEADER, THIS_SERVER, Protocols
 from ..paths import MAX_UPLOAD_BYTES
 from ..routines import webhooks
 from ..turns.core import Core
@@ -104,6 +104,8 @@ class Guard:
     def _admits_machine(self, request: Request) -> bool:
         """A machine may know this one by any name. No page has a key, or can post without an Origin."""
         path, headers = request.scope["path"], request.headers
+        if headers.get(SENDER_HEADER) == THIS_SERVER:
+            raise Forbidden("That address leads back to this Retinue. Give the address of another machine.")
         request.state.peer = peer = self._keys.identify(headers)
         if not peer:
             pairs = path == PAIRING and "x-retinue-password" in headers and "origin" not in headers

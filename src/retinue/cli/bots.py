@@ -21,6 +21,7 @@ from .common import (
     read_input,
     say,
 )
+from .rooms import seats_lost
 
 _SWITCHES = {"skill": "skills", "toolset": "toolsets", "mcp": "mcp_servers"}
 
@@ -134,7 +135,8 @@ def delete(arguments: Arguments) -> None:
     client = Client()
     name = client.get("bots", arguments.name)["name"]
     if name != "default":
-        confirm(f"Delete {name} with its chats, memory, files and routines?", arguments.yes)
+        seats = seats_lost(client, lambda bot: bot == name)
+        confirm(f"Delete {name} with its chats, memory, files and routines?{seats}", arguments.yes)
     client.call("DELETE", route("bots", name))
     say(f"Deleted {name}.")
 

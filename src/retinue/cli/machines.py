@@ -8,6 +8,7 @@ from typing import Any
 from ..errors import RetinueError
 from .client import Client, ask_secret, route
 from .common import Arguments, Json, command, confirm, group, offer_json, print_json, print_table, say, when
+from .rooms import seats_lost
 
 _KINDS = {"retinue": "Retinue", "hermes": "Hermes only", None: ""}
 
@@ -75,9 +76,10 @@ def add(arguments: Arguments) -> None:
 def remove(arguments: Arguments) -> None:
     """Forget a machine, its keys and the copies of its chats. Its bots stay where they are."""
     client = Client()
-    confirm(f"Forget {arguments.name}? Messages that wait for it will fail.", arguments.yes)
+    seats = seats_lost(client, lambda bot: bot.endswith(f"@{arguments.name}"))
+    confirm(f"Forget {arguments.name}? Messages that wait for it will fail.{seats}", arguments.yes)
     client.call("DELETE", route("machines", arguments.name))
-    say(f"Removed {arguments.name}.")
+    say(f"Removed {arguments.name}.{seats}")
 
 
 def unlock(arguments: Arguments) -> None:
@@ -100,8 +102,11 @@ def keys(arguments: Arguments) -> None:
     found = Client().get("keys")["keys"]
     if arguments.json:
         return print_json(found)
-    rows = [[key["name"], key["scope"], when(key["created"])] for key in found]
-    return print_table([["MACHINE", "MAY", "GRANTED"], *rows])
+    rows = [
+        [key["name"], key["scope"], when(key["created"]), when(key["used"]) if key["used"] else "not seen"]
+        for key in found
+    ]
+    return print_table([["MACHINE", "MAY", "GRANTED", "LAST USED"], *rows])
 
 
 def grant(arguments: Arguments) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from ..errors import RetinueError
@@ -14,6 +15,15 @@ from .view import View
 
 def _standings(room: Json) -> str:
     return ", ".join(f"{member['name']} ({member['state'].replace('_', ' ')})" for member in room["members"])
+
+
+def seats_lost(client: Client, goes: Callable[[str], bool]) -> str:
+    """Sentences that say which rooms lose members if these bots go."""
+    return "".join(
+        f" The room {room['name']} loses {', '.join(lost)}."
+        for room in client.get("rooms")["rooms"]
+        if (lost := [member["name"] for member in room["members"] if goes(member["name"])])
+    )
 
 
 def rooms(arguments: Arguments) -> None:

@@ -22,14 +22,15 @@ _SSH_HOST = re.compile(r"\w[\w.@:/\[\]-]{0,254}", re.ASCII)
 
 
 def checked_url(typed: str) -> str:
-    url = typed.strip().rstrip("/")
+    """An address that was copied from the browser also names a screen, which is left out."""
+    url = typed.strip().partition("#")[0].rstrip("/").removesuffix("/signin")
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         usable = False
     # The URL is shown, so it must hold no password.
-    if not usable or re.search(r"[\s\x00-\x1f@?#]", url):
+    if not usable or re.search(r"[\s\x00-\x1f@?]", url):
         raise RetinueError("That is not a machine's address. Give one like http://spark.lan:8377.")
     return url
 

@@ -14,6 +14,7 @@ from ..errors import Conflict, NotFound, RetinueError
 from ..hermes.documents import dig
 from .addresses import checked_ssh_host, checked_url, is_private, private_addresses
 from .errors import AccessDenied, Locked, NotDelivered, SlowToAnswer, Unreachable, WrongService
+from .protocol import SENDER_HEADER, THIS_SERVER
 from .ssh import Tunnel
 
 SECONDS_TO_ANSWER = 10
@@ -63,7 +64,9 @@ class Link:
             )
         elif plain:
             transport = PrivateOnly(verify=False, limits=_LIMITS)
-        self._http = httpx.AsyncClient(base_url=address, transport=transport, limits=_LIMITS)
+        self._http = httpx.AsyncClient(
+            base_url=address, transport=transport, limits=_LIMITS, headers={SENDER_HEADER: THIS_SERVER}
+        )
 
     async def aclose(self) -> None:
         await self._http.aclose()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 import socket
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from urllib.parse import quote
 
@@ -16,10 +16,11 @@ from ..hermes.peers import Peer, checked_key, checked_name
 from .addresses import checked_url
 from .errors import WrongService
 from .link import Link
-from .machine import Address, LastKnown, Machine
+from .machine import Address, LastKnown, Machine, MachineState
 from .protocol import Json
 from .registry import Registry
 
+_SECONDS_TO_RETURN_KEYS = 3
 _BEHIND_SSH = "http://localhost:8747"  # Where `retinue up` listens.
 
 
@@ -57,10 +58,14 @@ def _own_name() -> str:
     )
 
 
+def _link(machine: Machine) -> Link:
+    return Link(machine.name, machine.address.peer.url, machine.address.ssh)
+
+
 async def _trade(machine: Machine, password: str, body: Json) -> dict[str, str]:
     """The keys that the password buys. Those that we hold go along, so that we keep our name there."""
     headers = machine.headers() | {"X-Retinue-Password": quote(password)}
-    async with aclosing(Link(machine.name, machine.address.peer.url, machine.address.ssh)) as link:
+    async with aclosing(_link(machine)) as link:
         try:
             return dict(await link.call("POST", "/api/peer/pair", headers=headers, json=body))
         except WrongService as error:
@@ -83,6 +88,7 @@ async def add(registry: Registry, form: NewMachine) -> Machine:
             "name": checked_name(form.known_as or _own_name()),
             "scopes": scopes,
             "replace": bool(form.known_as),
+            "holder": registry.holder(name),
         }
         keys = await _trade(trial, form.password, body)
         peer = replace(trial.address.peer, key=checked_key(keys["message"]))
@@ -103,6 +109,19 @@ async def add(registry: Registry, form: NewMachine) -> Machine:
     machine.unlock(trial.approve_key or machine.approve_key)
     await machine.checked.wait()
     return machine
+
+
+async def remove(registry: Registry, name: str) -> None:
+    """Forget a machine, and if it answers, have it revoke the keys that its owner's password bought."""
+    machine = registry.get(name)
+    registry.remove(machine.name)
+    if machine.kind == "retinue" and machine.state is MachineState.ONLINE:
+        body = {"holder": registry.holder(machine.name)}
+        with suppress(RetinueError):  # Adding it again under this name replaces them.
+            async with aclosing(_link(machine)) as link:
+                await link.call(
+                    "POST", "/api/peer/unpair", _SECONDS_TO_RETURN_KEYS, headers=machine.headers(), json=body
+                )
 
 
 async def unlock(machine: Machine, password: str) -> None:

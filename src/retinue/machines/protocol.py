@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import secrets
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args
 
@@ -18,6 +19,8 @@ from ..turns.turn import MAX_TEXT
 
 MANAGE_HEADER, APPROVE_HEADER = "x-retinue-manage-key", "x-retinue-approve-key"
 PROTOCOLS_HEADER = "x-retinue-protocols"
+# A server knows its own requests by this, under whatever address they come back to it.
+SENDER_HEADER, THIS_SERVER = "x-retinue-sender", secrets.token_hex(8)
 SECONDS_BETWEEN_PINGS = 15
 HISTORY = 1000  # The most entries that one look at a chat brings over.
 

@@ -10,7 +10,7 @@ from functools import partial
 from ..errors import NotFound, RetinueError, StorageUnavailable
 from ..hermes.home import Home
 from ..hermes.peers import Peer, read_peers, remove_peer, save_peer
-from ..hermes.profiles import Profile
+from ..hermes.profiles import Profile, digest
 from ..store.events import EventType, Signal
 from ..store.tables import Cache, Table
 from ..turns.core import Core
@@ -73,6 +73,10 @@ class Registry:
         if machine := self.machines.get(name.strip().lower()):
             return machine
         raise NotFound(f"There is no machine {name[:80]!r}. `retinue machines` lists them.")
+
+    def holder(self, name: str) -> str:
+        """What this home calls itself when it trades a password for that machine's keys. A copy differs."""
+        return digest([self._home.root.resolve(), self._db.value("SELECT seed FROM identity"), name])
 
     def views(self) -> list[MachineView]:
         self.refresh()

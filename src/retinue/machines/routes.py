@@ -59,7 +59,7 @@ def add_routes(
 
     @api.delete("/machines/{name}")
     async def remove_machine(name: str) -> Empty:
-        registry.remove(name)
+        await pairing.remove(registry, name)
         return Empty()
 
     @api.post("/machines/{name}/unlock")

@@ -92,3 +92,8 @@ def test_what_is_no_address_is_refused(typed):
 def test_an_ssh_host_is_never_an_option_or_a_command(typed):
     with pytest.raises(RetinueError, match="not an SSH host"):
         checked_ssh_host(typed)
+
+
+@pytest.mark.parametrize("screen", ["/", "/#/machines", "#/chat/bob@spark?at=7", "/signin", "/signin#secret"])
+def test_an_address_from_the_browser_loses_its_screen(screen):
+    assert checked_url(f" http://spark.lan:8747{screen}\n") == "http://spark.lan:8747"

@@ -16,6 +16,7 @@ def homelab(tmp_path_factory, web_server):
     with serving(tmp_path_factory.mktemp("homelab")) as homelab:
         meta = "ui_meta: {hermes-bots: {title: Scout}}"
         homelab.add_profile("alice", {"approvals": {"mode": "manual"}}, **{"profile.yaml": meta})
+        homelab.request("PATCH", "/bots/default", model="the-model-of-homelab")
         yield homelab
         web_server.http.delete("/machines/homelab")
 
@@ -74,6 +75,9 @@ def test_another_machines_bots_are_reached_made_and_missed(server, homelab, visi
     choose(page, "New", "New Agent")
     page.get_by_label("Name", exact=True).fill("Ranger")
     page.get_by_label("Create on").select_option("homelab")
+    theirs = homelab.get("/bots/default")["model"]
+    assert theirs != server.get("/bots/default")["model"]
+    expect(page.get_by_label("Model", exact=True)).to_have_attribute("placeholder", theirs)
     press(page, "Create")
     expect(said(page, "Hello, I am ranger.")).to_contain_text("Ranger on homelab")
     assert homelab.profile("ranger").exists()
@@ -92,6 +96,17 @@ def test_another_machines_bots_are_reached_made_and_missed(server, homelab, visi
     expect(page.locator(".message", has_text="when you are back")).to_contain_text("waits on disk")
     homelab.restart()
     expect(said(page, "echo: Message from a person")).to_be_visible()
+
+    for scope in ("manage", "message"):
+        homelab.request("DELETE", f"/keys/laptop/{scope}")
+    expect(page.get_by_text("what you send fails")).to_be_visible()
+    say(page, "and now?")
+    page.get_by_role("link", name="Connect homelab again").click()
+    press(page.get_by_role("group", name="homelab"), "Remove…")
+    expect(page.get_by_role("dialog")).to_contain_text("The room Far loses Ranger on homelab.")
+    press(page.get_by_role("dialog"), "Remove")
+    page.goto(f"/#/chat/{room}")
+    expect(page.get_by_text("ranger@homelab is no longer on the team")).to_be_visible()
 
 
 @pytest.mark.skipif(not SSHD, reason="OpenSSH's server is not installed")

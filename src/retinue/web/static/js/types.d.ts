@@ -461,6 +461,7 @@ export interface MachineKey {
   name: string;
   scope: "message" | "manage";
   created: number;
+  used: number | null;
 }
 
 // Settings

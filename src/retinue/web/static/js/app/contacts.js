@@ -155,3 +155,15 @@ export const lastSeen = (at) => (at ? `Last seen ${dateAndTime(at)}` : "Not reac
  */
 export const offlineStatus = ({ machine = "", seen }) =>
   `${humanize(state.machines.get(machine)?.state ?? "offline")} · ${lastSeen(seen)}`;
+
+/**
+ * Says which rooms lose members if these bots go, as a sentence to append. It is empty if none does.
+ * @param {(bot: string) => boolean} goes
+ */
+export function seatsLost(goes) {
+  const losses = [...state.rooms.values()].flatMap(({ name, members }) => {
+    const lost = members.map((member) => member.name).filter(goes);
+    return lost.length ? ` The room ${name} loses ${lost.map(titleOf).join(", ")}.` : [];
+  });
+  return losses.join("");
+}

@@ -78,6 +78,8 @@ export function elsewhereItem({ id, entries }) {
  */
 export function noteItem(id, bot) {
   const machine = state.machines.get(bot.machine ?? "");
+  if (machine?.state === "refused")
+    return note(`${machine.problem} Until then, what you send fails.`, "#/machines", "Machines");
   if (bot.online === false)
     return note(
       `${bot.machine}: ${offlineStatus(bot)}. What you send waits until it is back.`,

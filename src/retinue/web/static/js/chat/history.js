@@ -1,7 +1,7 @@
 // Turns a chat's entries into the items of its thread.
 
 import { avatarVersion } from "../app/avatars.js";
-import { authorName } from "../app/contacts.js";
+import { authorName, machineOf } from "../app/contacts.js";
 import { state } from "../app/state.js";
 import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -51,6 +51,18 @@ const isFolded = (entry) =>
 const authorVersion = (author) => [authorName(author), avatarVersion(author.slice(1))];
 
 /**
+ * Gives the link to the screen that puts a failure right. A remote bot's model is set on its own machine.
+ * @param {string} bot
+ * @param {string} reason
+ */
+function remedyFor(bot, reason) {
+  const machine = state.machines.get(machineOf(bot) ?? "");
+  if (!["auth", "model"].includes(reason)) return null;
+  if (!machine) return { href: "#/connect", text: "Connect a model" };
+  return machine.state === "refused" ? { href: "#/machines", text: `Connect ${machine.name} again` } : null;
+}
+
+/**
  * Shows a notice of Retinue's, with Retry if its turn can be tried again.
  * @param {LoadedEntry} entry
  * @param {Turn} [turn]
@@ -58,7 +70,7 @@ const authorVersion = (author) => [authorName(author), avatarVersion(author.slic
 function noticeItem(entry, turn) {
   const retryable = turn && RETRYABLE.includes(turn.state) && !turn.data.retry && turn.kind !== "background";
   const item = [...state.inbox.values()].find((one) => one.kind === "failed" && one.turn === entry.turn);
-  const needsModel = retryable && ["auth", "model"].includes(entry.data.reason ?? "");
+  const remedy = retryable ? remedyFor(turn.bot, entry.data.reason ?? "") : null;
   const draw = () =>
     h(
       "div.notice",
@@ -68,11 +80,15 @@ function noticeItem(entry, turn) {
         h(
           "div.buttons",
           retryable && textButton("Retry", () => api("POST /turns/{id}/retry", { id: turn.id })),
-          needsModel && h("a.button.plain", { href: "#/connect" }, "Connect a model"),
+          remedy && h("a.button.plain", { href: remedy.href }, remedy.text),
           item && textButton("Dismiss", () => actOnItem(item, "dismiss"), "quiet"),
         ),
     );
-  return { key: entry.id, version: [entry.revision, Boolean(retryable), item?.id], draw };
+  return {
+    key: entry.id,
+    version: [entry.revision, Boolean(retryable), item?.id, remedy?.href],
+    draw,
+  };
 }
 
 /**

@@ -80,7 +80,7 @@ export function botForm({ bot, models, save }) {
   const draft = new FormDraft(`bot/${bot?.name ?? ""}`, { name, ...texts });
   const [machine, origin] = [machineSelect(), select(originChoices(""))];
   const keys = switchInput(true);
-  const [modelControls, modelChanges] = modelFields(bot, models);
+  const [modelControls, modelChanges] = modelFields(bot, models, machine);
   const abilities = new Abilities();
   const source = () => (origin.value === EMPTY ? "" : origin.value);
 
@@ -157,9 +157,10 @@ export function botForm({ bot, models, save }) {
  * Makes the fields for a bot's own model, and a function that gives what has changed in them.
  * @param {Bot | null} bot
  * @param {ModelSettings} models
+ * @param {HTMLSelectElement} machine Where a new bot is made.
  * @returns {[Child, () => BotChanges]}
  */
-function modelFields(bot, { providers, model: inherited }) {
+function modelFields(bot, { providers, model: modelHere }, machine) {
   const isMain = bot?.name.split("@")[0] === MAIN_BOT;
   const before = bot && (bot.pinned_model || isMain) ? bot : { provider: "", model: "" };
   const names = new Map([
@@ -169,7 +170,13 @@ function modelFields(bot, { providers, model: inherited }) {
   for (const { id, name } of providers) names.set(id, name);
   if (!names.has(before.provider)) names.set(before.provider, before.provider);
   const provider = select([...names], before.provider);
-  const model = verbatimInput({ value: before.model, maxlength: 200, placeholder: inherited });
+  const model = verbatimInput({ value: before.model, maxlength: 200 });
+  function showInherited() {
+    const where = bot ? machineOf(bot.name) : machine.value;
+    model.placeholder = (where ? state.bots.get(`${MAIN_BOT}@${where}`)?.model : modelHere) ?? "";
+  }
+  showInherited();
+  machine.addEventListener("change", showInherited);
   const address = verbatimInput({
     type: "url",
     placeholder: before.provider === "custom" ? "As it is" : "http://localhost:11434/v1",

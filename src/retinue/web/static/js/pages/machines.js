@@ -1,6 +1,6 @@
 // The machines that this one reaches, and the keys that others hold for it.
 
-import { lastSeen } from "../app/contacts.js";
+import { lastSeen, machineOf, seatsLost } from "../app/contacts.js";
 import { showLiveList } from "../app/live-list.js";
 import { on, state } from "../app/state.js";
 import { section } from "../forms/fields.js";
@@ -24,7 +24,7 @@ function machineCard({ name, url, ssh, kind, state, problem, seen, bots, missing
   const forget = () =>
     confirmAction(
       `Remove ${name}?`,
-      "Its bots leave this roster, and messages that wait for it are dropped. Nothing changes there.",
+      `Its bots stay there, but leave this roster, and messages that wait for them fail.${seatsLost((bot) => machineOf(bot) === name)}`,
       "Remove",
       () => api("DELETE /machines/{name}", { name }),
     );
@@ -62,14 +62,15 @@ function machineCard({ name, url, ssh, kind, state, problem, seen, bots, missing
  * Shows a key that another machine holds.
  * @param {MachineKey} key
  */
-function keyRow({ name, scope, created }) {
+function keyRow({ name, scope, created, used }) {
   const revoke = () =>
     confirmAction(`Revoke the ${scope} key of ${name}?`, "It stops working at once.", "Revoke", () =>
       api("DELETE /keys/{name}/{scope}", { name, scope }),
     );
+  const use = used ? `last used ${shortTime(used)}` : "no use seen";
   return h(
     "div.switch-row",
-    h("div", name, h("small", `${SCOPES[scope]} · granted ${shortTime(created)}`)),
+    h("div", name, h("small", `${SCOPES[scope]} · granted ${shortTime(created)} · ${use}`)),
     textButton("Revoke…", revoke),
   );
 }

@@ -1,6 +1,6 @@
 // What can be done to a bot or a room from its menu.
 
-import { findContact, isManaged, isRoom, MAIN_BOT, titleOf } from "../app/contacts.js";
+import { findContact, isManaged, isRoom, MAIN_BOT, seatsLost, titleOf } from "../app/contacts.js";
 import { chatLink, currentRoute, navigate, redirect, settingsLink } from "../app/navigation.js";
 import { state, until } from "../app/state.js";
 import { discard, unsent } from "../chat/outbox.js";
@@ -66,7 +66,10 @@ export const isDeletable = (id) => isManaged(id) && id.split("@")[0] !== MAIN_BO
 export function confirmDelete(id) {
   const [verb, lost] = isRoom(id)
     ? ["Disband", "The room's messages are deleted. Its bots stay."]
-    : ["Delete", "Its Hermes profile is deleted, with its chats, memory, routines and files."];
+    : [
+        "Delete",
+        `Its Hermes profile is deleted, with its chats, memory, routines and files.${seatsLost((bot) => bot === id)}`,
+      ];
   confirmAction(`${verb} ${titleOf(id)}?`, `${lost} This cannot be undone.`, verb, async () => {
     await (isRoom(id) ? api("DELETE /rooms/{id}", { id }) : api("DELETE /bots/{name}", { name: id }));
     unsent(id).forEach(discard);
