@@ -1,15 +1,11 @@
 """A home that the released commit has written, opened by this code."""
 
-import io
 import json
 import shutil
-import subprocess
 import sys
-import tarfile
 import threading
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 import httpx
 import pytest
@@ -17,11 +13,10 @@ import pytest
 from retinue.demo.model import Refusal, Reply, ScriptedModel
 from tests.retinue.machines.network import Cable, connect, online
 from tests.support.hermes import wait_for
-from tests.support.server import PASSWORD, Server, bot_of, dm, echo
+from tests.support.released import released_server, upgrade
+from tests.support.server import PASSWORD, bot_of, dm, echo
 
 pytestmark = [pytest.mark.hermes, pytest.mark.timeout(600)]
-RELEASED = "4661829"
-ROOT = Path(__file__).parents[2]
 # These are wording, or depend on the moment or on which processes are running.
 PASSING = {"meanings", "seq", "awake", "seconds", "seen", "activity"}
 
@@ -37,30 +32,6 @@ def script(request):
     if prompt.startswith("New in the room"):
         return "[SILENT]" if "@alice" in prompt or "@bob" in prompt else "a remark"
     return echo(request)
-
-
-def released_server(stack, folder, model, *bots):
-    """Its code is in a folder of its own, which `upgrade` replaces."""
-    archive = subprocess.run(["git", "archive", RELEASED, "src/retinue"], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip("This checkout lacks the released commit")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
-    server = Server(folder / "hermes", model)
-    server.command = [sys.executable, "-m", "retinue", "up"]
-    server.environment |= {"PYTHONPATH": f"{folder / 'src'}:{server.environment['PYTHONPATH']}"}
-    server.environment["RETINUE_WORKERS"] = "stock"
-    for name in ("default", *bots):
-        server.add_profile(name)
-    server.start().set_password()
-    stack.callback(server.stop)
-    assert server.query("SELECT count(*) FROM migrations") == [(5,)]
-    return server
-
-
-def upgrade(server):
-    shutil.rmtree(code := server.home.parent / "src/retinue")
-    code.symlink_to(ROOT / "src/retinue")
 
 
 def is_kept(old, new, path):
