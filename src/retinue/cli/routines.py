@@ -53,7 +53,8 @@ def routines(arguments: Arguments) -> None:
         return print_json(found["routines"])
 
     def row(routine: Json) -> list[object]:
-        next_run = when(routine["next"][0]) if routine["next"] else routine["state"]
+        state = "when called" if routine["state"] == "scheduled" else routine["state"]
+        next_run = when(routine["next"][0]) if routine["next"] else state
         return [routine["bot"], routine["name"], routine["schedule"], next_run, _outcome(routine["last"])]
 
     if found["routines"]:

@@ -83,7 +83,10 @@ def _reader(task: Task) -> str:
 def after_results(task: Task) -> str:
     """Says what is still to come, and who reads what the bot says now."""
     if not (outstanding := ", ".join(one.first.bot for one in task.outstanding)):
-        return f"[Nothing is outstanding. {_reader(task)} Those you asked need no acknowledgement.]"
+        return (
+            "[Nothing is outstanding. If your task has further steps, take them now. "
+            f"{_reader(task)} Those you asked need no acknowledgement.]"
+        )
     waiting = f"Still outstanding: {outstanding}. You are woken for the rest; do not ask again."
     if task.asker:
         return f"[{waiting} What you say now is not passed on. Your answer is what you say then.]"

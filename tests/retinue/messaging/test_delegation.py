@@ -123,7 +123,8 @@ def test_a_slow_answer_is_named_and_follows(local):
     local.reply(turn, "So far: one.")
     local.reply(carol, "two")
     _, prompt = woken(local, "alice")
-    assert "> two" in prompt and "> one" not in prompt and "Nothing is outstanding." in prompt
+    assert "> two" in prompt and "> one" not in prompt
+    assert "Nothing is outstanding. If your task has further steps, take them now." in prompt
 
 
 @pytest.mark.parametrize("where", ["itself", "below", "ahead"])
