@@ -94,10 +94,10 @@ def create_app(team: Team, host: str, more: list[APIRouter]) -> FastAPI:
     )
     channel_routes.add_routes(api, core.events, team.channels)
     machine_routes.add_routes(api, core.events, team.registry, team.keys, team.inbound)
-    peer_routes.add_routes(api, core, team.dispatcher, team.keys, team.inbound, team.reports, team.uploads)
+    peer_routes.add_routes(api, team.keys, team.inbound, team.reports)
     as_hermes = [lazy_router(prefix, documented=False) for prefix in hermes_routes.PREFIXES]
     for router in as_hermes:
-        hermes_routes.add_routes(router, core, team.dispatcher, team.inbound, team.reports)
+        hermes_routes.add_routes(router, core, team.inbound, team.reports)
     for_programs = lazy_router(documented=False)
     completions = openai_routes.Completions(core, team.inbound, team.reports, team.uploads)
     openai_routes.add_routes(for_programs, team.roster, completions)

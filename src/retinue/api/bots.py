@@ -11,7 +11,9 @@ from ..bots.service import CreatedBot, NewBot
 from ..bots.switches import Abilities
 from ..errors import Forbidden, RetinueError
 from ..machines.machine import Machine
+from ..machines.protocol import ManagementRequest
 from ..responses import Awake, json_response
+from ..store.database import to_json
 from ..team import Team
 
 
@@ -37,7 +39,8 @@ def add_routes(api: APIRouter, team: Team) -> None:
                     f"A clone stays on its source's machine. Name a bot there, as NAME@{machine.name}."
                 )
             body["clone_from"] = source.profile
-        return json_response(await team.management.call(machine, "POST", "/bots", json=body), 201)
+        action = ManagementRequest(method="POST", collection="bots", body=to_json(body).encode())
+        return json_response(await team.management.call(machine, action), 201)
 
     @api.post("/bots/{source}/duplicate", status_code=201)
     async def duplicate_bot(source: str, name: Annotated[str | None, Body(embed=True)] = None) -> CreatedBot:
@@ -51,9 +54,8 @@ def add_routes(api: APIRouter, team: Team) -> None:
     ) -> Abilities | Response:
         """The skills, toolsets and MCP servers of a bot, or of a fresh one here or on that machine."""
         if machine:
-            return json_response(
-                await team.management.call(machine_for(request, machine), "GET", "/abilities")
-            )
+            action = ManagementRequest(method="GET", collection="abilities")
+            return json_response(await team.management.call(machine_for(request, machine), action))
         return await team.bots.abilities(bot)
 
     @api.post("/bots/{name}/wake")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ..errors import RetinueError, StorageUnavailable
 from ..identifiers import BotName
 from ..machines.errors import Unsupported
+from ..machines.protocol import ManagementRequest
 from ..responses import json_response
 from ..team import Team
 from .guard import MANAGED, refusal
@@ -49,18 +50,18 @@ class Relay:
         if about and (about[1] == "chats" or about[3] == "/wake"):
             request.scope["path"] = f"/api/{about[1]}/{name}{unquote(about[3])}"
             return None
-        machine, bot = self._team.registry.get(name.machine or ""), name.profile
-        path = f"/bots/{quote(bot)}{about[3]}" if about else "/abilities"
+        machine = self._team.registry.get(name.machine or "")
+        action = ManagementRequest(
+            method=request.method,
+            collection="bots" if about else "abilities",
+            bot=name.profile,
+            part=about[3] if about else "",
+            query=query,
+        )
+        path = action.path
         if not MANAGED.fullmatch(unquote(f"/api{path}")) or ".." in unquote(path):
             raise Unsupported(f"That stays on {machine.name}. Open Retinue there.")
         if request.method == "GET" and about and not about[3] and not machine.is_managed:
             return json_response(vars(self._team.remote_roster.bots[name]) | {"soul": None, "workspace": ""})
-        answer = await self._team.management.call(
-            machine,
-            request.method,
-            path,
-            params=query if about else query | {"bot": bot},
-            content=await request.body(),
-            headers={"Content-Type": "application/json"},
-        )
-        return json_response(answer)
+        action.body = await request.body()
+        return json_response(await self._team.management.call(machine, action))

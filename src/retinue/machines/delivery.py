@@ -28,7 +28,6 @@ from .registry import Registry
 from .remote_asks import RemoteAsks
 from .remote_turns import RemoteTurns
 from .transports.base import Transport
-from .transports.retinue import RetinueTransport
 
 log = logging.getLogger(__name__)
 _REASONS = {AccessDenied: Reason.AUTH, NotFound: Reason.MISSING, Unsupported: Reason.UNSUPPORTED}
@@ -201,7 +200,7 @@ class RemoteDelivery:
         self._news.clear()
         if self._stopping:
             await transport.stop(self._bot, request)
-        elif allowances > self.state.allowances and isinstance(transport, RetinueTransport):
+        elif allowances > self.state.allowances and transport.shares_limits:
             await transport.lift_limit(request)
             await self._core.db.retry(lambda: self.save(replace(self.state, allowances=allowances)))
         following = asyncio.create_task(self._follow(transport, request))
@@ -226,7 +225,7 @@ class RemoteDelivery:
         if self._stopping and not tried_before:
             return None
         with core.db.transaction():
-            if isinstance(transport, RetinueTransport):
+            if transport.shares_limits:
                 message.turns_left = core.requests.reserved(turn) or core.requests.reserve(turn)
             self.save(replace(self.state, message=message, tried=True))
         try:
@@ -249,7 +248,7 @@ class RemoteDelivery:
                     return True
         return False
 
-    async def _give_more_turns(self, transport: RetinueTransport, request: str, report: Report) -> None:
+    async def _give_more_turns(self, transport: Transport, request: str, report: Report) -> None:
         requests, self.out_of_turns = self._core.requests, False
         asks = any((turn.state, turn.reason) == (State.HELD, Reason.SHARE) for turn in report.turns)
         if self.root.payload.is_reported or not report.share or not asks:
@@ -266,7 +265,7 @@ class RemoteDelivery:
         return report.turns[0].reply or ("\n\n".join(self.live.texts) if self.live and cut_short else "")
 
     async def _download(
-        self, transport: RetinueTransport, request: str, answer: TurnReport
+        self, transport: Transport, request: str, answer: TurnReport
     ) -> tuple[Attachment, ...]:
         files = []
         for file in answer.files[:MAX_FILES] if isinstance(self.root.payload, DirectMessage) else ():
@@ -282,20 +281,17 @@ class RemoteDelivery:
         # A turn has entries once it has begun, and more once it has ended.
         stage = [turn.state in OPEN for turn in report.turns if turn.state not in UNSTARTED]
         has_entries = stage != self._stage and not root.payload.is_reported and not root.chat.room
-        files: dict[str, tuple[Attachment, ...]] = {}
-        if isinstance(transport, RetinueTransport):
-            if has_entries:
-                await history.keep_up(root)
-            for answer in self._turns.new_answers(report):
-                files[answer.id] = await self._download(transport, request, answer)
-            await self._give_more_turns(transport, request, report)
+        lacks_entries = has_entries and not await history.keep_up(root)
+        answers = self._turns.new_answers(report)
+        files = {answer.id: await self._download(transport, request, answer) for answer in answers}
+        await self._give_more_turns(transport, request, report)
         unfinished = [turn for turn in report.turns if turn.state in OPEN]
 
         def apply() -> dict[str, str]:
             used = sum(not turn.outgoing and turn.reason not in HOLDS for turn in report.turns[1:])
             core.requests.note_used(root, used, final=not unfinished)
             core.queue.readmit(root.request)
-            if has_entries and not isinstance(transport, RetinueTransport) and self.is_open:
+            if lacks_entries and self.is_open:
                 history.write(root, self._said(report))
             ids = self._turns.apply(report, self.state.spent, files, out_of_turns=self.out_of_turns)
             if (spent := max((call.seq for call in report.spent), default=0)) > self.state.spent:
@@ -305,6 +301,6 @@ class RemoteDelivery:
         self._asks.update(request, report.asks, await core.db.retry(apply))
         self._stage = stage
         for turn in unfinished:
-            if turn.outgoing and isinstance(transport, RetinueTransport):
+            if turn.outgoing:
                 await transport.collected(request, turn.id)
         return not unfinished

@@ -25,7 +25,7 @@ from .machine import Machine, MachineState
 from .protocol import Report, WaitingRequest
 from .registry import MACHINE_CHANGED, MACHINE_DROPPED
 from .remote_turns import add_copy
-from .transports.retinue import RetinueTransport
+from .transports.base import Transport
 
 _SECONDS_TO_STOP = 8
 _LOST = Ending.interrupted("It may have run on its machine, and its end is unknown.")
@@ -120,17 +120,15 @@ class RemoteExecutor(Executor):
 
     def wake(self, bot: BotName, chat: ChatId) -> bool:
         with suppress(RetinueError):
-            if bot.machine and isinstance(
-                transport := self._registry.get(bot.machine).reach(), RetinueTransport
-            ):
+            if bot.machine and (transport := self._registry.get(bot.machine).reach()).wakes_bots:
                 self._tasks.start(self._wake(transport, bot.profile))
                 return True
         return False
 
     @staticmethod
-    async def _wake(transport: RetinueTransport, bot: str) -> None:
+    async def _wake(transport: Transport, bot: str) -> None:
         with suppress(RetinueError):  # The turn will meet the same, and report it.
-            await transport.call("POST", f"/peer/bots/{bot}/wake")
+            await transport.wake(bot)
 
     async def delete_session(self, chat: DiscardedChat) -> bool:
         if not (chat.bot.machine and chat.id.room):

@@ -14,7 +14,6 @@ from ..errors import HermesError, NotFound
 from ..hermes.profiles import MAIN, NAME
 from ..hermes.sessions import BOT_CHAT
 from ..turns.core import Core
-from ..turns.dispatcher import Dispatcher
 from ..turns.states import State
 from ..turns.turn import Turn
 from .inbound import InboundMessages
@@ -112,11 +111,9 @@ def _status(core: Core, id: str) -> HermesRunStatus:
     return run
 
 
-def add_routes(
-    api: APIRouter, core: Core, dispatcher: Dispatcher, inbound: InboundMessages, reports: Reports
-) -> None:
+def add_routes(api: APIRouter, core: Core, inbound: InboundMessages, reports: Reports) -> None:
     def bot_of(request: Request) -> str:
-        return inbound.bot(request.path_params.get("profile", MAIN).lower())
+        return inbound.bot(request.state.peer, request.path_params.get("profile", MAIN).lower())
 
     def receive(
         peer: PeerIdentity, bot: str, session: str | None, text: str, author: Sender | None, key: str | None
@@ -170,5 +167,5 @@ def add_routes(
 
     @api.post("/v1/runs/{id}/stop", response_model_exclude_unset=True)
     async def stop_run(id: str, peer: ThePeer) -> HermesRunStatus:
-        await dispatcher.stop([inbound.root(peer, id).id])
+        await inbound.stop(peer, id)
         return _status(core, id)

@@ -17,7 +17,6 @@ from ..waiting import Tasks
 from .machine import Machine
 from .protocol import EntryReport, Last, Page
 from .registry import MACHINE_CHANGED, Registry
-from .transports.retinue import RetinueTransport
 
 _SECONDS_A_READER_WAITS = 1
 _ANNOUNCED = 200
@@ -48,10 +47,14 @@ class History:
         """Bring a chat up to date for a reader. What comes too late for them comes as events."""
         await asyncio.wait([self._tasks.start(self._try(bot))], timeout=_SECONDS_A_READER_WAITS)
 
-    async def keep_up(self, turn: Turn) -> None:
-        """Bring over a turn's entries. A chat that only bots use is not copied."""
+    async def keep_up(self, turn: Turn) -> bool:
+        """Bring over a turn's entries, and return False if its machine gives none.
+
+        A Retinue's chat that only bots use is not copied.
+        """
         if (chat := self._core.chats.find(turn.chat)) and (chat.session or turn.author == USER):
-            await self._catch_up(turn.bot)
+            return await self._catch_up(turn.bot)
+        return self._registry.get(turn.bot.machine or "").kind == "retinue"
 
     def write(self, turn: Turn, reply: str) -> None:
         """Add an exchange as it was seen from here, for a machine that has no entries to give."""
@@ -73,13 +76,14 @@ class History:
         with suppress(RetinueError, ValidationError, StorageUnavailable):  # The next reader tries again.
             await self._catch_up(bot)
 
-    async def _catch_up(self, bot: BotName) -> None:
+    async def _catch_up(self, bot: BotName) -> bool:
         machine, chats = self._registry.get(bot.machine or ""), self._core.chats
-        if isinstance(transport := machine.reach(), RetinueTransport):
-            async with self._copying[bot]:
-                with suppress(NotFound):  # The bot is gone.
-                    page = await transport.entries(bot.profile, chats.get(bot).imported)
-                    self._copy(chats.get(bot), machine.name, page)
+        async with self._copying[bot]:
+            with suppress(NotFound):  # The bot is gone.
+                if not (page := await machine.reach().entries(bot.profile, chats.get(bot).imported)):
+                    return False
+                self._copy(chats.get(bot), machine.name, page)
+        return True
 
     def _copy(self, chat: Chat, machine: str, page: Page) -> None:
         chats, newest = self._core.chats, page.entries[-1].id if page.entries else page.kept

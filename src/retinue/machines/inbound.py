@@ -1,7 +1,8 @@
-"""Messages from other machines, as turns here. Their author is always someone on that machine."""
+"""What other machines ask of this one, by any transport. A message's author is always someone over there."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
 from ..bots.directory import Directory
@@ -11,12 +12,14 @@ from ..hermes.backend import Prompt
 from ..hermes.documents import as_text
 from ..identifiers import BotName, ChatId
 from ..messaging.uploads import Uploads
+from ..turns.asks import Answer, AskKind
 from ..turns.core import Core
 from ..turns.dispatcher import Dispatcher
-from ..turns.payloads import Compact, DirectMessage, FromPeer, Outgoing, Payload
+from ..turns.payloads import Attachment, Compact, DirectMessage, FromPeer, Outgoing, Payload
 from ..turns.requests import Allowance
 from ..turns.turn import Ending, Origin, Source, Turn
 from . import wording
+from .errors import Locked
 from .keys import PeerIdentity, Scope
 from .protocol import PeerMessage
 
@@ -45,9 +48,9 @@ class InboundMessages:
         self._dispatcher, self._uploads = dispatcher, uploads
         core.prompts.register(FromPeer, self._prompt)
 
-    def bot(self, name: str) -> BotName:
+    def bot(self, peer: PeerIdentity, name: str) -> BotName:
         """Another machine names a bot by its exact name, never by its title."""
-        if name not in self._roster.bots:
+        if name not in self._roster.bots or not peer.sees(name):
             raise NotFound(f"There is no bot {name[:80]!r}. Check the name.")
         return BotName(name)
 
@@ -63,7 +66,7 @@ class InboundMessages:
             if for_another or known.text not in ("", as_text(message.text)):
                 raise Conflict("That key was used for another message. Give each message its own.")
             return known, True
-        bot = self.bot(message.bot)
+        bot = self.bot(peer, message.bot)
         if core.turns.count_waiting_of_peer(peer.name) >= _MAX_WAITING:
             raise RetryLater(
                 f"{_MAX_WAITING:,} messages from this machine are waiting. Send more when they have run."
@@ -86,6 +89,11 @@ class InboundMessages:
             if message.stopped:
                 core.queue.cancel(turn.request)
         return turn, False
+
+    def save_file(self, peer: PeerIdentity, name: str, content: bytes) -> Attachment:
+        """Keep a file for a message that the peer is about to send."""
+        peer.require(Scope.MESSAGE)
+        return self._uploads.save(name, content)
 
     def newest_with_id_from(self, peer: PeerIdentity, prefix: str) -> Turn | None:
         """The turn of the peer's newest message whose id begins so."""
@@ -136,10 +144,38 @@ class InboundMessages:
             self._core.requests.widen_share(request, share)
             self._core.queue.readmit(request)
 
+    def lift_limit(self, peer: PeerIdentity, request: str) -> None:
+        with suppress(Conflict):  # What was held is on another machine.
+            self._core.queue.lift_limit(self.root(peer, request).id, past_share=False)
+
+    async def stop(self, peer: PeerIdentity, request: str) -> None:
+        await self._dispatcher.stop([self.root(peer, request).id])
+
+    async def stop_chat(self, peer: PeerIdentity, bot: str) -> list[str]:
+        """Stop all that a bot does for anyone, and return those requests."""
+        peer.require(Scope.MANAGE)
+        await self._dispatcher.stop(requests := self._core.turns.requests_in(self.bot(peer, bot)))
+        return sorted(requests)
+
+    def wake(self, peer: PeerIdentity, bot: str) -> bool:
+        return self._dispatcher.wake(self.bot(peer, bot), bot)
+
+    async def answer(self, peer: PeerIdentity, id: str, answer: Answer) -> None:
+        """A bot can read a stored key, so a yes needs the one that only the owner's password gives."""
+        peer.require(Scope.MANAGE)
+        ask = self._core.asks.get(id)
+        if ask.kind is AskKind.BUDGET or ask.is_remote:
+            raise NotFound("That can be answered only on the machine that asks.")
+        if ask.needs_owner(answer) and Scope.APPROVE not in peer.scopes:
+            raise Locked(
+                "A stored key cannot approve a command. Unlock this machine with its owner's password."
+            )
+        await self._core.asks.answer(id, answer)
+
     async def delete_room(self, peer: PeerIdentity, bot: str, room: str) -> None:
         """Delete a bot's own chat for a room that the peer has disbanded."""
         peer.require(Scope.MESSAGE)
-        self._core.delete_chats([ChatId.of_member(bot, room, peer.name)])
+        self._core.delete_chats([ChatId.of_member(self.bot(peer, bot), room, peer.name)])
         await self._dispatcher.sessions_deleted()
 
     async def stop_all(self, machine: str) -> None:

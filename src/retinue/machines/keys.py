@@ -51,6 +51,10 @@ class PeerIdentity:
 
     name: str
     scopes: frozenset[Scope]
+    bots: frozenset[str] | None = None  # The only ones that it may see. None is all.
+
+    def sees(self, bot: str) -> bool:
+        return self.bots is None or bot in self.bots
 
     @property
     def manages(self) -> bool:

@@ -1,46 +1,25 @@
-"""One machine: its address and keys, whether it answers, and the bots that it had when it last did."""
+"""One machine: whether it answers, and the bots that it had when it last did."""
 
 from __future__ import annotations
 
 import asyncio
-import logging
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import aclosing
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from ..errors import RetinueError
-from ..hermes.documents import dig
-from ..hermes.peers import Peer, checked_key
-from ..hermes.profiles import MAIN
-from ..store.tables import parse
-from ..waiting import Backoff, set_within
-from . import wording
+from ..waiting import Backoff
 from .errors import NotDelivered, SlowToAnswer, Unreachable, Unsupported
-from .link import Link
-from .protocol import (
-    APPROVE_HEADER,
-    MANAGE_HEADER,
-    PROTOCOLS,
-    PROTOCOLS_HEADER,
-    Bot,
-    Event,
-    MachineKind,
-    Presence,
-    Protocols,
-    WaitingRequest,
-)
+from .protocol import Bot, Event, MachineKind, Presence, WaitingRequest
 from .transports.base import Transport
-from .transports.hermes import HermesTransport
-from .transports.retinue import RetinueTransport
 
-log = logging.getLogger(__name__)
-_SHORTEST_PAUSE = 0.25
+SHORTEST_PAUSE = 0.25
 
 
 def reconnect_backoff() -> Backoff:
-    return Backoff(_SHORTEST_PAUSE, 20)
+    return Backoff(SHORTEST_PAUSE, 20)
 
 
 class MachineState(StrEnum):
@@ -49,13 +28,6 @@ class MachineState(StrEnum):
     SLOW = "slow"
     OFFLINE = "offline"
     REFUSED = "refused"
-
-
-@dataclass(frozen=True)
-class Address:
-    peer: Peer
-    ssh: str | None = None
-    manage_key: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -90,11 +62,11 @@ class MachineView:
     missing: list[str]
 
 
-class Machine:
-    def __init__(
-        self, name: str, address: Address, known: LastKnown, on_change: Callable[[Machine], None]
-    ) -> None:
-        self.name, self.address, self._on_change = name, address, on_change
+class Machine(ABC):
+    """Each way of reaching machines has a subclass, whose `run` keeps this up to date."""
+
+    def __init__(self, name: str, known: LastKnown, on_change: Callable[[Machine], None]) -> None:
+        self.name, self._on_change = name, on_change
         self.kind, self.seen, self.scopes = known.kind, known.seen, known.scopes
         self.bots = {bot.name: bot for bot in known.bots}
         self.waiting: list[WaitingRequest] = []
@@ -108,6 +80,23 @@ class Machine:
         self._again = asyncio.Event()
         self.checked = asyncio.Event()  # Set once the first check has ended, however it went.
 
+    @abstractmethod
+    async def run(self) -> None:
+        """Follow the machine until this is cancelled."""
+
+    @abstractmethod
+    async def unlock_with(self, password: str) -> None:
+        """With the password of the owner there, let the person approve commands until this server ends."""
+
+    @property
+    @abstractmethod
+    def view(self) -> MachineView: ...
+
+    @property
+    @abstractmethod
+    def _how_to_manage(self) -> str:
+        """Why this machine may not manage that one, and what would let it."""
+
     @property
     def is_checked(self) -> bool:
         return self.state is not MachineState.CONNECTING
@@ -117,36 +106,26 @@ class Machine:
         bots = [Bot(**bot.model_dump(exclude={"activity", "awake", "last"})) for bot in self.bots.values()]
         return LastKnown(self.kind, self.seen, self.scopes, bots)
 
-    @property
-    def view(self) -> MachineView:
-        peer, repeatable = self.address.peer, not self._transport or self._transport.repeatable
+    def _view(self, missing: list[str], url: str = "", ssh: str | None = None, note: str = "") -> MachineView:
         manage = "manage" in self.scopes
         approve = self.kind == "hermes" or (manage and bool(self.approve_key))
         return MachineView(
             name=self.name,
-            url=peer.url,
-            ssh=self.address.ssh,
-            note=peer.note,
+            url=url,
+            ssh=ssh,
+            note=note,
             kind=self.kind,
             state=self.state,
             problem=str(self.trouble or ""),
             seen=self.last_seen,
             bots=len(self.bots),
             may=Permissions("message" in self.scopes, manage, approve),
-            missing=wording.missing(self.kind, self.scopes, repeatable),
+            missing=missing,
         )
 
     @property
     def last_seen(self) -> float | None:
         return None if self.state is MachineState.ONLINE else self.seen
-
-    def headers(self) -> dict[str, str]:
-        peer, manage_key = self.address.peer, self.address.manage_key
-        key = next(filter(None, [peer.key, manage_key, *peer.bots.values()]), "")
-        headers = {"Authorization": key and f"Bearer {checked_key(key)}"}
-        headers |= {MANAGE_HEADER: manage_key, APPROVE_HEADER: self.approve_key}
-        keys = {name: value for name, value in headers.items() if value}
-        return keys and keys | {PROTOCOLS_HEADER: str(PROTOCOLS)}
 
     def reach(self) -> Transport:
         if self._transport and self.state in (MachineState.ONLINE, MachineState.SLOW):
@@ -158,14 +137,10 @@ class Machine:
     def is_managed(self) -> bool:
         return self.state is MachineState.ONLINE and "manage" in self.scopes
 
-    def manage(self) -> RetinueTransport:
-        if not isinstance(transport := self.reach(), RetinueTransport):
-            raise Unsupported(f"{self.name} has no Retinue, so it takes only messages. Install it there.")
+    def manage(self) -> Transport:
+        transport = self.reach()
         if "manage" not in self.scopes:
-            raise Unsupported(
-                f"The key for {self.name} is for messages only. Run `retinue key grant NAME --manage` "
-                f"there, then `retinue machine add {self.name} --manage-key KEY` here."
-            )
+            raise Unsupported(self._how_to_manage)
         return transport
 
     def check_again(self) -> None:
@@ -184,57 +159,6 @@ class Machine:
     def learn(self, bot: Bot) -> None:
         self.bots[bot.name] = bot
         self._on_change(self)
-
-    async def run(self) -> None:
-        backoff = reconnect_backoff()
-        link = None
-        try:
-            while True:
-                self._again.clear()
-                try:
-                    link = link or Link(self.name, self.address.peer.url, self.address.ssh)
-                    self._transport = await self._identify(link)
-                    async with aclosing(self._transport.watch(self._again, self._seq)) as news:
-                        async for presence in news:
-                            backoff.reset()
-                            self._present(presence)
-                except RetinueError as error:
-                    self._absent(error)
-                except Exception:  # Whatever one machine sends, the others must go on.
-                    log.exception("Cannot follow %s", self.name)
-                    self._absent(
-                        Unreachable(
-                            f"{self.name} answers in a way that this Retinue cannot read. Update both."
-                        )
-                    )
-                await asyncio.sleep(_SHORTEST_PAUSE)
-                await set_within(self._again, backoff.next() - _SHORTEST_PAUSE)
-        finally:
-            self.checked.set()
-            if link:
-                await link.aclose()
-
-    def _hermes_keys(self) -> dict[str, str]:
-        peer = self.address.peer
-        keys = {bot: peer.bots.get(bot) or peer.key for bot in (MAIN, *self.bots, *peer.bots)}
-        return {bot: checked_key(key) for bot, key in keys.items() if key}
-
-    async def _identify(self, link: Link) -> Transport:
-        peer = self.address.peer
-        if not self.headers():
-            raise NotDelivered(
-                f"There is no key for {self.name}. Give one with `retinue peer add {self.name}`."
-            )
-        # Someone who was given one bot's key may have none for the gateway.
-        bot = None if peer.key or self.address.manage_key else next(filter(peer.bots.get, peer.bots))
-        path = f"/p/{bot}/v1/capabilities" if bot else "/v1/capabilities"
-        offer = await link.call("GET", path, headers=self.headers())
-        if dig(offer, "features", "retinue"):
-            theirs = parse(Protocols, dig(offer, "features", "retinue_protocols") or {})
-            if mismatch := PROTOCOLS.mismatch(theirs, "this machine", self.name):
-                raise NotDelivered(mismatch)
-            return RetinueTransport(link, self.headers)
-        return HermesTransport(link, offer, self._hermes_keys)
 
     def _present(self, presence: Presence) -> None:
         assert self._transport

@@ -1,4 +1,4 @@
-"""Managing bots on another machine: a request goes to the same route there, with the manage key."""
+"""Managing bots on another machine: it carries out the action that the owner asked for here."""
 
 from __future__ import annotations
 
@@ -9,11 +9,10 @@ from ..identifiers import BotName
 from ..store.events import EventType
 from ..turns.core import Core
 from .machine import Machine
-from .protocol import ROUTINE_EVENTS, Bot, Json
+from .protocol import ROUTINE_EVENTS, Bot, Json, ManagementRequest
 from .registry import MACHINE_CHANGED, Registry
 from .roster import RemoteRoster
 
-_SECONDS = 180  # Making a bot starts Hermes several times.
 # These go to clients under the names of this machine's own events, and to no listener here.
 _REPEATED: Mapping[str, EventType[Json]] = {name: EventType[Json](name) for name in ROUTINE_EVENTS}
 
@@ -25,12 +24,10 @@ class Management:
         self._core, self._registry, self._roster = core, registry, roster
         core.events.on(MACHINE_CHANGED, self._repeat_events)
 
-    async def call(self, machine: Machine, method: str, path: str, **options: Any) -> Json:
+    async def call(self, machine: Machine, request: ManagementRequest) -> Json:
         """The answer as if from here: with our names for its bots, and our place in the event log."""
         seq = self._core.events.seq
-        answer: Json = self._translated(
-            machine, await machine.manage().call(method, path, _SECONDS, **options)
-        )
+        answer: Json = self._translated(machine, await machine.manage().manage(request))
         answer.pop("introduction", None)  # A turn that has no id here.
         return answer | {"seq": seq} if "seq" in answer else answer
 
@@ -38,7 +35,7 @@ class Management:
         """End also what the bot does for others, if our key may, and return those requests."""
         if not (machine := self._registry.get(bot.machine or "")).is_managed:
             return set()
-        return set((await machine.manage().call("POST", f"/peer/bots/{bot.profile}/stop"))["stopped"])
+        return set(await machine.manage().stop_chat(bot.profile))
 
     def _repeat_events(self, machine: Machine) -> None:
         events, machine.events = machine.events, []

@@ -96,7 +96,7 @@ class Completions:
     def receive(self, peer: PeerIdentity, form: CompletionForm, key: str | None, *, is_repeat: bool) -> Turn:
         """OpenAI's clients repeat a request that timed out, which must not make the bot work twice."""
         peer.require(Scope.MESSAGE)
-        bot, parts = self._inbound.bot(form.model), form.new_parts
+        bot, parts = self._inbound.bot(peer, form.model), form.new_parts
         same = f"completion-{digest(form.model_dump())}-"
         if is_repeat and not key and (earlier := self._inbound.newest_with_id_from(peer, same)):
             finished = self._core.task_of(earlier).as_turn.finished

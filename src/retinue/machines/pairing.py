@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import re
-import socket
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..errors import RetinueError
 from ..hermes.peers import Peer, checked_key, checked_name
 from .addresses import checked_url
-from .errors import WrongService
-from .link import Link
-from .machine import Address, LastKnown, Machine, MachineState
-from .protocol import Json
+from .machine import LastKnown, Machine, MachineState
+from .paired import Address, PairedMachine, own_name
 from .registry import Registry
 
 _SECONDS_TO_RETURN_KEYS = 3
@@ -51,46 +46,22 @@ def _address(form: NewMachine, known: Address | None) -> Address:
     return Address(peer, ssh, checked_key(form.manage_key) or old.manage_key)
 
 
-def _own_name() -> str:
-    return (
-        re.sub(r"[^a-z0-9]+", "-", socket.gethostname().lower().partition(".")[0]).strip("-")[:50]
-        or "machine"
-    )
-
-
-def _link(machine: Machine) -> Link:
-    return Link(machine.name, machine.address.peer.url, machine.address.ssh)
-
-
-async def _trade(machine: Machine, password: str, body: Json) -> dict[str, str]:
-    """The keys that the password buys. Those that we hold go along, so that we keep our name there."""
-    headers = machine.headers() | {"X-Retinue-Password": quote(password)}
-    async with aclosing(_link(machine)) as link:
-        try:
-            return dict(await link.call("POST", "/api/peer/pair", headers=headers, json=body))
-        except WrongService as error:
-            raise RetinueError(
-                f"{error} For Hermes without Retinue, give its API_SERVER_KEY as the key."
-            ) from None
-
-
 async def add(registry: Registry, form: NewMachine) -> Machine:
     """Nothing is stored unless the machine answers and takes the keys."""
     name = checked_name(form.name)
     registry.sync()
-    known = registry.machines.get(name)
-    trial = Machine(name, _address(form, known.address if known else None), LastKnown(), lambda _: None)
+    trial = PairedMachine(name, _address(form, registry.address(name)), LastKnown(), lambda _: None)
     if not (form.password or trial.headers()):
         raise RetinueError(f"Give a key for {name}, or the password of its owner.")
     if form.password:
         scopes = ["message", *(["manage", "approve"] if form.manage else [])]
         body = {
-            "name": checked_name(form.known_as or _own_name()),
+            "name": checked_name(form.known_as or own_name()),
             "scopes": scopes,
             "replace": bool(form.known_as),
             "holder": registry.holder(name),
         }
-        keys = await _trade(trial, form.password, body)
+        keys = await trial.trade(form.password, body)
         peer = replace(trial.address.peer, key=checked_key(keys["message"]))
         trial.address = Address(peer, trial.address.ssh, checked_key(keys.get("manage", "")))
         trial.approve_key = checked_key(keys.get("approve", ""))
@@ -115,17 +86,13 @@ async def remove(registry: Registry, name: str) -> None:
     """Forget a machine, and if it answers, have it revoke the keys that its owner's password bought."""
     machine = registry.get(name)
     registry.remove(machine.name)
-    if machine.kind == "retinue" and machine.state is MachineState.ONLINE:
+    if isinstance(machine, PairedMachine) and (machine.kind, machine.state) == (
+        "retinue",
+        MachineState.ONLINE,
+    ):
         body = {"holder": registry.holder(machine.name)}
         with suppress(RetinueError):  # Adding it again under this name replaces them.
-            async with aclosing(_link(machine)) as link:
+            async with aclosing(machine.link()) as link:
                 await link.call(
                     "POST", "/api/peer/unpair", _SECONDS_TO_RETURN_KEYS, headers=machine.headers(), json=body
                 )
-
-
-async def unlock(machine: Machine, password: str) -> None:
-    """Let the person approve commands there, until this server ends."""
-    machine.manage()
-    keys = await _trade(machine, password, {"name": _own_name(), "scopes": ["approve"]})
-    machine.unlock(checked_key(keys["approve"]))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -14,17 +13,13 @@ from pydantic import BaseModel
 
 from ..access.owner import OWNER
 from ..bots.names import free_name
-from ..errors import Conflict, NotFound, SignInRequired
-from ..messaging.uploads import Uploads
+from ..errors import SignInRequired
 from ..responses import FILE, Awake, EventStream, Stopped
 from ..store.database import to_json
 from ..store.events import Empty
-from ..turns.asks import Answer, AskKind
-from ..turns.core import Core
-from ..turns.dispatcher import Dispatcher
+from ..turns.asks import Answer
 from ..turns.payloads import Attachment
 from ..turns.states import State
-from .errors import Locked
 from .inbound import InboundMessages
 from .keys import Keys, PeerIdentity, Scope
 from .protocol import Count, LiveEvent, Name, Page, PeerMessage, Presence, Report
@@ -61,15 +56,7 @@ def _stream(frames: AsyncIterator[BaseModel | None]) -> EventStream:
     return EventStream(f"data: {to_json(body)}\n\n" async for body in bodies)
 
 
-def add_routes(
-    api: APIRouter,
-    core: Core,
-    dispatcher: Dispatcher,
-    keys: Keys,
-    inbound: InboundMessages,
-    reports: Reports,
-    uploads: Uploads,
-) -> None:
+def add_routes(api: APIRouter, keys: Keys, inbound: InboundMessages, reports: Reports) -> None:
     @api.post("/peer/pair", dependencies=OWNER)
     async def pair(form: Pairing, request: Request) -> dict[Scope, str]:
         """Trade the owner's password for keys. Two machines with one host name must not take each other's."""
@@ -88,8 +75,7 @@ def add_routes(
 
     @api.post("/peer/uploads", status_code=201)
     async def receive_file(name: str, peer: ThePeer, request: Request) -> Attachment:
-        peer.require(Scope.MESSAGE)
-        return uploads.save(name, await request.body())
+        return inbound.save_file(peer, name, await request.body())
 
     @api.get(
         "/peer/requests/{id}", response_class=EventStream, response_model=Report | LiveEvent, status_code=200
@@ -99,13 +85,12 @@ def add_routes(
 
     @api.post("/peer/requests/{id}/stop")
     async def stop_peer_request(id: str, peer: ThePeer) -> Empty:
-        await dispatcher.stop([inbound.root(peer, id).id])
+        await inbound.stop(peer, id)
         return Empty()
 
     @api.post("/peer/requests/{id}/continue")
     async def continue_peer_request(id: str, peer: ThePeer) -> Empty:
-        with suppress(Conflict):  # What was held is on another machine.
-            core.queue.lift_limit(inbound.root(peer, id).id, past_share=False)
+        inbound.lift_limit(peer, id)
         return Empty()
 
     @api.post("/peer/requests/{id}/share/{turns}")
@@ -130,33 +115,23 @@ def add_routes(
     @api.post("/peer/asks/{id}")
     async def answer_for_owner(id: str, answer: Answer, peer: ThePeer) -> Empty:
         """A bot can read a stored key, so a yes needs the one that only the owner's password gives."""
-        peer.require(Scope.MANAGE)
-        ask = core.asks.get(id)
-        if ask.kind is AskKind.BUDGET or ask.is_remote:
-            raise NotFound("That can be answered only on the machine that asks.")
-        if ask.needs_owner(answer) and Scope.APPROVE not in peer.scopes:
-            raise Locked(
-                "A stored key cannot approve a command. Unlock this machine with its owner's password."
-            )
-        await core.asks.answer(id, answer)
+        await inbound.answer(peer, id, answer)
         return Empty()
 
     @api.get("/peer/bots/{name}/entries")
     async def list_entries(name: str, peer: ThePeer, after: Count = 0) -> Page:
-        return await reports.entries(peer, inbound.bot(name), after)
+        return await reports.entries(peer, inbound.bot(peer, name), after)
 
     @api.post("/peer/bots/{name}/wake")
-    async def wake_for_peer(name: str, _: ThePeer) -> Awake:
-        return Awake(dispatcher.wake(inbound.bot(name), name))
+    async def wake_for_peer(name: str, peer: ThePeer) -> Awake:
+        return Awake(inbound.wake(peer, name))
 
     @api.post("/peer/bots/{name}/stop")
     async def stop_for_owner(name: str, peer: ThePeer) -> Stopped:
-        peer.require(Scope.MANAGE)
-        await dispatcher.stop(requests := core.turns.requests_in(inbound.bot(name)))
-        return Stopped(sorted(requests))
+        return Stopped(await inbound.stop_chat(peer, name))
 
     @api.delete("/peer/bots/{name}/rooms/{room}")
     async def delete_peer_room(name: str, room: str, peer: ThePeer) -> Empty:
         """The peer has disbanded a room of its own, in which this bot was a member."""
-        await inbound.delete_room(peer, inbound.bot(name), room)
+        await inbound.delete_room(peer, name, room)
         return Empty()

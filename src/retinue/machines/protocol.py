@@ -6,6 +6,7 @@ import re
 import secrets
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args
+from urllib.parse import quote
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
@@ -22,6 +23,7 @@ PROTOCOLS_HEADER = "x-retinue-protocols"
 # A server knows its own requests by this, under whatever address they come back to it.
 SENDER_HEADER, THIS_SERVER = "x-retinue-sender", secrets.token_hex(8)
 SECONDS_BETWEEN_PINGS = 15
+SECONDS_TO_MANAGE = 180  # Making a bot starts Hermes several times.
 HISTORY = 1000  # The most entries that one look at a chat brings over.
 
 Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
@@ -198,6 +200,36 @@ class Presence(BaseModel):
     calls: list[WaitingRequest] = []
     events: list[Event] = []
     seq: Count | None = None  # Where its events end in that machine's log.
+
+
+def complete(frame: Presence | None, before: Presence | None) -> Presence | None:
+    """The whole presence after a frame, which has only the bots that changed, or after a ping (None)."""
+    if not frame:
+        return before and before.model_copy(update={"events": []})
+    known = {bot.name: bot for bot in (*(before.bots if before else ()), *frame.bots)}
+    return frame.model_copy(update={"bots": [known[name] for name in frame.names]})
+
+
+class ManagementRequest(BaseModel):
+    """One of the owner's own actions on bots, abilities or routines, for another machine to carry out."""
+
+    method: str
+    collection: Literal["bots", "abilities"]
+    bot: str | None = None
+    part: str = ""  # Of that bot, such as "/routines". It is percent-encoded.
+    query: dict[str, str] = {}
+    body: bytes = b""  # JSON.
+
+    @property
+    def path(self) -> str:
+        """The action's route in that machine's API."""
+        about_bot = self.bot and self.collection == "bots"
+        return f"/bots/{quote(self.bot or '', safe='')}{self.part}" if about_bot else f"/{self.collection}"
+
+    def http_options(self) -> Json:
+        named = {"bot": self.bot} if self.bot and self.collection == "abilities" else {}
+        headers = {"Content-Type": "application/json"}
+        return {"params": self.query | named, "content": self.body, "headers": headers}
 
 
 class EntryReport(BaseModel):

@@ -15,7 +15,8 @@ from ..store.events import EventType, Signal
 from ..store.tables import Cache, Table
 from ..turns.core import Core
 from ..waiting import Poller
-from .machine import Address, LastKnown, Machine, MachineView
+from .machine import LastKnown, Machine, MachineView
+from .paired import Address, PairedMachine
 from .protocol import Bot, MachineKind
 
 _SECONDS_BETWEEN_CHECKS = 2
@@ -78,6 +79,10 @@ class Registry:
         """What this home calls itself when it trades a password for that machine's keys. A copy differs."""
         return digest([self._home.root.resolve(), self._db.value("SELECT seed FROM identity"), name])
 
+    def address(self, name: str) -> Address | None:
+        """That of the paired machine with this name, if there is one."""
+        return machine.address if isinstance(machine := self.machines.get(name), PairedMachine) else None
+
     def views(self) -> list[MachineView]:
         self.refresh()
         return [machine.view for _, machine in sorted(self.machines.items())]
@@ -118,9 +123,10 @@ class Registry:
             machine = self.machines.get(name)
             if name not in addresses:
                 self._forget(
-                    machine or Machine(name, Address(Peer("")), self._saved[name].last_known, self._changed)
+                    machine
+                    or PairedMachine(name, Address(Peer("")), self._saved[name].last_known, self._changed)
                 )
-            elif not machine or machine.address != addresses[name]:
+            elif self.address(name) != addresses[name]:
                 self._connect(name, addresses[name])
         self._main = main
 
@@ -144,7 +150,7 @@ class Registry:
         old, saved = self.machines.get(name), self._saved.get(name, _Saved())
         with self._db.transaction():
             self._store(name, replace(saved, url=address.peer.url, manage_key=address.manage_key))
-            self.machines[name] = machine = Machine(name, address, saved.last_known, self._changed)
+            self.machines[name] = machine = PairedMachine(name, address, saved.last_known, self._changed)
             self._announce(machine)
         if old:
             self._watches[old].cancel()

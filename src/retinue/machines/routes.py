@@ -67,7 +67,7 @@ def add_routes(
         name: str, password: Annotated[str, Body(embed=True, max_length=2000)]
     ) -> MachineView:
         """With the password of that machine's owner, let the owner here approve commands there."""
-        await pairing.unlock(machine := registry.get(name), password)
+        await (machine := registry.get(name)).unlock_with(password)
         return machine.view
 
     @api.get("/keys")

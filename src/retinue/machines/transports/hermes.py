@@ -23,6 +23,7 @@ from ..errors import AccessDenied, SlowToAnswer, Unsupported
 from ..link import SECONDS_TO_ANSWER, Link
 from ..protocol import Bot, LiveEvent, MachineKind, PeerMessage, Presence, Report, TurnReport
 from .hermes_run import HermesRun
+from .http import HttpTransport
 
 _SECONDS_BETWEEN_CHECKS = 30
 _SECONDS_BETWEEN_POLLS = 0.5
@@ -31,12 +32,13 @@ _SECONDS_FOR_ONE_CHANCE = 600
 _PAGE = 200
 
 
-class HermesTransport:
+class HermesTransport(HttpTransport):
     kind: MachineKind = "hermes"
 
     def __init__(self, link: Link, capabilities: Params, keys: Callable[[], dict[str, str]]) -> None:
         """`keys` gives the key of each bot that is wanted there: Hermes does not list its profiles."""
-        self._link, self._keys = link, keys
+        super().__init__(link)
+        self._keys = keys
         # The releases that replay a run by its key are also those that give a run its session's history.
         self.repeatable = bool(dig(capabilities, "features", "runs_idempotency", "supported"))
 

@@ -12,45 +12,41 @@ from ..errors import Unreachable
 from ..link import SECONDS_TO_ANSWER, Link
 from ..protocol import (
     SECONDS_BETWEEN_PINGS,
-    Bot,
+    SECONDS_TO_MANAGE,
+    Json,
     LiveEvent,
     MachineKind,
+    ManagementRequest,
     Page,
     PeerMessage,
     Presence,
     Report,
     TurnReport,
+    complete,
 )
+from .http import HttpTransport
 
 _SILENCE = SECONDS_BETWEEN_PINGS + SECONDS_TO_ANSWER
 _SECONDS_TO_STOP = 20
 
 
-class RetinueTransport:
+class RetinueTransport(HttpTransport):
     kind: MachineKind = "retinue"
-    repeatable = True
+    repeatable = shares_limits = wakes_bots = True
 
     def __init__(self, link: Link, headers: Callable[[], dict[str, str]]) -> None:
-        self._link, self._headers = link, headers
+        super().__init__(link)
+        self._headers = headers
 
-    async def call(self, method: str, path: str, seconds: float = SECONDS_TO_ANSWER, **options: Any) -> Any:
+    async def _call(self, method: str, path: str, seconds: float = SECONDS_TO_ANSWER, **options: Any) -> Any:
         headers = self._headers() | options.pop("headers", {})
         return await self._link.call(method, f"/api{path}", seconds, headers=headers, **options)
 
     async def watch(self, again: asyncio.Event, after: int | None) -> AsyncGenerator[Presence]:
-        """Only the bots that changed are sent, beside the names of all."""
-        known: dict[str, Bot] = {}
         presence = None
         options = {"headers": self._headers(), "params": {} if after is None else {"after": after}}
         async for frame in self._link.events("/api/peer/presence", _SILENCE, **options):
-            if frame:
-                presence = Presence.model_validate(frame)
-                known |= {bot.name: bot for bot in presence.bots}
-                known = {name: known[name] for name in presence.names}
-                presence.bots = list(known.values())
-            elif presence:
-                presence.events = []
-            if presence:
+            if presence := complete(Presence.model_validate(frame) if frame else None, presence):
                 yield presence
 
     async def prepare(self, message: PeerMessage, files: list[Path]) -> Callable[[], Awaitable[str]]:
@@ -58,12 +54,12 @@ class RetinueTransport:
         for file in files:
             content = await asyncio.to_thread(file.read_bytes)
             ids.append(
-                (await self.call("POST", "/peer/uploads", params={"name": file.name}, content=content))["id"]
+                (await self._call("POST", "/peer/uploads", params={"name": file.name}, content=content))["id"]
             )
 
         async def send() -> str:
             body = message.model_dump() | {"attachments": ids}
-            return TurnReport.model_validate(await self.call("POST", "/peer/letters", json=body)).id
+            return TurnReport.model_validate(await self._call("POST", "/peer/letters", json=body)).id
 
         return send
 
@@ -75,28 +71,38 @@ class RetinueTransport:
         raise Unreachable(f"{self._link.name} cannot be reached (it closed the connection).")
 
     async def stop(self, bot: str, request: str) -> None:
-        await self.call("POST", f"/peer/requests/{request}/stop", _SECONDS_TO_STOP)
+        await self._call("POST", f"/peer/requests/{request}/stop", _SECONDS_TO_STOP)
 
     async def answer(self, bot: str, request: str, ask: str, answer: Answer) -> None:
-        await self.call("POST", f"/peer/asks/{ask}", json=vars(answer))
+        await self._call("POST", f"/peer/asks/{ask}", json=vars(answer))
 
     async def delete_room(self, bot: str, room: str) -> None:
-        await self.call("DELETE", f"/peer/bots/{bot}/rooms/{room}", _SECONDS_TO_STOP)
+        await self._call("DELETE", f"/peer/bots/{bot}/rooms/{room}", _SECONDS_TO_STOP)
 
     async def lift_limit(self, request: str) -> None:
-        await self.call("POST", f"/peer/requests/{request}/continue")
+        await self._call("POST", f"/peer/requests/{request}/continue")
 
     async def widen_share(self, request: str, turns: int) -> None:
-        await self.call("POST", f"/peer/requests/{request}/share/{turns}")
+        await self._call("POST", f"/peer/requests/{request}/share/{turns}")
 
     async def download(self, request: str, turn: str, file: str) -> bytes:
         path = f"/api/peer/requests/{request}/files/{turn}/{file}"
         return await self._link.download(path, headers=self._headers())
 
     async def collected(self, request: str, turn: str) -> None:
-        await self.call("POST", f"/peer/requests/{request}/collected/{turn}")
+        await self._call("POST", f"/peer/requests/{request}/collected/{turn}")
 
     async def entries(self, bot: str, after: int) -> Page:
         return Page.model_validate(
-            await self.call("GET", f"/peer/bots/{bot}/entries", params={"after": after})
+            await self._call("GET", f"/peer/bots/{bot}/entries", params={"after": after})
         )
+
+    async def wake(self, bot: str) -> None:
+        await self._call("POST", f"/peer/bots/{bot}/wake")
+
+    async def stop_chat(self, bot: str) -> list[str]:
+        return list((await self._call("POST", f"/peer/bots/{bot}/stop"))["stopped"])
+
+    async def manage(self, request: ManagementRequest) -> Json:
+        options = request.http_options()
+        return dict(await self._call(request.method, request.path, SECONDS_TO_MANAGE, **options))
