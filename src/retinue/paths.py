@@ -37,6 +37,11 @@ def server_lock_file(root: Path) -> Path:
     return data_dir(root) / "server.lock"
 
 
+def standby_file(root: Path) -> Path:
+    """It exists from when a home is restored until the owner has it take over from its original."""
+    return data_dir(root) / "standby"
+
+
 def is_locked(path: Path) -> bool:
     """Whether a process holds the file's lock. Unlike a stored process id, a lock is never copied."""
     try:

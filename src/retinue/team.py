@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from .access.service import Access
+from .backups.standby import Standby
 from .bots.appearances import Appearances
 from .bots.directory import Directory
 from .bots.roster import Roster
@@ -72,6 +73,7 @@ class Team:
         self.core = core = Core(db)
         self.access = Access(db, core.events)
         self.inbox = inbox = Inbox(core)
+        self.standby = Standby(home.root, inbox)
         self.uploads = uploads = Uploads(core, home.root)
 
         self._marks, self.starter, self.mirror = Marks(db, home.root), Starter(home.root), Mirror(core)
@@ -129,6 +131,7 @@ class Team:
     def _start(self) -> None:
         self._marks.sweep_earlier()
         self.roster.scan()
+        self.standby.start()
         self.room_service.start()
         self.registry.sync()
         self._remote.resume()
@@ -145,20 +148,14 @@ class Team:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """If one of the background tasks fails, so does this: half a server would only seem to work."""
-        parts = (
-            self.dispatcher,
-            self.delegation,
-            self.roster,
-            self.registry,
-            self._clock,
-            self._delivery,
-            self.channels,
-            self.notifications,
-        )
+        parts = (self.dispatcher, self.delegation, self.roster, self.registry, self._delivery)
+        # These act in the world by themselves, so a restored copy must not run them beside its original.
+        outward = (self._clock, self.channels, self.notifications)
         try:
             self._start()
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(part.run()) for part in (*parts, Poller(self._prune))]
+                tasks += [group.create_task(self.standby.then(part.run)) for part in outward]
                 yield
                 for task in tasks:
                     task.cancel()

@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
 from ..access import routes as access_routes
+from ..backups import routes as backup_routes
 from ..bots import routes as bot_routes
 from ..channels import routes as channel_routes
 from ..errors import DISK_FULL, RetinueError, StorageUnavailable
@@ -85,6 +86,7 @@ def create_app(team: Team, host: str, more: list[APIRouter]) -> FastAPI:
     bots.add_routes(api, team)
     usage.add_routes(api, core, team.directory)
     access_routes.add_routes(api, team.access, core.settings, core.events, cookie)
+    backup_routes.add_routes(api, team.home.root)
     bot_routes.add_routes(api, core, team.home, team.roster, team.directory, team.bots)
     room_routes.add_routes(api, core.events, team.rooms, team.room_service, team.discussion)
     inbox_routes.add_routes(api, core.events, team.inbox)

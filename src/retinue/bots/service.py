@@ -16,6 +16,7 @@ from ..hermes.backend import Prompt
 from ..hermes.home import Home
 from ..hermes.profiles import MAIN, Profile
 from ..identifiers import RETINUE
+from ..paths import standby_file
 from ..turns.core import Core
 from ..turns.payloads import Introduction
 from ..turns.turn import Origin, Source, Trust
@@ -236,5 +237,5 @@ class BotService:
             self._roster.dismiss(name)
             await self._pool.put_to_sleep([name])
             await admin.call(self._home.root, "management.delete_profile", name=name)
-        if worktree:
+        if worktree and not standby_file(self._home.root).exists():  # Else the original works in it.
             await asyncio.to_thread(projects.remove_if_unused, worktree)

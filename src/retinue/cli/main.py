@@ -12,6 +12,7 @@ from ..errors import RetinueError
 from . import (
     access,
     attention,
+    backups,
     bots,
     channels,
     chats,
@@ -50,6 +51,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
         channels,
         machines,
         peers,
+        backups,
         status,
         access,
     ):

@@ -146,8 +146,12 @@ class Job:
     def is_routine_of(self, bot: str) -> bool:
         return bool(self.notes) or self.is_tagged_for(bot)
 
+    @property
+    def hook_name(self) -> str:
+        return f"retinue-{self.id}.py"
+
     def is_hooked(self, profile: Profile) -> bool:
-        script = f"retinue-{self.id}.py"
+        script = self.hook_name
         return self.record.get("script") == script and read_text(profile.home / "scripts" / script) == hook(
             profile.root
         )

@@ -33,6 +33,7 @@ class ItemKind(StrEnum):
     ROUTINE_FAILED = "routine_failed"
     ROUTINE_MISSED = "routine_missed"
     ROUTINE_COMMAND = "routine_command"
+    STANDBY = "standby"
 
 
 class ItemData(AskData, total=False):

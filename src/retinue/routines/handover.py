@@ -16,7 +16,7 @@ from pathlib import Path
 from ..errors import RetinueError
 from ..hermes.cron import Job, read_jobs, zone_of
 from ..hermes.profiles import MAIN, Profile
-from ..paths import database_file, is_locked, server_lock_file
+from ..paths import database_file, is_locked, server_lock_file, standby_file
 from ..store.database import Database
 from ..turns.core import Core
 from . import times
@@ -56,6 +56,8 @@ def main() -> None:
         return
     # From here on Hermes must not run the job by itself, past the budgets, whatever goes wrong.
     print("taken", flush=True)
+    if standby_file(profile.root).exists():
+        return
     core = Core(Database(database_file(profile.root), seconds_for_lock=60), announces=False)
     runs, job = Runs(core, announces=False), next(job for job in read_jobs(home) if job.id == id)
     with core.db.transaction():

@@ -603,6 +603,7 @@ export interface Routes {
   "PUT /password": (input: Body<{ current: string; password: string }>) => unknown;
   "GET /devices": () => { devices: Device[] };
   "DELETE /devices/{id}": (input: Id) => unknown;
+  "POST /backups": () => { name: string; size: number; problems: string[] };
 
   "POST /bots": (input: Body<BotChanges>) => CreatedBot;
   "GET /bots/{name}": (input: Name) => BotDetails;

@@ -13,12 +13,15 @@ import { startReportingSeen } from "./seen.js";
 import { startShortcuts } from "./shortcuts.js";
 import { on, reconnect, startState, state } from "./state.js";
 
-/** Shows or removes the banner that says that the server cannot be reached, cannot save, or lacks a safeguard. */
+/** Shows or removes the banner that says that the server cannot be reached, cannot save, lacks a safeguard or is on standby. */
 function showConnection() {
   const again = h("button.link", { onclick: reconnect }, "Try now");
   const offline = h("p", "Not connected to Retinue. What you send will go when it is back. ", again);
   const problem = state.storageProblem || state.safeguardProblem;
-  const note = state.online ? problem && h("p", withInlineCode(problem)) : offline;
+  const standby =
+    [...state.inbox.values()].some(({ kind }) => kind === "standby") &&
+    h("p", "This restored team runs no routines or messengers yet. ", h("a", { href: "#/inbox" }, "See why"));
+  const note = state.online ? (problem ? h("p", withInlineCode(problem)) : standby) : offline;
   const place = requireElement("#connection", HTMLElement);
   if (place.textContent !== (note ? note.textContent : "")) fill(place, note || null);
 }
@@ -32,7 +35,7 @@ startBadge();
 startReportingSeen();
 startOutbox();
 startShortcuts();
-on(["offline", "ready", "storage", "safeguards"], showConnection);
+on(["offline", "ready", "storage", "safeguards", "inbox"], showConnection);
 // The screen's request goes out first, so that the server works while the roster is drawn.
 showScreen();
 setTimeout(() => showSidebar(requireElement("#sidebar", HTMLElement)));

@@ -2,6 +2,7 @@
 
 import { MAIN_BOT } from "../app/contacts.js";
 import { state } from "../app/state.js";
+import { backupSection } from "../forms/backup.js";
 import { deviceSection } from "../forms/devices.js";
 import { section } from "../forms/fields.js";
 import { notificationSection } from "../forms/notifications.js";
@@ -133,6 +134,7 @@ export function show(main) {
       groups(status.places).map((group) => settingsSection(group, values)),
       notificationSection(),
       deviceSection(),
+      backupSection(),
       h("p.note", `Running on Hermes ${status.hermes}.`),
     ];
   });

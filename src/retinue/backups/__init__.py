@@ -1,0 +1,1 @@
+"""Backing up a Hermes home, and restoring it here or elsewhere."""
