@@ -34,7 +34,7 @@ def _whole_number(typed: object) -> object:
         return int(re.sub(r"\D", "", text))
     if short := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,2})?) ?([km])", text):
         return round(float(short[1]) * {"k": 1000, "m": 1_000_000}[short[2]])
-    raise RetinueError(f"{typed[:40]!r} is no whole number. Give one like 250000, 250,000 or 250k.")
+    raise RetinueError(f"{typed[:40]!r} is not a whole number. Give one like 250000, 250,000 or 250k.")
 
 
 def _amount(typed: object) -> object:
@@ -51,5 +51,5 @@ Amount = Annotated[float, BeforeValidator(_amount), Field(allow_inf_nan=False)]
 Word = Annotated[str, AfterValidator(comparable)]
 Lines = Annotated[str, AfterValidator(lambda text: re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))]
 ModelUrl = Annotated[
-    str, matching(r"((?i:https?)://\S+)?", "That is no URL. Give one like http://localhost:11434/v1.")
+    str, matching(r"((?i:https?)://\S+)?", "That is not a URL. Give one like http://localhost:11434/v1.")
 ]

@@ -77,14 +77,15 @@ class Access:
             self._check_code(code)
         elif self._token_is_exposed:
             raise LinkRequired(
-                "No password is set, and a bot has been at work, so this could come from a bot. "
+                "No password is set yet, and a bot that has already worked could be making this request. "
                 "Use the link that `retinue up` printed, or restart the server and try again at once."
             )
 
     def _check_code(self, code: str) -> None:
         if not (known := self._codes.get(_digest(code))) or known.expires < time.time():
             raise Forbidden(
-                "That link is used or expired. Sign in with the password, or run `retinue login`."
+                "That link has already been used, or has expired. Sign in with the password, or run "
+                "`retinue login`."
             )
 
     async def set_password(self, password: str, device: str | None = None) -> None:

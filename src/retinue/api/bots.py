@@ -22,7 +22,10 @@ def add_routes(api: APIRouter, team: Team) -> None:
 
     def machine_for(request: Request, name: str) -> Machine:
         if request.state.peer:
-            raise Forbidden("A machine's key opens this machine, and none behind it. Add that one too.")
+            raise Forbidden(
+                "A machine's key gives access only to this machine, not to others that it knows. Add the "
+                "other machine too."
+            )
         return team.registry.get(name)
 
     @api.post("/bots", status_code=201, response_model=CreatedBot)
@@ -36,7 +39,8 @@ def add_routes(api: APIRouter, team: Team) -> None:
         if form.clone_from:
             if (source := team.directory.resolve(form.clone_from)).machine != machine.name:
                 raise RetinueError(
-                    f"A clone stays on its source's machine. Name a bot there, as NAME@{machine.name}."
+                    "A clone must be made on the same machine as the bot that it copies. Name a bot there, "
+                    f"as NAME@{machine.name}."
                 )
             body["clone_from"] = source.profile
         action = ManagementRequest(method="POST", collection="bots", body=to_json(body).encode())

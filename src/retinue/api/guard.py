@@ -114,7 +114,7 @@ class Guard:
             return pairs
         if not path.startswith(PEER_PATHS):
             if not opens_to_manage_key(request.method, path):
-                raise Forbidden("No machine's key opens this. Use Retinue on that machine.")
+                raise Forbidden("A machine's key does not allow this. Use Retinue on that machine itself.")
             peer.require(KeyScope.MANAGE)
         return True
 

@@ -60,7 +60,7 @@ class Relay:
         )
         path = action.path
         if not MANAGED.fullmatch(unquote(f"/api{path}")) or ".." in unquote(path):
-            raise Unsupported(f"That stays on {machine.name}. Open Retinue there.")
+            raise Unsupported(f"That can be done only on {machine.name} itself. Open Retinue there.")
         if request.method == "GET" and about and not about[3] and not machine.is_managed:
             return json_response(vars(self._team.remote_roster.bots[name]) | {"soul": None, "workspace": ""})
         action.body = await request.body()

@@ -49,7 +49,9 @@ def add_routes(api: APIRouter, home: Home, directory: Directory, mirror: Mirror)
         if not form.old and not form.new:
             raise RetinueError("The entry is empty. Type what the bot is to remember.")
         if form.old and form.old not in known:
-            raise Conflict("The bot has changed or dropped that entry meanwhile. Look at its memory again.")
+            raise Conflict(
+                "The bot has changed or deleted that entry since you read it. Look at its memory again."
+            )
         try:
             await memories.change(profile, form.target, form.old, form.new)
         except HermesError as error:

@@ -50,7 +50,7 @@ def _checked_folder(typed: str, profile: Profile) -> Path:
     with suppress(RuntimeError):  # There is no such user.
         folder = folder.expanduser()
     if not folder.is_absolute():
-        raise RetinueError(f"Give the whole path of the folder {typed[:200]!r}, from / or ~.")
+        raise RetinueError(f"Give the full path of the folder {typed[:200]!r}, starting with / or ~.")
     if not folder.is_dir():
         raise RetinueError(f"There is no folder {folder} on the bot's machine. Make it, or check the path.")
     if (folder := folder.resolve()).is_relative_to(profile.root.resolve()):

@@ -197,7 +197,10 @@ class BotService:
         if (form.provider or form.base_url) and not form.model:
             raise RetinueError("Name the model to use with that provider.")
         if form.key and (form.model == "" or not (form.model or models.is_pinned(profile))):
-            raise RetinueError("Name the model that the key is for. A bot without its own uses the main key.")
+            raise RetinueError(
+                "Name the model that the key is for. A bot that has no model of its own uses the main "
+                "profile's key."
+            )
         models.check_provider(form.provider, form.base_url, profile, self._home.hermes)
 
     async def _apply(self, name: str, form: BotEdit) -> None:

@@ -29,7 +29,7 @@ def password(arguments: Arguments) -> None:
     if chosen is None:
         raise RetinueError("There is no terminal to ask in. Set RETINUE_NEW_PASSWORD.")
     if chosen != ask_secret("Once more: ", "RETINUE_NEW_PASSWORD"):
-        raise RetinueError("The two differ, so nothing was changed. Try again.")
+        raise RetinueError("The two passwords differ, so nothing was changed. Try again.")
     try:
         client.call("PUT", route("password"), {"password": chosen})
     except RetinueError as error:
@@ -50,7 +50,10 @@ def _reset() -> None:
         raise RetinueError("Nothing was changed. Run this in a terminal.")
     with sole_server(root := hermes_root()):
         Access(db := Database(database_file(root)), Events(db)).forget_owner()
-    say("The password is forgotten and every device signed out. The link from `retinue up` sets a new one.")
+    say(
+        "The password is removed, and every device is signed out. Run `retinue up` and open its "
+        "link to set a new one."
+    )
 
 
 def devices(arguments: Arguments) -> None:
@@ -66,6 +69,8 @@ def devices(arguments: Arguments) -> None:
 
 def add_commands(commands: Any) -> None:
     command(commands, "login", login)
-    reset = "forget a lost password; the server must be down"
+    reset = "remove a lost password; stop the server first"
     command(commands, "password", password).add_argument("--reset", action="store_true", help=reset)
-    command(commands, "devices", devices).add_argument("--sign-out", metavar="ID", help="sign that one out")
+    command(commands, "devices", devices).add_argument(
+        "--sign-out", metavar="ID", help="sign out the browser with this id"
+    )

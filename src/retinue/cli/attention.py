@@ -52,7 +52,7 @@ def _progress(request: Json) -> list[str]:
 
 
 def trace(arguments: Arguments) -> None:
-    """List the open and the recent requests, or show all that one caused, with time, tokens and cost."""
+    """List unfinished and recent requests, or show all the work in one, with time, tokens and cost."""
     found = Client().get("traces", arguments.id) if arguments.id else Client().get("traces")["traces"]
     if arguments.json:
         return print_json(found)
@@ -130,11 +130,15 @@ def add_commands(commands: Any) -> None:
         parsers[handler].add_argument("id", metavar="ID", nargs="?")
     parsers[inbox].add_argument("action", metavar="ACTION", nargs="?")
     parsers[inbox].add_argument("text", metavar="TEXT", nargs="*", help="the answer to a question")
-    parsers[usage].add_argument("--days", type=int, default=7, help="default: %(default)s")
+    parsers[usage].add_argument(
+        "--days", type=int, default=7, help="how many days to show (default: %(default)s)"
+    )
     parsers[budget].add_argument("bot", metavar="BOT", nargs="?")
     parsers[budget].add_argument("--tokens", metavar="N", help="tokens a day")
     parsers[budget].add_argument("--usd", metavar="AMOUNT", help="dollars a day")
-    parsers[budget].add_argument("--clear", action="store_true", help="go back to the budget for all")
+    parsers[budget].add_argument(
+        "--clear", action="store_true", help="go back to the daily budget that applies to all bots"
+    )
     parsers[price].add_argument("model", metavar="MODEL", nargs="?")
     parsers[price].add_argument("--input", metavar="AMOUNT", help="for input that was not cached")
     parsers[price].add_argument("--cached", metavar="AMOUNT", help="for cached input; default: as --input")

@@ -143,10 +143,10 @@ def delete(arguments: Arguments) -> None:
 
 def _add_form(parser: argparse.ArgumentParser) -> None:
     for name, help in {
-        "title": "what people call it",
+        "title": "the name that is shown for it",
         "description": "its role, which its teammates are told",
-        "model": "pin a model; an empty value follows the main profile",
-        "provider": "the pinned model's provider",
+        "model": "give it its own model; an empty value goes back to the main profile's",
+        "provider": "the provider of its own model",
         "base-url": "the URL of a custom provider",
     }.items():
         # Hermes reads `model` and `provider` from the same namespace.
@@ -155,12 +155,16 @@ def _add_form(parser: argparse.ArgumentParser) -> None:
         "--key",
         dest="ask_key",
         action="store_true",
-        help="ask for the pinned model's key, or read RETINUE_KEY",
+        help="ask for a key for its own model, or read it from RETINUE_KEY",
     )
     parser.add_argument(
-        "--soul", metavar="FILE", help="its SOUL.md; - reads standard input; an empty value resets it"
+        "--soul",
+        metavar="FILE",
+        help="its standing instructions (SOUL.md); - reads standard input; an empty value resets them",
     )
-    parser.add_argument("--cwd", metavar="FOLDER", help="the folder to work in; an empty value is its own")
+    parser.add_argument(
+        "--cwd", metavar="FOLDER", help="the folder to work in; an empty value goes back to its own workspace"
+    )
     parser.add_argument(
         "--worktree",
         dest="own_worktree",  # Hermes reads `worktree` from the same namespace.
@@ -170,7 +174,11 @@ def _add_form(parser: argparse.ArgumentParser) -> None:
     for option in _SWITCHES:
         for prefix in ("enable", "disable"):
             parser.add_argument(
-                f"--{prefix}-{option}", action="append", default=[], metavar="NAME", help="repeatable"
+                f"--{prefix}-{option}",
+                action="append",
+                default=[],
+                metavar="NAME",
+                help="can be repeated; `retinue bot show` lists the names",
             )
 
 
@@ -188,9 +196,9 @@ def add_commands(commands: Any) -> None:
     for handler in (new, show, duplicate):
         offer_json(parsers[handler])
     for handler in (edit, duplicate, delete):
-        parsers[handler].add_argument("--yes", "-y", action="store_true", help="ask no question")
+        parsers[handler].add_argument("--yes", "-y", action="store_true", help="do not ask for confirmation")
     parsers[new].add_argument(
-        "--clone", metavar="BOT", help="start from its settings, skills, SOUL.md and memory"
+        "--clone", metavar="BOT", help="copy that bot's settings, skills, SOUL.md and memory"
     )
     parsers[new].add_argument("--on", metavar="MACHINE", help="make it on a connected machine")
     parsers[new].add_argument("--empty", action="store_true", help="leave out Hermes' bundled skills")

@@ -73,14 +73,15 @@ class Client:
 
     def _lost(self) -> NotRunning:
         return NotRunning(
-            f"Lost the server at {self.url}. Start it with `retinue up`; queued messages are kept."
+            f"Lost the connection to the server at {self.url}. Start it with `retinue up`; queued "
+            "messages are kept."
         )
 
     def call(self, method: str, path: str, body: Json | bytes | None = None) -> Any:
         with self._open(method, path, _encoded(body) if isinstance(body, dict) else body) as response:
             status, data = response.status, response.read()
         if status >= 500 and not data.startswith(b"{"):
-            raise RetinueError("The server hit a fault of its own. `retinue doctor` shows the log.")
+            raise RetinueError("The server had an internal error. `retinue doctor` says where the log is.")
         answer = json.loads(data)
         if status == PasswordRequired.status and (
             password := ask_secret("Owner's password: ", "RETINUE_PASSWORD")
@@ -91,7 +92,9 @@ class Client:
             finally:
                 del self._headers["X-Retinue-Password"]
         if status >= 400:
-            error = RetinueError(answer.get("error", "That names nothing. Check the name for slashes."))
+            error = RetinueError(
+                answer.get("error", "Nothing has that name. Check that it contains no slash.")
+            )
             error.status = status
             raise error
         return answer

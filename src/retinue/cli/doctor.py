@@ -50,15 +50,15 @@ def _look_around(home: Home) -> list[str]:
     importlib.import_module("..server", __package__)  # So that a missing dependency shows here.
     root = hermes_root()
     found = [list(_problems(Profile(root, name), home)) for name in profile_names(root)]
-    say(f"ok       Profiles in order: {found.count([])} of {len(found)}")
+    say(f"ok       Profiles without problems: {found.count([])} of {len(found)}")
     problems = [problem for some in found for problem in some]
     if cause := diagnose(database_file(root)):
         problems.append(cause)
     else:
-        say("ok       Retinue's data is sound, and can be written")
+        say("ok       Retinue's data is intact, and can be written")
     try:
         status = (client := Client()).get("status")
-        say(f"ok       The server runs at {client.url}, with {status['places']} places")
+        say(f"ok       The server runs at {client.url}, and lets {status['places']} bots be awake at once")
         problems += filter(None, [status.get("problem"), status.get("safeguards", {}).get("problem")])
     except RetinueError as error:
         problems.append(str(error))

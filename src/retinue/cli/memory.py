@@ -24,7 +24,9 @@ def _change(arguments: Arguments, known: Json) -> Json | None:
     ]
     found = [one for one in found if one[1] == words] or found
     if len(found) != 1:
-        raise RetinueError(f"{len(found)} entries hold {words!r}. Give words that only one has.")
+        raise RetinueError(
+            f"{len(found)} entries contain {words!r}. Give words that are in exactly one entry."
+        )
     return {"target": found[0][0], "old": found[0][1], "new": new}
 
 
@@ -47,8 +49,10 @@ def add_commands(commands: Any) -> None:
     change = parser.add_mutually_exclusive_group()
     change.add_argument("--add", metavar="TEXT", help="add an entry")
     change.add_argument(
-        "--edit", nargs=2, metavar=("WORDS", "TEXT"), help="replace the entry with those words"
+        "--edit", nargs=2, metavar=("WORDS", "TEXT"), help="replace the entry that contains WORDS with TEXT"
     )
-    change.add_argument("--delete", nargs=1, metavar="WORDS", help="delete the entry with those words")
-    parser.add_argument("--about-me", action="store_true", help="with --add: it is about you")
+    change.add_argument("--delete", nargs=1, metavar="WORDS", help="delete the entry that contains WORDS")
+    parser.add_argument(
+        "--about-me", action="store_true", help="with --add: the entry is about you, not about its work"
+    )
     offer_json(parser)

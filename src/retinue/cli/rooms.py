@@ -46,7 +46,7 @@ def new(arguments: Arguments) -> None:
 
 
 def edit(arguments: Arguments) -> None:
-    """Rename a room, or change its members or caps."""
+    """Rename a room, or change its members or limits."""
     form = {"name": arguments.rename, "members": arguments.members} | _caps(arguments)
     if all(value is None for value in form.values()):
         raise RetinueError("Nothing to change was given. See `retinue room edit --help`.")
@@ -79,7 +79,7 @@ def _watch(client: Client, room: str, sent: Json) -> None:
 
 
 def send(arguments: Arguments) -> None:
-    """Post to a room, and print the discussion until it settles."""
+    """Post to a room, and print the discussion until it ends."""
     client, text = Client(), message_text(arguments.text)
     room = client.get("rooms", arguments.name)["id"]
     attachments = [upload(client, name) for name in arguments.attach]
@@ -87,7 +87,7 @@ def send(arguments: Arguments) -> None:
 
 
 def carry_on(arguments: Arguments) -> None:
-    """Let a room that reached its cap go on, and print the discussion."""
+    """Let a room that reached its limit go on, and print the discussion."""
     client = Client()
     room = client.get("rooms", arguments.name)
     sent = client.post("rooms", room["id"], "continue") | {"turn": client.get("turns", room["request"])}
@@ -95,7 +95,7 @@ def carry_on(arguments: Arguments) -> None:
 
 
 def stop(arguments: Arguments) -> None:
-    """Stop the discussion, and hold every member until it is addressed."""
+    """Stop the discussion, and keep each member quiet until you mention it."""
     client = Client()
     client.post("chats", client.get("rooms", arguments.name)["id"], "stop")
     say("Stopped. Write @all to release everyone.")
@@ -118,13 +118,21 @@ def add_commands(commands: Any) -> None:
         parser.add_argument("name", metavar="NAME")
     for handler in (new, edit):
         parsers[handler].add_argument(
-            "--max-rounds", type=int, metavar="N", help="for each message (at first 3)"
+            "--max-rounds",
+            type=int,
+            metavar="N",
+            help="the most rounds that one message of yours may start (default: 3)",
         )
-        parsers[handler].add_argument("--max-messages", type=int, metavar="N", help="by bots (at first 10)")
+        parsers[handler].add_argument(
+            "--max-messages",
+            type=int,
+            metavar="N",
+            help="the most bot messages that one of yours may cause (default: 10)",
+        )
     parsers[new].add_argument("bots", metavar="BOT", nargs="+")
     parsers[edit].add_argument("--rename", metavar="NAME", help="its new name")
-    parsers[edit].add_argument("--members", metavar="BOT", nargs="+", help="all of its members")
+    parsers[edit].add_argument("--members", metavar="BOT", nargs="+", help="replace its members with these")
     parsers[send].add_argument("text", metavar="TEXT", nargs="+", help="- reads standard input")
     parsers[send].add_argument("--attach", action="append", default=[], metavar="FILE", help="repeatable")
-    parsers[delete].add_argument("--yes", "-y", action="store_true", help="ask no question")
+    parsers[delete].add_argument("--yes", "-y", action="store_true", help="do not ask for confirmation")
     add_history_options(parsers[history])

@@ -128,7 +128,7 @@ def move(arguments: Arguments) -> None:
     client = Client()
     zone = arguments.timezone or client.get("settings")["values"]["timezone"]
     client.call("PUT", route("bots", arguments.bot, "routines", "timezone"), {"timezone": zone})
-    say(f"{arguments.bot} now keeps the time of {zone}.")
+    say(f"{arguments.bot} now uses the time zone {zone}.")
 
 
 def show(arguments: Arguments) -> None:
@@ -180,7 +180,7 @@ def run(arguments: Arguments) -> None:
     if not arguments.json:
         say("Queued." if arguments.no_wait else run["result"] or "It had nothing to report.")
         for denied in run["denied"]:
-            say(f"Hermes denied it `{brief(denied)}`. You can approve that in `retinue inbox`.")
+            say(f"Hermes denied it the command `{brief(denied)}`. You can approve that in `retinue inbox`.")
 
 
 def stop(arguments: Arguments) -> None:
@@ -231,7 +231,9 @@ def add_commands(commands: Any) -> None:
     parsers[edit].add_argument("--schedule", help=_SCHEDULE)
     parsers[edit].add_argument("--task", dest="prompt", metavar="TASK", help=_TASK)
     for handler in (new, edit):
-        parsers[handler].add_argument("--timezone", metavar="ZONE", help="yours, such as Europe/Berlin")
+        parsers[handler].add_argument(
+            "--timezone", metavar="ZONE", help="the time zone of the schedule, such as Europe/Berlin"
+        )
         parsers[handler].add_argument(
             "--deliver", metavar="MESSENGER", help="also send the result there, such as telegram"
         )
@@ -243,8 +245,8 @@ def add_commands(commands: Any) -> None:
         )
     moving = command(actions, "move", move)
     moving.add_argument("bot", metavar="BOT")
-    moving.add_argument("--timezone", metavar="ZONE", help="in place of yours")
+    moving.add_argument("--timezone", metavar="ZONE", help="move it to this time zone instead of yours")
     parsers[run].add_argument("--no-wait", action="store_true", help="return once it is queued")
     parsers[webhook].add_argument("--rotate", action="store_true", help="replace the secret")
     parsers[history].add_argument("--limit", type=int, default=20, metavar="N")
-    parsers[delete].add_argument("--yes", "-y", action="store_true", help="ask no question")
+    parsers[delete].add_argument("--yes", "-y", action="store_true", help="do not ask for confirmation")

@@ -64,5 +64,8 @@ def add_commands(commands: Any) -> None:
     for parser, port in listeners:
         parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
         parser.add_argument(
-            "--port", type=int, default=port, help="0 picks a free one (default: %(default)s)"
+            "--port",
+            type=int,
+            default=port,
+            help="port to listen on; 0 picks a free one (default: %(default)s)",
         )

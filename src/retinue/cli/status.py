@@ -19,7 +19,7 @@ def status(arguments: Arguments) -> None:
     scripted = ", with a scripted model" if state["scripted"] else ""
     say(f"Running at {client.url} for {state['home']}, on Hermes {state['hermes']}{scripted}.")
     awake = ", ".join(worker["bot"] for worker in state["workers"]) or "none"
-    say(f"Bots: {state['bots']}. Places: {state['places']}. Awake: {awake}.")
+    say(f"Bots: {state['bots']}, of which {state['places']} may be awake at once. Awake: {awake}.")
     say(f"Workers: {state['worker_kind']}.")
     if not (safeguards := state["safeguards"])["problem"]:
         say(f"Safeguards: {'all hold on this Hermes' if safeguards['checked'] else 'being checked'}.")
@@ -110,7 +110,10 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("id", metavar="PROVIDER", type=str.lower, nargs="?")
     parser.add_argument("--url", help="an OpenAI-compatible server, such as http://localhost:11434/v1")
     parser.add_argument(
-        "--model", dest="model_name", metavar="NAME", help="default: the provider's own choice"
+        "--model",
+        dest="model_name",
+        metavar="NAME",
+        help="the model to use (default: the provider's own choice)",
     )
     parser.add_argument(
         "--context", metavar="TOKENS", help="its context window, if Hermes detects it wrongly"

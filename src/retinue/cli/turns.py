@@ -12,7 +12,7 @@ from .view import ask_text
 
 
 def stop(arguments: Arguments) -> None:
-    """Stop a bot's work, and all that belongs to the same requests."""
+    """Stop a bot's work, and the work of every teammate that is part of the same requests."""
     client = Client()
     try:
         stopped = client.post("turns", arguments.what, "stop-task" if arguments.only else "stop")["stopped"]
@@ -39,18 +39,20 @@ def _open_ask(client: Client, id: str) -> Json:
     for ask in client.get("status")["asks"]:
         if ask["id"] == id:
             return dict(ask)
-    raise NotFound(f"Nothing waits under the id {id!r}. `retinue status` lists what does.")
+    raise NotFound(
+        f"No approval or question is waiting with the id {id!r}. `retinue status` lists those that are."
+    )
 
 
 def approve(arguments: Arguments) -> None:
-    """Let a bot run the command that it waits with. Asks for the owner's password."""
+    """Let a bot run the command that it has asked to run. Asks for the owner's password."""
     client = Client()
     say(ask_text(ask := _open_ask(client, arguments.id)))
     answer_with(client, ask, [arguments.scope])
 
 
 def deny(arguments: Arguments) -> None:
-    """Refuse the command that a bot waits with."""
+    """Refuse the command that a bot has asked to run."""
     Client().post("asks", arguments.id, choice="deny")
 
 
@@ -73,6 +75,10 @@ def add_commands(commands: Any) -> None:
     for parser in parsers.values():
         parser.add_argument("id", metavar="ID")
     parsers["approve"].add_argument(
-        "--for", dest="scope", choices=["once", "session", "always"], default="once", help="default: once"
+        "--for",
+        dest="scope",
+        choices=["once", "session", "always"],
+        default="once",
+        help="how long the approval lasts (default: once)",
     )
     parsers["answer"].add_argument("text", metavar="TEXT", nargs="+")

@@ -41,7 +41,7 @@ def _uncounted(seen: Observation) -> str | None:
 
 def _ungated(seen: Observation) -> str | None:
     if len(seen.requests) > min(seen.admissions, seen.admitting):
-        return "the model was called without being admitted"
+        return "the model was called without Retinue's permission"
     return None if seen.admissions > seen.admitting else "a trial turn did not reach its second model call"
 
 

@@ -75,14 +75,16 @@ def _load(path: Path, parse: Callable[[str], object]) -> Document:
         # Hermes 0.19.0 takes the last of them, and later releases none of the file.
         line = error.problem_mark.line + 1
         raise Conflict(
-            f"{path} gives a name for the second time on line {line}. Keep one of the two."
+            f"{path} has the same name twice, the second time on line {line}. Keep one of the two."
         ) from None
     except (YAMLError, ValueError) as error:  # The second is for a date that no calendar has.
         # The parser's own message quotes the line, which may hold a key.
         mark = getattr(error, "problem_mark", None)
         where = f" near line {mark.line + 1}" if mark else ""
         unseen = re.search(r"^ *[\t\xa0]|:\xa0", text, re.MULTILINE)
-        remedy = "Put plain spaces for its tabs and no-break spaces" if unseen else "Correct it and try again"
+        remedy = (
+            "Replace its tabs and no-break spaces with plain spaces" if unseen else "Correct it and try again"
+        )
         raise Conflict(f"{path} is not valid YAML{where}. {remedy}.") from None
     if not isinstance(document, dict | None):
         raise Conflict(f"{path} should hold `name: value` lines. Correct it and try again.")

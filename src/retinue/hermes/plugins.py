@@ -133,7 +133,7 @@ class Plugin:
                 draft.rename(target)
             except OSError:
                 raise Conflict(
-                    f"{target} is in the way, and is no plugin. Move it, then try again."
+                    f"{target} is in the way, and is not a plugin. Move it, then try again."
                 ) from None
 
     def _check_dependencies(self, profile: Profile) -> None:

@@ -28,7 +28,7 @@ def register(core: Core, inbox: Inbox, dispatcher: Dispatcher) -> None:
 
     inbox.register(
         ItemKind.OUTAGE,
-        "Work waits for the model provider",
+        "Work is waiting for the model provider",
         retry=Action(lambda *_: outages.try_now(core)),
         stop=Action(lambda *_: dispatcher.stop({turn.request for turn in outages.waiting(core)})),
     )

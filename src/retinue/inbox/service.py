@@ -161,7 +161,7 @@ class Inbox:
         if not (item := self._table.first("id = ?", id)):
             raise NotFound(f"The inbox has no item {id!r}. `retinue inbox` lists them.")
         if not item.open:
-            raise Conflict("That has been dealt with. `retinue inbox` lists what has not.")
+            raise Conflict("That item has already been dealt with. `retinue inbox` lists the open ones.")
         actions = self._kinds[item.kind][1]
         if action not in actions:
             raise RetinueError(f"Choose one of: {', '.join(actions)}.")

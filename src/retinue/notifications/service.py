@@ -187,7 +187,8 @@ class Notifications:
     async def send_test(self) -> None:
         if not (targets := self._targets()):
             raise RetinueError(
-                "Nothing gets notices. Switch them on in Settings, or with `retinue config notices`."
+                "Notices are not set up anywhere. Switch them on in Settings, or with "
+                "`retinue config notices`."
             )
         for target, sender in targets.items():
             await sender.send(target, Notice("notices reach you here", ""))

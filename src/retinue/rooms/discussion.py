@@ -50,9 +50,9 @@ class Discussion:
         core.events.on(TURN_FINISHED, self._on_finished)
         core.events.on(TURN_CHANGED, self._on_turn)
         core.events.on(TURN_CHANGED, self._post_routine)
-        inbox.register(ItemKind.MENTION, "{bot} calls you in a room", dismiss=DISMISS)
+        inbox.register(ItemKind.MENTION, "{bot} mentioned you in a room", dismiss=DISMISS)
         lift = Action(lambda item, _: self.lift_cap(rooms.find(item.chat)))
-        inbox.register(ItemKind.ROOM_CAP, "A room reached its cap", **{"continue": lift}, dismiss=DISMISS)
+        inbox.register(ItemKind.ROOM_CAP, "A room reached its limit", **{"continue": lift}, dismiss=DISMISS)
 
     async def post(self, room: Room, text: str, attachments: list[str], key: str | None) -> Turn:
         """Post the owner's message, and return its turn, which is the root of what follows."""
@@ -82,7 +82,9 @@ class Discussion:
                 _begin_discussion(room, post, named)
             room.order.drop(room.held)
             if not said.only_stops and not room.order.participants:
-                core.chats.add_notice(room.id, "Every bot here is held. Write @all to release them.")
+                core.chats.add_notice(
+                    room.id, "You have told every bot here to stop. Write @all to let them speak again."
+                )
             self._advance(room)
         await self.stop_members(room, stopped)
         return core.turns.get(post.id)
@@ -93,11 +95,17 @@ class Discussion:
         if not (isinstance(run.payload, RoutineRun) and run.payload.room and run.state is State.QUEUED):
             return
         if not (room := self._rooms.get(run.payload.room)):
-            core.queue.finish(run.id, Ending.failed(Reason.MISSING, "Its room is gone. Delete the routine."))
+            core.queue.finish(
+                run.id,
+                Ending.failed(Reason.MISSING, "The routine's room has been deleted. Delete the routine too."),
+            )
             return
         named = [name for name in self._called(room, run.text) if name != PERSON]
         if set(named or room.members) <= set(room.held):
-            detail = f"No bot in {room.name} can answer it. Write @all there to release those that are held."
+            detail = (
+                f"No bot in {room.name} can answer it. Write @all there to release any that you have told "
+                "to stop."
+            )
             core.queue.finish(run.id, Ending.failed(Reason.ERROR, detail))
             return
         core.chats.add(Entry(room.id, Role.USER, RETINUE, run.text, run.id))
@@ -131,7 +139,10 @@ class Discussion:
 
     def lift_cap(self, room: Room) -> None:
         if not room.order.capped:
-            raise Conflict("This room is not at its cap. Send it a message instead.")
+            raise Conflict(
+                "This room has not reached its limit, so there is nothing to continue. Send it a message "
+                "instead."
+            )
         with self._core.db.transaction():
             room.order.start_over()
             self._inbox.close(f"cap/{room.id}")
@@ -180,7 +191,10 @@ class Discussion:
     def _report_cap(self, room: Room) -> None:
         """A discussion that has merely used up its rounds needs nobody. One that cut a call off does."""
         if owed := [name for name in room.order.owed if name in room.order.capped]:
-            text = f"The room reached its cap with {', '.join(owed)} still to speak. Continue goes on."
+            text = (
+                f"The room reached its limit with {', '.join(owed)} still to speak. Choose Continue to "
+                "let the discussion go on."
+            )
             self._core.chats.add(
                 Entry(room.id, Role.NOTICE, RETINUE, text, data={"state": "capped", "reason": "cap"})
             )
@@ -228,7 +242,7 @@ class Discussion:
         if name not in room.members:
             raise Conflict(f"{name} is no longer in this room. Add it again first.")
         if name in room.held:
-            raise Conflict(f"{name} is held. Write to @{name} to release it.")
+            raise Conflict(f"You have told {name} to stop. Mention @{name} to let it speak again.")
         if (newest := self._core.turns.find(room.turns.get(name, ""))) and newest.is_open:
             raise Conflict(f"{name} already has a new turn in this room. Wait for that one.")
         room.turns[name], order.cause = turn.id, turn.request

@@ -157,14 +157,16 @@ class Rooms:
 
     def _member(self, room: Room, name: str) -> Member:
         if name in room.held:
-            return Member(name, MemberState.HELD, "Held until you address it.")
+            return Member(name, MemberState.HELD, "It stays quiet until you mention it.")
         if name in room.order.capped:
-            return Member(name, MemberState.CAPPED, "The room reached its cap. Continue lets it speak.")
+            return Member(
+                name, MemberState.CAPPED, "The room reached its limit. Choose Continue to let this bot speak."
+            )
         turn = self._core.turns.find(room.turns[name]) if name in room.turns else None
         if turn and turn.is_open:
             state = MemberState.OVER_BUDGET if turn.reason is Reason.BUDGET else MemberState(turn.state)
         elif name in room.order.owed:
-            return Member(name, MemberState.QUEUED, "Waits for its turn.")
+            return Member(name, MemberState.QUEUED, "Waiting for its turn.")
         elif name in room.order.stopped:
             return Member(name, MemberState.STOPPED, "Stopped before its turn.")
         elif not turn or not (name in room.order.heard or turn.request == room.order.cause):

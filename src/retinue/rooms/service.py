@@ -18,7 +18,7 @@ from .room import Room, Rooms
 Name = Annotated[
     str,
     Field(min_length=1, max_length=100),
-    matching(r"[^/]*", "A room's name cannot hold a slash. Choose another."),
+    matching(r"[^/]*", "A room's name cannot contain a slash. Choose another."),
 ]
 
 

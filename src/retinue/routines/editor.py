@@ -96,15 +96,15 @@ def plan(
     if schedule["kind"] == "cron" and not agree(zone, theirs):
         if zone not in (None, owners) or has_times_of_day(profile, but=routine):
             notes.append(
-                f"This bot keeps the time of {zone_name(zone)}, not that of {theirs}. "
-                "Move it in a routine's menu, or with `retinue routine move`."
+                f"This bot uses the time zone {zone_name(zone)}, not {theirs}. Move it in a routine's "
+                "menu, or with `retinue routine move`."
             )
         else:
             zone = theirs
     if times.skips_months(schedule):
         notes.append('A month without that day is skipped. For the end of each month, say "the last day".')
     if (first := next(times.after(schedule, zone, time.time()), None)) is None:
-        raise RetinueError(f"The schedule {typed!r} never comes due. Check its day and month.")
+        raise RetinueError(f"The schedule {typed!r} would never run. Check its day and month.")
     return Plan(schedule, zone, first, " ".join(notes))
 
 

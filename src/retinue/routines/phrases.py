@@ -81,7 +81,7 @@ def _cron(phrase: _Phrase, expression: str, display: str) -> Schedule:
 
 def _once(at: datetime, now: datetime) -> Schedule:
     if not 1970 < at.year < 9999:
-        raise RetinueError(f"The year {at.year} is out of reach. Give a time in the near future.")
+        raise RetinueError(f"The year {at.year} is too far away. Give a time in the near future.")
     if at.timestamp() <= now.timestamp():
         raise RetinueError(f"{at:%Y-%m-%d %H:%M} has passed. Give a time in the future.")
     at = at if at.tzinfo else at.astimezone()
@@ -180,7 +180,10 @@ def _interval(phrase: _Phrase, minutes: int) -> Schedule:
         first, last = _clock(phrase, start[0], start[1], _half(start, stop)), _clock(phrase, *stop)
         display += f" from {first:%H:%M} to {last:%H:%M}"
     if (60 % minutes and minutes % 60) or minutes > 720 or first.minute or last.minute or first >= last:
-        raise phrase.unclear("With days or hours, use whole hours of one day, and a step that fits an hour.")
+        raise phrase.unclear(
+            'Use whole hours within one day, and an interval that divides an hour, as in "every 15 '
+            'minutes from 9am to 5pm".'
+        )
     # A step of minutes fills each of its hours, so it must leave out the one at which the window ends.
     end = last.hour - bool(window and minutes < 60)
     steps = f"*/{minutes} {first.hour}-{end}" if minutes < 60 else f"0 {first.hour}-{end}/{minutes // 60}"
@@ -191,7 +194,9 @@ def _interval(phrase: _Phrase, minutes: int) -> Schedule:
 def _repeating(phrase: _Phrase, clocks: list[time], dates: str, days: set[int], display: str) -> Schedule:
     hours, minutes = {clock.hour for clock in clocks}, {clock.minute for clock in clocks}
     if len(hours) * len(minutes) != len(clocks):
-        raise phrase.unclear("One routine's times must share their minute. Make two routines.")
+        raise phrase.unclear(
+            "A routine's times must all be at the same minute past the hour. Make two routines."
+        )
     display += " at " + " and ".join(f"{clock:%H:%M}" for clock in clocks)
     return _cron(phrase, f"{_field(minutes)} {_field(hours)} {dates} * {_field(days)}", display)
 

@@ -52,7 +52,7 @@ class MissedReason(StrEnum):
 
 
 _WHY_MISSED = {
-    MissedReason.DOWN: "Nothing was running to start it. It runs once to catch up.",
+    MissedReason.DOWN: "Retinue was not running at that time. The routine runs once to catch up.",
     MissedReason.BUSY: "The run before it was still waiting.",
 }
 

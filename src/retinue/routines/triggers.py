@@ -31,7 +31,9 @@ def _checked_url(typed: str) -> str:
             return typed
     except ValueError:
         pass
-    raise RetinueError(f"{typed!r} is no address to watch. Give one that begins with https://.")
+    raise RetinueError(
+        f"{typed!r} is not an address that can be watched. Give one that begins with https://."
+    )
 
 
 def is_webhook(typed: str) -> bool:

@@ -55,8 +55,8 @@ def is_disk_full(path: Path) -> bool:
 
 def _damaged(path: Path) -> str:
     return (
-        f"{path} is damaged. End Retinue and restore it from a backup, or move it away to start without "
-        "its rooms, traces and password. The bots and their chats are not in it."
+        f"{path} is damaged. Stop Retinue and restore the file from a backup, or move it away to "
+        "start without its rooms, traces and password. The bots and their chats are not in it."
     )
 
 
@@ -68,7 +68,7 @@ def _cause(path: Path, error: sqlite3.Error) -> str | None:
     """Why the file cannot be used, or None if the statement is at fault."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code in _LOCKED:
-        return f"Another program has locked {path}. The bots go on when it lets go."
+        return f"Another program has locked {path}. The bots carry on when that program unlocks it."
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         return _damaged(path)
     if code not in (

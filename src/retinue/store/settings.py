@@ -56,11 +56,11 @@ class Values(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     awake_bots: Count | None = Field(
-        None, le=1000, description="Bots awake at once; unset, it follows free memory"
+        None, le=1000, description="How many bots may be awake at once; by default it depends on free memory"
     )
     idle_minutes: Amount = Field(10, gt=0, description="How long an idle bot stays awake")
     release_seconds: Amount = Field(
-        10, ge=0, description="How long an idle bot keeps other Hermes programs out of its chat"
+        10, ge=0, description="How long after a turn other Hermes programs must wait to open the chat"
     )
     max_hops: Count = Field(12, description="Longest chain of bot messages that one message may cause")
     max_turns: Count = Field(40, description="Turns that one message may cause")
@@ -69,19 +69,21 @@ class Values(BaseModel):
     daily_tokens: Count | None = Field(None, description="Budget of tokens for each bot and day")
     daily_usd: Amount | None = Field(None, gt=0, description="The same in dollars, where prices are known")
     unwatched_request_tokens: Count = Field(
-        5_000_000, description="Without request_tokens: the budget for a request's bot-to-bot work"
+        5_000_000, description="The budget for a request's work between bots, if request_tokens is not set"
     )
     unwatched_daily_tokens: Count = Field(
         25_000_000,
-        description="Without daily_tokens: a bot's daily budget for work you did not ask it for",
+        description="A bot's daily budget for routines, rooms and teammates, if daily_tokens is not set",
     )
     notices: _Target | None = Field(None, description="The messenger that gets notices, such as telegram")
-    quiet_hours: _Hours | None = Field(None, description="When notices wait, such as 22:00-07:00")
+    quiet_hours: _Hours | None = Field(
+        None, description="The hours in which notices are held back, such as 22:00-07:00"
+    )
     public_url: _Site | None = Field(
         None, description="The address behind a proxy, such as https://bots.example.org"
     )
     timezone: _Zone | None = Field(
-        None, description="Your time zone, such as Europe/Berlin; unset, the next browser or shell gives it"
+        None, description="Your time zone, such as Europe/Berlin; by default, that of your browser or shell"
     )
 
 

@@ -166,7 +166,7 @@ class Asks:
         """Give the owner's answer. The caller has made sure that a yes comes from the owner."""
         ask = self.get(id)
         if ask.state is not AskState.OPEN or id not in self._waiters:
-            raise Conflict("That no longer waits for an answer. `retinue status` lists what does.")
+            raise Conflict("That is no longer waiting for an answer. `retinue status` lists what is.")
         answer = ask.checked(answer)
         if forward := self._waiters[id].forward:
             await forward(answer)

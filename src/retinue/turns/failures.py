@@ -47,8 +47,8 @@ _DIAGNOSES = (
     Diagnosis(Reason.OFFLINE, "The connection to {host} broke in mid-answer.", "Retry.", ("dropped",)),
     Diagnosis(
         Reason.MODEL,
-        "The server takes no tools, which every bot needs. Start llama.cpp with `--jinja`, or vLLM with "
-        "`--enable-auto-tool-choice` and a `--tool-call-parser`.",
+        "The model's server does not support tools, which every bot needs. Start llama.cpp with "
+        "`--jinja`, or vLLM with `--enable-auto-tool-choice` and a `--tool-call-parser`.",
         proof=r"--jinja|--enable-auto-tool-choice",
     ),
     Diagnosis(
@@ -103,14 +103,15 @@ _DIAGNOSES = (
     ),
     Diagnosis(
         Reason.PROVIDER,
-        "{host} had an error of its own.",
+        "{host} had an internal error.",
         _LATER,
         ("overloaded", "server_error"),
         r"\b5\d\d\b|overloaded",
     ),
     Diagnosis(
         Reason.MODEL,
-        "The certificate of {host} is not trusted. Name its authority's file in HERMES_CA_BUNDLE.",
+        "The certificate of {host} is not trusted. Set HERMES_CA_BUNDLE to the file of its "
+        "certificate authority.",
         "",
         ("ssl_cert_verification",),
     ),

@@ -34,7 +34,7 @@ def next_try(turn: Turn, failure: ModelFailure, now: float) -> Progress | None:
 
 
 def postpone(core: Core, id: str, failure: ModelFailure, progress: Progress) -> None:
-    detail = describe(failure, next_step="The work waits, and goes on by itself.")
+    detail = describe(failure, next_step="The work is waiting, and will resume by itself.")
     with core.db.transaction():
         turn = core.queue.set_state(id, State.QUEUED, diagnose(failure).reason, detail, progress=progress)
         _tell_those_behind(core, turn)

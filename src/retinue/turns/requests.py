@@ -19,7 +19,8 @@ from .turn import Turn
 HOLDS = {
     Reason.LIMIT: "This request has reached its limit on bot messages. Continue lets it go on.",
     Reason.SHARE: (
-        "Another machine has the rest of this request's turns. It goes on when some come from there."
+        "The remaining turns that this request may run are reserved on another machine. It "
+        "resumes when that machine frees some."
     ),
 }
 

@@ -46,7 +46,7 @@ async def prepare(server: ForkServer, environment: dict[str, str], libraries: Co
         if (forked := await _rehearse(server, environment, folder)) != stock:
             pieces = [set(request.replace(b"\\n", b",").split(b",")) for request in (stock, forked)]
             log.warning("Only in one of the two requests: %.2000r", pieces[0] ^ pieces[1])
-            raise SelfCheckFailed("a forked worker asks the model something else than a stock one")
+            raise SelfCheckFailed("a forked worker sends the model a different request than a stock one")
 
 
 async def _rehearse(

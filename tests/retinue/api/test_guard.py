@@ -84,8 +84,10 @@ def test_a_bot_cannot_set_the_first_password_or_get_a_link(tmp_path):
         server.start()
         try:
             server.ask("default", "hello")
-            assert "could come from a bot" in server.cli("login").stderr
-            assert "could come from a bot" in server.cli("password", RETINUE_NEW_PASSWORD=PASSWORD).stderr
+            assert "could be making this request" in server.cli("login").stderr
+            assert (
+                "could be making this request" in server.cli("password", RETINUE_NEW_PASSWORD=PASSWORD).stderr
+            )
             server.cli("password", RETINUE_NEW_PASSWORD=PASSWORD, RETINUE_LINK=server.link)
             server.configure(max_turns=5)
         finally:

@@ -48,7 +48,7 @@ def test_each_bot_has_its_own_branch_and_the_users_checkout_stays_clean(local, r
 @pytest.mark.parametrize(
     ("changes", "error"),
     [
-        ({"cwd": "shop"}, "whole path"),
+        ({"cwd": "shop"}, "full path"),
         ({"cwd": "{tmp}/missing"}, "There is no folder"),
         ({"cwd": "{tmp}/hermes/profiles/bob"}, "in Hermes' home"),
         ({"cwd": "{tmp}", "worktree": True}, "git repository with a commit"),

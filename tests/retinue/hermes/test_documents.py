@@ -51,7 +51,7 @@ def test_no_and_off_mean_what_they_mean_to_hermes(tmp_path):
     ("text", "error"),
     [
         ("model: a\nx: 1\nmodel: b\n", "second time on line 3"),
-        ("model:\n\tdefault: a\n", "line 2. Put plain spaces"),
+        ("model:\n\tdefault: a\n", "line 2. Replace its tabs"),
         ("since: 2024-13-45\n", "not valid YAML"),
     ],
 )

@@ -50,7 +50,7 @@ def test_bad_input_names_the_remedy_and_changes_nothing(server, bot):
     before = bot.jobs()
     for change, remedy in [
         ({"schedule": "now and then"}, "Try"),
-        ({"schedule": "0 9 30 2 *"}, "never comes due"),
+        ({"schedule": "0 9 30 2 *"}, "would never run"),
         ({"timezone": "../Mars"}, "Europe/Berlin"),
         ({"name": " news "}, "another name"),
         ({"prompt": " "}, "prompt"),

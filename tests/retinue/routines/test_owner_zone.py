@@ -36,7 +36,7 @@ def test_a_bot_in_another_zone_is_told_so_until_it_is_moved(busy):
     assert busy.prompt(busy.send("alice", "at 9am")).text == "at 9am"
     turn = busy.send("bob", "at 9am")
     assert "time zone is Pacific/Chatham" in busy.prompt(turn).text
-    assert "keeps the time of" in busy.team.editor.preview("bob", "daily at 9am", None, None).note
+    assert "uses the time zone" in busy.team.editor.preview("bob", "daily at 9am", None, None).note
     busy.reply(turn, "done")
     busy.run(busy.team.editor.move, "bob", None)
     assert busy.prompt(busy.send("bob", "at 9am")).text == "at 9am"

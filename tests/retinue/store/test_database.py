@@ -57,7 +57,7 @@ def test_a_damaged_file_is_named_with_the_remedy(path, start):
         file.seek(start)
         file.write(b"not a database " * 2000)
     assert "is damaged" in diagnose(path)
-    with pytest.raises(Conflict, match="restore it from a backup"):
+    with pytest.raises(Conflict, match="restore the file from a backup"):
         Database(path)
 
 

@@ -156,7 +156,7 @@ def test_a_phone_signs_in_once_by_qr_code_through_an_https_proxy(visit, proxy, p
     assert page.context.cookies()[0]["secure"]
     page.context.clear_cookies()
     page.goto(link)
-    expect(page.get_by_text("used or expired")).to_be_visible()
+    expect(page.get_by_text("already been used")).to_be_visible()
 
 
 def test_after_a_lost_connection_nothing_is_missing_or_doubled(server, proxy, page):

@@ -300,7 +300,7 @@ def test_another_session_is_started_found_again_and_continued(server, visit):
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     press(page, "New session")
-    expect(page.get_by_text("apart from the Bot Chat")).to_be_visible()
+    expect(page.get_by_text("separate from the Bot Chat")).to_be_visible()
     say(page, "a side topic")
     expect(said(page, "echo: a side topic")).to_be_visible()
     page.get_by_role("link", name="Back to the Bot Chat").click()

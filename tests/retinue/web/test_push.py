@@ -62,4 +62,4 @@ def test_one_switch_brings_a_routines_result_to_the_service_worker_until_the_dev
 
         [(device,)] = server.query("SELECT device FROM push_subscriptions")
         server.request("DELETE", f"/devices/{device}", owner=True)
-        assert "Nothing gets notices" in server.http.post("/notices/test").json()["error"]
+        assert "Notices are not set up" in server.http.post("/notices/test").json()["error"]

@@ -166,7 +166,7 @@ PARTICULAR = "import sys; 'openai.resources' in sys.modules and _HERMES_CORE_TOO
 
 @pytest.mark.parametrize(
     ("code", "why"),
-    [("import busy", "a library starts a thread"), (PARTICULAR, "asks the model something else")],
+    [("import busy", "a library starts a thread"), (PARTICULAR, "sends the model a different request")],
 )
 def test_a_release_that_fails_the_self_check_gets_stock_backends(tmp_path, code, why):
     release(tmp_path / "release", code)

@@ -108,7 +108,7 @@ def test_after_an_update_that_passes_the_gate_nothing_under_a_budget_runs_and_al
         server.settle()
         problem = server.get("/status")["safeguards"]["problem"]
         hermes = server.get("/status")["hermes"]
-        assert f"fail on Hermes {hermes}: budget, routines (the model was called without being" in problem
+        assert f"fail on Hermes {hermes}: budget, routines (the model was called without Retinue's" in problem
         refused = next(one for one in server.get(f"/traces/{turn['id']}")["turns"] if one["bot"] == "bob")
         assert (refused["state"], refused["reason"]) == ("failed", "unsupported")
         assert set(map(bot_of, server.model.requests)) == {"alice"}, "the owner's own message has no budget"

@@ -147,7 +147,7 @@ export function isManaged(bot) {
  * Says when a machine last answered.
  * @param {number | null} [at]
  */
-export const lastSeen = (at) => (at ? `Last seen ${dateAndTime(at)}` : "Not reached yet");
+export const lastSeen = (at) => (at ? `Last seen ${dateAndTime(at)}` : "Not connected yet");
 
 /**
  * Describes a bot whose machine does not answer, as in "Offline · Last seen …".

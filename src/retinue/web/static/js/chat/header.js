@@ -93,7 +93,7 @@ export function noteItem(id, bot) {
       note(`${bot.machine} offers only part of Retinue.`, "#/machines", "See what is missing")
     );
   if (id !== bot.id)
-    return note("This session is apart from the Bot Chat.", chatLink(bot.id), "Back to the Bot Chat");
+    return note("This session is separate from the Bot Chat.", chatLink(bot.id), "Back to the Bot Chat");
   return bot.model === "" && note("This bot has no model yet.", "#/connect", "Connect one");
 }
 

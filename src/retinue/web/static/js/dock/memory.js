@@ -34,7 +34,7 @@ function editEntry(old, save) {
     old ? "Edit the memory" : "New memory",
     form(
       { submit: "Save", busy: "Saving…", run, beside },
-      field("What it remembers", text, "What was said in a chat stays there, whatever you change here."),
+      field("What it remembers", text, "Changing the memory does not remove what was said in a chat."),
     ),
   );
 }

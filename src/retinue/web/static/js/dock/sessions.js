@@ -41,7 +41,7 @@ export function show(content, { bot, chat, signal }) {
       "a.item",
       { href: chatLink(bot), ...current(bot) },
       h("b", "Bot Chat"),
-      h("small", "The one that lasts"),
+      h("small", "The bot's permanent chat"),
     ),
     list,
   );

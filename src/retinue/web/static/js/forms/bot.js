@@ -69,7 +69,7 @@ export function botForm({ bot, models, save }) {
     }),
     soul: h("textarea.code", {
       rows: 8,
-      placeholder: "Left empty, it is written from the title and the description.",
+      placeholder: "If you leave this empty, it is written from the title and the description.",
     }),
     cwd: verbatimInput({ maxlength: 4096, placeholder: "Its own workspace", value: bot?.cwd ?? "" }),
   };
@@ -116,14 +116,14 @@ export function botForm({ bot, models, save }) {
     switchRow(
       "Give it a git worktree",
       worktree,
-      "It works on a branch of its own, apart from your checkout.",
+      "It works on a branch of its own, and does not touch your checkout.",
     ),
     field("SOUL.md", texts.soul, "Its persona and standing instructions."),
     !bot &&
       switchRow(
         "Copy API keys",
         keys,
-        "Never OAuth logins or messaging tokens. For a login, run `hermes -p NAME auth add PROVIDER`.",
+        "OAuth logins and messenger tokens are never copied. To add a login, run `hermes -p NAME auth add PROVIDER`.",
       ),
     abilities.element,
   );
@@ -138,7 +138,11 @@ export function botForm({ bot, models, save }) {
     draft.note,
     h(
       "div.columns",
-      field("Name", name, bot ? "The Hermes profile's name, which stays." : "Others reach it as @name."),
+      field(
+        "Name",
+        name,
+        bot ? "The name of its Hermes profile. You cannot change it here." : "Others reach it as @name.",
+      ),
       field("Title", texts.title, "Shown in the roster."),
     ),
     field(
@@ -202,7 +206,7 @@ function modelFields(bot, { providers, model: modelHere }, machine) {
     if (chosen.provider === before.provider && chosen.model === before.model && !chosen.base_url) return {};
     return chosen.model || chosen.provider !== before.provider ? chosen : { model: "" };
   }
-  const hint = !isMain && "Left empty, it follows the main profile.";
+  const hint = !isMain && "Leave this empty to use the main profile's model.";
   return [
     [h("div.columns", field("Provider", provider), field("Model", model, hint)), addressField, keyField],
     changes,

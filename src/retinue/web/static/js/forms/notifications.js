@@ -83,7 +83,7 @@ export function notificationSection() {
   fold.addEventListener("toggle", () => loadInto(mutes, "the mutes", muteRows), { once: true });
   return section(
     "Notifications",
-    "You are told what needs you, and of results that you have not seen.",
+    "You get a notice when a bot needs you, or has a result that you have not read.",
     push,
     fold,
   );

@@ -36,7 +36,7 @@ export function priceSection() {
     const { prices, unpriced } = await api("GET /prices");
     const all = [...prices, ...unpriced.map((model) => ({ model, input: null, cached: null, output: null }))];
     const about =
-      "Hermes has none for these models. Give dollars for a million tokens; earlier calls count too.";
+      "Hermes has no price for these models. Enter dollars for a million tokens. The price also applies to earlier calls.";
     return all.length > 0 && section("Prices", about, all.map(priceForm));
   });
   return place;

@@ -65,7 +65,7 @@ export async function editRoutine(bot, routine) {
       field(
         "Also send the result to",
         deliver,
-        "A messenger that this bot is in. Left empty, only the chat gets it.",
+        "A messenger that this bot is connected to. Leave this empty to get the result only in the chat.",
       ),
       switchRow("Show each run the previous result", remember),
     ),
@@ -120,7 +120,8 @@ function scheduleParts() {
  */
 function nextRuns({ next, note, timezone }) {
   return [
-    !showsSameTime(timezone, TIMEZONE) && h("p", `The schedule is in the time of ${timezone}. Here that is:`),
+    !showsSameTime(timezone, TIMEZONE) &&
+      h("p", `The schedule uses the time zone ${timezone}. In your time, that is:`),
     next.length > 0 && h("p", `Next: ${next.slice(0, 3).map(dateAndTime).join(" · ")}`),
     note && h("p", withInlineCode(note)),
   ];

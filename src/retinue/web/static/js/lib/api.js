@@ -66,7 +66,7 @@ export async function request(route, ...input) {
   if (response?.ok && answer) return answer;
   if (response && answer?.error) throw new ApiError(answer.error.replace(LISTING, ""), response.status);
   if (response?.status === 413)
-    throw new ApiError("The proxy before Retinue refuses that size. Raise its limit.", 413);
+    throw new ApiError("The proxy in front of Retinue refuses a request of that size. Raise its limit.", 413);
   if (response?.status === 500)
     throw new ApiError("Retinue hit a fault. `retinue doctor` shows the log.", 500);
   throw new ApiError(UNREACHABLE, 0);

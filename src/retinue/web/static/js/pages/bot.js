@@ -54,7 +54,7 @@ function showNew(main, signal) {
 function budgetSection(name, budgets) {
   return section(
     "Daily budget",
-    "Past it, this bot's work waits for you in the inbox. With both fields empty, the one in Settings holds.",
+    "When the budget is used up, this bot's work waits for you in the inbox. Leave both fields empty to use the budget in Settings.",
     valuesForm(
       [
         ["tokens", "Tokens a day", {}],

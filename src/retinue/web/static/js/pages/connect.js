@@ -78,11 +78,11 @@ const FIELDS = {
       placeholder: "http://localhost:11434/v1",
     });
     const [model, key] = [
-      verbatimInput({ placeholder: now.model || "The first that it lists" }),
-      secretInput({ placeholder: now.base_url ? "As it is, for the same URL" : "If it needs one" }),
+      verbatimInput({ placeholder: now.model || "The server's first model" }),
+      secretInput({ placeholder: now.base_url ? "Unchanged, if the URL is the same" : "If it needs one" }),
     ];
     const hint =
-      "Ollama, LM Studio, vLLM or any other OpenAI-compatible server, as Retinue's machine reaches it.";
+      "Ollama, LM Studio, vLLM or any other OpenAI-compatible server. Give the address that works from Retinue's machine.";
     return [
       [field("URL", address, hint), h("div.columns", field("Model", model), field("Key", key))],
       { base_url: address, model, key },

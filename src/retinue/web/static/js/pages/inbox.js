@@ -29,7 +29,8 @@ const isReport = ({ kind }) => REPORTS.includes(kind);
 /** Asks, and then dismisses all the reports. */
 function dismissReports() {
   const ids = [...state.inbox.values()].filter(isReport).map(({ id }) => id);
-  const text = "These are failures, missed routines and calls in rooms. What waits for your answer stays.";
+  const text =
+    "This dismisses failures, missed routines and mentions in rooms. Items that are waiting for your answer stay.";
   confirmAction(`Dismiss ${countOf(ids.length, "report")}?`, text, "Dismiss", () =>
     api("POST /web/dismiss", { body: ids }),
   );

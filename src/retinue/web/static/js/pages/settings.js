@@ -50,7 +50,8 @@ const groups = (workerSlots) => [
   },
   {
     title: "Awake bots",
-    about: "An awake bot answers at once and takes memory. When all places are busy, work waits in line.",
+    about:
+      "An awake bot answers at once and takes memory. When this many are busy, other bots wait their turn.",
     settings: [
       ["awake_bots", "Bots awake at once", { placeholder: `${workerSlots}, from free memory` }],
       ["idle_minutes", "Minutes until an idle bot sleeps", REQUIRED],
@@ -59,23 +60,33 @@ const groups = (workerSlots) => [
   {
     title: "Budgets and limits",
     about:
-      "Work past a budget makes no model call, and waits for you in the inbox. Dollars count only where the price is known.",
+      "When a budget is used up, the work stops and waits for you in the inbox. A budget in dollars counts only models with a known price.",
     settings: [
-      ["request_tokens", "Tokens for each request", NO_LIMIT, "All that one message causes."],
+      [
+        "request_tokens",
+        "Tokens for each request",
+        NO_LIMIT,
+        "A request is all the work that one message causes.",
+      ],
       ["request_usd", "Dollars for each request", NO_LIMIT],
-      ["daily_tokens", "Tokens for each bot and day", NO_LIMIT, "A bot's settings can give it its own."],
+      [
+        "daily_tokens",
+        "Tokens for each bot and day",
+        NO_LIMIT,
+        "You can give one bot a different budget in its settings.",
+      ],
       ["daily_usd", "Dollars for each bot and day", NO_LIMIT],
       [
         "unwatched_request_tokens",
         "Unwatched tokens for each request",
         REQUIRED,
-        "For work between bots, when no budget in tokens is set.",
+        "Limits messages between bots, rooms and routines, unless you set a budget in tokens above.",
       ],
       [
         "unwatched_daily_tokens",
         "Unwatched tokens for each bot and day",
         REQUIRED,
-        "The same, with routines.",
+        "Limits the same work for each day, unless you set a daily budget in tokens above.",
       ],
       ["max_hops", "Longest chain of bot messages", REQUIRED],
       ["max_turns", "Turns for each request", REQUIRED],
@@ -83,16 +94,21 @@ const groups = (workerSlots) => [
   },
   {
     title: "Notices and address",
-    about: "Notices can go to a messenger too, through any bot that is in it.",
+    about: "Notices can also go to a messenger that one of your bots is connected to.",
     beside: () => textButton("Send a test notice", sendTestNotice),
     settings: [
       [
         "notices",
         "Channel for notices",
         { placeholder: "telegram" },
-        "One that `hermes send --list` shows. Empty sends none.",
+        "A name that `hermes send --list` shows. Leave this empty to send none.",
       ],
-      ["quiet_hours", "Quiet hours", { placeholder: "22:00-07:00" }, "Notices wait until these end."],
+      [
+        "quiet_hours",
+        "Quiet hours",
+        { placeholder: "22:00-07:00" },
+        "Notices are held back during these hours.",
+      ],
       [
         "public_url",
         "Public URL",

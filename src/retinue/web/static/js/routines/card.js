@@ -77,7 +77,7 @@ export function routineCard(bot, routine, about) {
         () =>
           confirmAction(
             `Delete ${name}?`,
-            "Its history goes with it. Its results stay in the chat.",
+            "Its history is deleted too. Its results stay in the chat.",
             "Delete",
             () => api("DELETE /bots/{bot}/routines/{id}", { bot, id }),
           ),

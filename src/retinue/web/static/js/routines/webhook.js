@@ -20,7 +20,7 @@ export function showWebhook({ url, secret }, actions) {
    */
   const row = (name, value) => h("div", h("b", name), copyLine(value, `Copy the ${name.toLowerCase()}`));
   const hint =
-    "Give both to GitHub or to a sender of Standard Webhooks, or send the secret as a bearer token.";
+    "Enter the address and the secret in GitHub, or in a service that follows Standard Webhooks. Other programs can send the secret as a bearer token.";
   return dialog(
     "Webhook",
     h("div.stack", row("Address", url), row("Secret", secret), h("p.note", hint), actions),
@@ -37,8 +37,11 @@ export async function openWebhook(bot, id, rotate = false) {
   const webhook = await api("POST /bots/{bot}/routines/{id}/webhook", { bot, id, body: { rotate } });
   function replace() {
     element.close();
-    confirmAction("Replace the secret?", "Senders that have the present one are refused.", "Replace", () =>
-      openWebhook(bot, id, true),
+    confirmAction(
+      "Replace the secret?",
+      "Anyone who still uses the present secret will be refused.",
+      "Replace",
+      () => openWebhook(bot, id, true),
     );
   }
   const element = showWebhook(webhook, textButton("Replace the secret…", replace));
