@@ -27,7 +27,7 @@ def test_what_the_owner_changes_in_a_bots_memory_holds_from_its_next_turn(team):
     told = system()
     assert [words in told for words in ("Zürich", "Porto", "Fridays")] == [True, False, False]
 
-    assert "0 entries hold" in memory("--delete", "fridays")
+    assert "0 entries contain" in memory("--delete", "fridays")
     assert "shorten it" in memory("--add", "x" * 5000)
     stale = team.http.patch("/bots/keeper/memory", json={"target": "user", "old": "Lives in", "new": "a"})
     assert (stale.status_code, memory()["user"]) == (409, ["Lives in Zürich"])

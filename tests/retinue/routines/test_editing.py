@@ -39,7 +39,7 @@ def test_another_persons_zone_does_not_move_the_routines_that_a_bot_has(server, 
     assert datetime.fromtimestamp(first["next"][0], ZoneInfo("America/New_York")).hour == 9
     preview = server.get(f"/bots/{bot.name}/schedule?text=daily at 9am&timezone=Asia/Tokyo")
     assert (preview["next"], preview["timezone"]) == (first["next"], "America/New_York")
-    assert "not that of Asia/Tokyo" in preview["note"]
+    assert "not Asia/Tokyo" in preview["note"]
 
     server.cli("routine", "move", bot.name, "--timezone", "tokyo")
     wait_for(lambda: bot.jobs()[0]["next_run_at"].endswith("T09:00:00+09:00"))
