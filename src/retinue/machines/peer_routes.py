@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Body, Depends, Request
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
 from ..access.owner import OWNER
-from ..bots.names import free_name
 from ..errors import SignInRequired
 from ..responses import FILE, Awake, EventStream, Stopped
 from ..store.database import to_json
@@ -21,15 +20,9 @@ from ..turns.asks import Answer
 from ..turns.payloads import Attachment
 from ..turns.states import State
 from .inbound import InboundMessages
-from .keys import Keys, PeerIdentity, Scope
-from .protocol import Count, LiveEvent, Name, Page, PeerMessage, Presence, Report
+from .keys import Keys, Pairing, PeerIdentity, Scope
+from .protocol import Count, LiveEvent, Page, PeerMessage, Presence, Report
 from .reports import Reports
-
-
-class Pairing(BaseModel):
-    name: Name
-    scopes: list[Scope]
-    replace: bool = False  # The owner chose the name, and means the machine that has it.
 
 
 @dataclass(frozen=True)
@@ -59,10 +52,14 @@ def _stream(frames: AsyncIterator[BaseModel | None]) -> EventStream:
 def add_routes(api: APIRouter, keys: Keys, inbound: InboundMessages, reports: Reports) -> None:
     @api.post("/peer/pair", dependencies=OWNER)
     async def pair(form: Pairing, request: Request) -> dict[Scope, str]:
-        """Trade the owner's password for keys. Two machines with one host name must not take each other's."""
-        peer, taken = request.state.peer, set() if form.replace else {key.name for key in keys.all()}
-        name = peer.name if peer and not form.replace else free_name(form.name[:56], taken)
-        return {scope: keys.grant(name, scope, replace=True) for scope in dict.fromkeys(form.scopes)}
+        """Trade the owner's password for keys."""
+        return keys.pair(form, request.state.peer)
+
+    @api.post("/peer/unpair")
+    async def unpair(holder: Annotated[str, Body(embed=True, max_length=100)], peer: ThePeer) -> Empty:
+        """The peer has forgotten this machine, and gives back the keys that the password bought."""
+        keys.unpair(peer, holder)
+        return Empty()
 
     @api.get("/peer/presence", response_class=EventStream, response_model=Presence, status_code=200)
     async def follow_presence(_: ThePeer, request: Request, after: Count | None = None) -> EventStream:

@@ -6,9 +6,9 @@ import httpx
 import pytest
 
 from retinue.hermes.documents import edit_yaml
-from tests.retinue.machines.network import asking, grant, machine, prompts, roster
+from tests.retinue.machines.network import Cable, asking, grant, machine, prompts, roster
 from tests.support.hermes import wait_for
-from tests.support.server import call
+from tests.support.server import PASSWORD, call
 
 pytestmark = pytest.mark.hermes
 
@@ -166,3 +166,46 @@ def test_a_peer_that_is_pointed_elsewhere_loses_the_manage_key(net):
     wait_for(lambda: (row := machine(net.laptop, "moved"))["state"] == "online" and "localhost" in row["url"])
     assert not machine(net.laptop, "moved")["may"]["manage"]
     net.laptop.request("DELETE", "/machines/moved")
+
+
+def test_connecting_again_leaves_one_set_of_keys_and_removing_leaves_none(net):
+    laptop, spark = net.laptop, net.spark
+    others = {key["name"] for key in spark.get("/keys")["keys"]}
+
+    def new_keys():
+        keys = spark.get("/keys")["keys"]
+        return [(key["name"], key["scope"]) for key in keys if key["name"] not in others]
+
+    laptop.post("/machines", name="again", url=f"{spark.url}/#/machines", password=PASSWORD)
+    [(name, _), _] = new_keys()
+    with Cable(spark.url) as cable:
+        laptop.post("/machines", name="again", url=cable.url, password=PASSWORD, manage=False)
+        assert new_keys() == [(name, "message")]
+        cable.cut()
+        wait_for(lambda: machine(laptop, "again")["state"] == "offline")
+        laptop.request("DELETE", "/machines/again")
+    laptop.post("/machines", name="again", url=spark.url, password=PASSWORD)
+    assert new_keys() == [(name, "message"), (name, "manage")]
+    laptop.request("DELETE", "/machines/again")
+    assert new_keys() == []
+
+
+def test_a_key_shows_whether_it_is_in_use_and_outlives_its_holder_if_granted_by_hand(net):
+    def used():
+        return next(key["used"] for key in net.spark.get("/keys")["keys"] if key["name"] == "by-hand")
+
+    key = grant(net.spark, "by-hand")
+    assert used() is None
+    net.laptop.post("/machines", name="by-hand", url=net.spark.url, key=key)
+    net.laptop.request("DELETE", "/machines/by-hand")
+    assert used()
+    net.spark.request("DELETE", "/keys/by-hand/message")
+
+
+def test_a_server_cannot_add_itself(net):
+    before = net.homelab.get("/keys")["keys"]
+    answer = net.homelab.http.post(
+        "/machines", json={"name": "me", "url": net.cable.url, "password": PASSWORD}
+    )
+    assert "leads back to this Retinue" in answer.text
+    assert [key["name"] for key in net.homelab.get("/keys")["keys"]] == [key["name"] for key in before]
