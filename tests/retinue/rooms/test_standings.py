@@ -44,11 +44,11 @@ def test_a_retry_keeps_those_who_wait_for_their_turn(local, room):
     assert standings(local, room) == ["passed"] * 3
 
 
-@pytest.mark.parametrize("why", ["held", "no longer in this room"])
+@pytest.mark.parametrize("why", ["told alice to stop", "no longer in this room"])
 def test_a_member_that_is_held_or_removed_cannot_be_retried(local, room, why):
     local.send(room, "@alice go")
     failed = fail(local, "alice")
-    if why == "held":
+    if why == "told alice to stop":
         local.send(room, "stop @alice")
     else:
         edit(local, room, remove=["alice"])
