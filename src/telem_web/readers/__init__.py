@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 USE_A_BROWSER = "Use a browser tool, or another source."
+OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # The start of a .doc, .xls or .ppt file.
 
 
 @dataclass(frozen=True)
@@ -28,4 +29,4 @@ def is_pdf(body: bytes | bytearray) -> bool:
 
 def is_office(body: bytes | bytearray) -> bool:
     """Return whether the file is a ZIP archive, an OLE container or RTF, as office documents are."""
-    return body.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"))
+    return body.startswith((b"PK\x03\x04", OLE_SIGNATURE, b"{\\rtf"))
