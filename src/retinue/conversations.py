@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from weakref import WeakValueDictionary
 
 from .bots.directory import Directory
+from .commands.service import Commands
 from .errors import StorageUnavailable
 from .hermes.home import Home
 from .identifiers import BotName, ChatId
 from .machines.history import History
 from .machines.management import Management
-from .messaging.owner import OwnerMessages
+from .messaging.owner import Draft, OwnerMessages
+from .messaging.uploads import Uploads
+from .messaging.voice import Voice
 from .rooms.discussion import Discussion
 from .rooms.room import Rooms
 from .turns.asks import Ask
 from .turns.chats import Chat, Entry
 from .turns.core import Core
 from .turns.dispatcher import Dispatcher
+from .turns.payloads import is_audio
+from .turns.table import owner_key
 from .turns.turn import Turn, TurnView, check_length
 from .workers.mirror import Mirror
 
@@ -41,10 +48,14 @@ class Conversations:
     dispatcher: Dispatcher
     mirror: Mirror
     owner_messages: OwnerMessages
+    commands: Commands
+    uploads: Uploads
+    voice: Voice
     rooms: Rooms
     discussion: Discussion
     history: History
     management: Management
+    _sending: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     def find(self, typed: str) -> Chat:
         """A chat by its id, or a Bot Chat by any name of its bot."""
@@ -75,12 +86,48 @@ class Conversations:
             seq=core.events.seq,
         )
 
-    async def send(self, typed: str, text: str, attachments: list[str], key: str | None) -> Turn:
+    async def send(
+        self,
+        typed: str,
+        text: str,
+        attachments: list[str],
+        key: str | None,
+        *,
+        replaces: str | None = None,
+        literal: bool = False,
+    ) -> Turn:
+        """Send the owner's own text, or run it if it is a command and not `literal`.
+
+        `replaces` is the turn of their last message, if this is to take its place.
+        """
         check_length(text)  # Before its mentions are looked for.
         chat = self.find(typed)
-        if room := self.rooms.get(chat.id):
+        if text.strip() == "/stop" and not literal:  # It must not wait for anything.
+            return await self._send(chat, text, attachments, key, replaces, literal)
+        # A message must not overtake one whose recording is being transcribed.
+        async with self._sending.setdefault(chat.id, asyncio.Lock()):
+            return await self._send(self.find(typed), text, attachments, key, replaces, literal)
+
+    async def _send(
+        self,
+        chat: Chat,
+        text: str,
+        attachments: list[str],
+        key: str | None,
+        replaces: str | None,
+        literal: bool,
+    ) -> Turn:
+        if known := self.core.turns.with_key(owner_key(chat.id, key)):
+            return known
+        draft = Draft(chat, text.strip(), self.uploads.checked(text, attachments), key, replaces)
+        if any(is_audio(file.name) for file in draft.files):
+            files = await self.voice.transcribe_all(draft.text, draft.files, chat.bot)
+            draft = replace(draft, chat=self.find(chat.id), files=files)  # Its bot may be gone by now.
+        if not literal and (turn := await self.commands.run(draft)):
+            return turn
+        if (room := self.rooms.get(chat.id)) and not replaces:
             return await self.discussion.post(room, text, attachments, key)
-        return self.owner_messages.send(chat, text, attachments, key)
+        return await self.owner_messages.send(draft)
 
     async def stop(self, typed: str) -> set[str]:
         """Stop every unfinished request that has had a turn in the chat, and return those."""

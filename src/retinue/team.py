@@ -13,6 +13,9 @@ from .bots.directory import Directory
 from .bots.roster import Roster
 from .bots.service import BotService
 from .channels.service import Channels
+from .commands.model import ModelCommand
+from .commands.service import Commands
+from .commands.skills import SkillCommands
 from .conversations import Conversations
 from .hermes.home import Home
 from .inbox.service import Inbox
@@ -31,6 +34,7 @@ from .messaging.direct import DirectMessages
 from .messaging.files import SharedFiles
 from .messaging.owner import OwnerMessages
 from .messaging.uploads import Uploads
+from .messaging.voice import Voice
 from .notifications.channel import ChannelSender
 from .notifications.push import PushSender
 from .notifications.service import Notifications
@@ -50,7 +54,7 @@ from .store.database import Database
 from .turns.core import Core
 from .turns.dispatcher import Dispatcher, Executor
 from .waiting import Poller
-from .workers.execution import Context
+from .workers.context import Context
 from .workers.executor import WorkerExecutor
 from .workers.mirror import Mirror
 from .workers.orphans import Marks
@@ -115,13 +119,25 @@ class Team:
         self.reports = Reports(core, home, roster, dispatcher, self.mirror)
         self.push = PushSender(db)
         self.notifications = Notifications(core, inbox, [self.push, ChannelSender(home, core.settings)])
-        self.conversations = Conversations(
+        owner_messages = OwnerMessages(core, directory, dispatcher, uploads)
+        commands = Commands(
+            core,
+            home,
+            owner_messages,
+            SkillCommands(self.starter),
+            ModelCommand(directory, self.bots, self.registry, self.management),
+            stop=lambda chat: self.conversations.stop(chat.id),
+        )
+        self.conversations: Conversations = Conversations(
             core=core,
             home=home,
             directory=directory,
             dispatcher=dispatcher,
             mirror=self.mirror,
-            owner_messages=OwnerMessages(core, home, directory, uploads),
+            owner_messages=owner_messages,
+            commands=commands,
+            uploads=uploads,
+            voice=Voice(home, self.starter, uploads),
             rooms=self.rooms,
             discussion=self.discussion,
             history=self._history,

@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Body, Query, Request
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from ..access.owner import require_owner
 from ..bots.context import ContextUse, context_use
 from ..checks import Lines
+from ..commands.service import CommandInfo
 from ..conversations import ChatPage
 from ..errors import RetinueError
 from ..responses import FILE, Stopped
@@ -29,6 +30,14 @@ class MessageForm(BaseModel):
     key: str | None = Field(
         None, max_length=200, description="Sending with the same key again changes nothing"
     )
+    replaces: str | None = Field(
+        None, max_length=200, description="The turn of your last message, if this is to take its place"
+    )
+
+
+@dataclass(frozen=True)
+class CommandList:
+    commands: list[CommandInfo]
 
 
 @dataclass(frozen=True)
@@ -56,8 +65,20 @@ def add_routes(api: APIRouter, team: Team) -> None:
     @api.post("/chats/{id}/messages", status_code=202)
     async def send_message(id: str, message: MessageForm) -> QueuedTurn:
         seq = core.events.seq
-        turn = await conversations.send(id, message.text, message.attachments, message.key)
+        turn = await conversations.send(
+            id, message.text, message.attachments, message.key, replaces=message.replaces
+        )
         return QueuedTurn(turn.view(), seq)
+
+    @api.get("/chats/{id}/commands")
+    async def list_commands(id: str) -> CommandList:
+        """The slash commands that a message to this chat may begin with."""
+        return CommandList(await conversations.commands.listing(conversations.find(id)))
+
+    @api.post("/chats/{id}/transcripts")
+    async def transcribe_upload(id: str, upload: Annotated[str, Body(embed=True)]) -> Attachment:
+        """An audio upload with its `transcript`, or with the `problem` that kept it from having one."""
+        return await conversations.voice.transcribe(upload, conversations.find(id).bot)
 
     @api.post("/chats/{id}/read")
     async def mark_read(id: str) -> Empty:
@@ -89,6 +110,11 @@ def add_routes(api: APIRouter, team: Team) -> None:
     async def retry_turn(id: str) -> QueuedTurn:
         seq = core.events.seq
         return QueuedTurn(core.queue.retry(id).view(), seq)
+
+    @api.post("/turns/{id}/steer")
+    async def steer_with_turn(id: str) -> TurnView:
+        """Have a message that waits in line join the turn that is running."""
+        return conversations.owner_messages.steer(id).view()
 
     @api.post("/turns/{id}/continue")
     async def continue_turn(id: str, request: Request) -> Empty:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import Any
 
-from ..errors import TooLarge
+from ..errors import RetinueError, TooLarge
 from .client import Client, route
 from .common import (
     Arguments,
@@ -17,6 +18,7 @@ from .common import (
     positive,
     print_json,
     print_table,
+    printable,
     read_input,
     say,
     when,
@@ -37,17 +39,25 @@ def upload(client: Client, name: str) -> str:
     return str(client.call("POST", route("uploads", name=Path(name).name), content)["id"])
 
 
+def unheard(turn: Json) -> list[str]:
+    """Why the bot does not know what is said in some of a message's audio files."""
+    files = turn["data"].get("attachments", [])
+    return [f"{file['name']} was not transcribed. {file['problem']}" for file in files if file.get("problem")]
+
+
 def message_text(words: list[str]) -> str:
     return read_input("-") if words == ["-"] else " ".join(words)
 
 
 def send(arguments: Arguments) -> None:
-    """Send a message to a bot, and print its reply."""
+    """Send a bot a message or a slash command, and print its reply."""
     client, text = Client(), message_text(arguments.text)
     attachments = [upload(client, name) for name in arguments.attach]
     sent = client.post(
         "chats", arguments.bot, "messages", text=text, attachments=attachments, key=arguments.key
     )
+    for problem in unheard(sent["turn"]):
+        print(printable(problem), file=sys.stderr)
     if arguments.no_wait:
         print(sent["turn"]["id"])
     else:
@@ -59,6 +69,15 @@ def chat(arguments: Arguments) -> None:
     from .conversation import Conversation
 
     Conversation(Client(), arguments.bot).run()
+
+
+def transcribe(arguments: Arguments) -> None:
+    """Print what is said in an audio file, by Hermes' speech-to-text."""
+    client = Client()
+    file = client.post("chats", arguments.bot, "transcripts", upload=upload(client, arguments.file))
+    if not file["transcript"]:
+        raise RetinueError(printable(file["problem"]))
+    say(file["transcript"])
 
 
 def print_history(client: Client, chat: str, arguments: Arguments) -> None:
@@ -126,8 +145,13 @@ def add_commands(commands: Any) -> None:
     which = parsers[sessions].add_mutually_exclusive_group()
     which.add_argument("session", metavar="SESSION", nargs="?")
     which.add_argument("--new", action="store_true", help="start one")
+    transcribing = command(commands, "transcribe", transcribe)
+    transcribing.add_argument("file", metavar="FILE")
+    transcribing.add_argument("--bot", default="default", help="use this bot's speech settings")
     sending = parsers[send]
-    sending.add_argument("text", metavar="TEXT", nargs="+", help="- reads standard input")
+    sending.add_argument(
+        "text", metavar="TEXT", nargs="+", help='- reads standard input; "" sends only the files'
+    )
     sending.add_argument(
         "--attach", "--image", action="append", default=[], metavar="FILE", help="repeatable"
     )

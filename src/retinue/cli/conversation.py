@@ -12,15 +12,18 @@ from functools import partial
 from prompt_toolkit import PromptSession
 from prompt_toolkit.patch_stdout import patch_stdout
 
+from ..commands.parsing import parse
 from ..errors import RetinueError
-from ..turns.states import RETRYABLE
-from .chats import upload
+from .chats import unheard, upload
 from .client import Client, NotRunning
 from .common import Json, read_input
+from .completion import CommandCompleter
 from .following import answer_with, follow, prompts
 from .view import View, entry_text
 
-_HELP = "Ctrl+C or /stop stops the bot. /attach FILE, /retry, /continue, /new (compacts), /quit."
+_HELP = (
+    "Ctrl+C stops the bot. /help lists its commands. Here there are also /attach FILE, /continue and /quit."
+)
 _SECONDS_BETWEEN_WAKES = 30
 
 
@@ -35,6 +38,7 @@ class Conversation:
         self._answering: Json | None = None
         self._typing = False
         self._unfinished_line = ""
+        self._next_line = ""  # What the next prompt begins with.
         self._woken = float("-inf")
         self._session: PromptSession[str] | None = None
 
@@ -42,7 +46,12 @@ class Conversation:
         if not sys.stdin.isatty():
             self._run_script()
             return
-        self._session = session = PromptSession[str](self._prompt, erase_when_done=True)
+        self._session = session = PromptSession[str](
+            self._prompt,
+            erase_when_done=True,
+            completer=CommandCompleter(lambda: self._client.get("chats", self._chat, "commands")["commands"]),
+            complete_in_thread=True,
+        )
         session.default_buffer.on_text_insert += self._wake
         self._show_page()
         with patch_stdout():
@@ -112,42 +121,66 @@ class Conversation:
 
     def _take_a_line(self, session: PromptSession[str]) -> bool:
         self._typing, self._answering = False, None
+        begun, self._next_line = self._next_line, ""
         try:
-            line = session.prompt().strip()
+            line = session.prompt(default=begun).strip()
         except EOFError:
             return False
         except KeyboardInterrupt:
             line = "/stop" if self._view.unfinished() else "/quit"
+        if line in ("/quit", "/exit"):
+            return False
         try:
-            return line not in ("/quit", "/exit") and (not line or self._act(line))
+            if line or self._attachments:
+                self._act(line)
         except RetinueError as error:
             self._view.line(f"  ! {error}")
-            return True
-
-    def _act(self, line: str) -> bool:
-        word, _, rest = line.partition(" ")
-        if word == "/stop":
-            self._client.post("chats", self._chat, "stop")
-        elif word in ("/attach", "/image"):
-            self._attachments.append(upload(self._client, rest.strip().strip("'\"")))
-            self._view.line("  Attached. It goes with your next message.")
-        elif word in ("/retry", "/continue"):
-            states = ("held",) if word == "/continue" else RETRYABLE
-            if not (ids := [id for id, turn in list(self._view.turns.items()) if turn["state"] in states]):
-                raise RetinueError(f"There is nothing to {word[1:]}.")
-            self._client.post("turns", ids[-1], word[1:])
-        elif ask := self._answering:
-            self._view.line(f"you: {line}")
-            self._answers.append(line)
-            if len(self._answers) == len(prompts(ask)):
-                answers, self._answers = self._answers, []
-                answer_with(self._client, ask, answers)
-        else:
-            self._view.typed.add(key := secrets.token_hex(8))
-            self._view.line(f"you: {line}")
-            sent = self._client.post(
-                "chats", self._chat, "messages", text=line, attachments=self._attachments, key=key
-            )
-            self._go_along(sent["turn"])
-            self._attachments = []
         return True
+
+    def _act(self, line: str) -> None:
+        word, _, rest = line.partition(" ")
+        is_command = (command := parse(line)) and not command.may_be_text
+        if word in ("/attach", "/image"):
+            self._attachments.append(upload(self._client, rest.strip().strip("'\"")))
+            self._view.line("  Attached. It goes with your next message, or by itself if you press Enter.")
+        elif word == "/continue":
+            if not (held := [id for id, turn in list(self._view.turns.items()) if turn["state"] == "held"]):
+                raise RetinueError("There is nothing to continue.")
+            self._client.post("turns", held[-1], "continue")
+        elif line == "/edit" and not self._attachments and (last := self._last_message()):
+            self._next_line = f"/edit {last}"
+        elif (ask := self._answering) and not is_command:
+            self._answer(ask, line)
+        else:
+            self._send(line, with_files=not is_command or word not in ("/stop", "/help"))
+
+    def _last_message(self) -> str:
+        turns = [turn for turn in list(self._view.turns.values()) if turn["chat"] == self._chat]
+        own = [
+            turn
+            for turn in turns
+            if turn["kind"] == "message" and not {"joined", "retry"} & turn["data"].keys()
+        ]
+        return max(own, key=lambda turn: turn["seq"])["text"] if own else ""
+
+    def _answer(self, ask: Json, line: str) -> None:
+        self._view.line(f"you: {line}")
+        self._answers.append(line)
+        if len(self._answers) == len(prompts(ask)):
+            answers, self._answers = self._answers, []
+            answer_with(self._client, ask, answers)
+
+    def _send(self, line: str, *, with_files: bool) -> None:
+        files, self._attachments = (self._attachments, []) if with_files else ([], self._attachments)
+        self._view.typed.add(key := secrets.token_hex(8))
+        self._view.line(f"you: {line}")
+        try:
+            turn = self._client.post("chats", self._chat, "messages", text=line, attachments=files, key=key)[
+                "turn"
+            ]
+        except RetinueError:
+            self._attachments += files
+            raise
+        for problem in unheard(turn):
+            self._view.line(f"  ! {problem}")
+        self._go_along(turn)

@@ -69,7 +69,9 @@ def _catch_up(client: Client, view: View, turn: str) -> None:
 def follow(client: Client, view: View, sent: Json, settled: Callable[[], bool]) -> None:
     """Show what comes of a turn just sent. Ctrl+C stops all of it."""
     view.turn(sent["turn"])
-    if settled():  # Its key was used before.
+    if settled():  # It was a command that needs no bot, or its key was used before.
+        if sent["turn"]["reply"]:
+            view.line(sent["turn"]["reply"])
         return
     try:
         for event in client.events(sent["seq"]):
@@ -108,6 +110,8 @@ def print_reply(client: Client, sent: Json, *, wait: bool) -> None:
     with suppress(RetinueError):
         client.post("chats", chat, "read")
     ours = [turn for turn in view.turns.values() if turn["request"] == request and turn["chat"] == chat]
+    if (joined := view.turns[id]["data"].get("joined")) in view.turns:  # That turn has answered it.
+        ours.insert(0, view.turns[joined])
     if not watching:
         for turn in ours:
             if turn["reply"]:

@@ -13,15 +13,20 @@ def speaker(author: str) -> str:
     return "you" if author == "user" else author.removeprefix("@")
 
 
+def _file_text(file: Json) -> str:
+    return f" [{file['name']}: {file['transcript']}]" if file.get("transcript") else f" [{file['name']}]"
+
+
 def entry_text(entry: Json) -> str:
     data = entry["data"]
     if entry["role"] == "tool":
         return f"  · {data['name']} {brief(data['arguments'], 100)}"
     if entry["role"] == "notice":
         retryable = data.get("state") in ("failed", "interrupted")
-        return f"  ! {entry['text']}" + (f" [retinue retry {entry['turn']}]" if retryable else "")
+        text = entry["text"].replace("\n", "\n    ")
+        return f"  ! {text}" + (f" [retinue retry {entry['turn']}]" if retryable else "")
     label = {"dm": " asks", "reply": " replies", "failure": " could not answer"}.get(data.get("kind"), "")
-    files = "".join(f" [{file['name']}]" for file in data.get("attachments", []))
+    files = "".join(map(_file_text, data.get("attachments", [])))
     return f"{speaker(entry['author'])}{label}: {entry['text']}{files}"
 
 
@@ -105,6 +110,8 @@ class View:
         ):
             return
         self.turns[turn["id"]] = turn
+        if turn["data"].get("joined") and before and not before["data"].get("joined"):
+            self.line(f"  … {turn['bot']} has read: {brief(turn['text'], 100)}")
         if turn["kind"] == "dm" and turn["chat"] != self._chat and not before and turn["state"] in OPEN:
             self.line(f"  → {turn['bot']}: {brief(turn['text'], 100)}")
         if turn["state"] in ("queued", "held", "running") and turn["detail"] not in (

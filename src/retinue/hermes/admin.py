@@ -41,14 +41,18 @@ async def _discard(errors: asyncio.StreamReader) -> None:
 
 
 async def call_in(
-    process: Process, function: str, arguments: Params, on_request: RequestHandler = _refuse, home: str = ""
+    process: Process,
+    function: str,
+    arguments: Params,
+    on_request: RequestHandler | None = None,
+    home: str = "",
 ) -> Any:
     """Have a process of the script `call` run `module.function` of `child/`, and end the process.
 
     Raises `ConnectionClosed` if the process dies or freezes.
     """
     assert process.stdin and process.stdout and process.stderr
-    connection = Connection(process.stdout, process.stdin, lambda _: None, on_request)
+    connection = Connection(process.stdout, process.stdin, lambda _: None, on_request or _refuse)
     discarding = asyncio.create_task(_discard(process.stderr))
     try:
         return (await connection.call("call", function=function, arguments=arguments, home=home))["value"]

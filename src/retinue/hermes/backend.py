@@ -16,6 +16,8 @@ from .rpc import Connection, ConnectionClosed, Params, RpcError
 from .sessions import NO_ANSWER
 
 _BUSY, _OWNED_ELSEWHERE = 4009, 4090
+# Begins a message that has joined a running turn. `child/transcript.py` knows it by this too.
+STEERING = "[Sent while you were working. Take it into account, and go on.]\n"
 
 
 class ChatBusy(Exception):
@@ -29,6 +31,7 @@ class ChatBusy(Exception):
 class Prompt:
     text: str
     images: list[Path] = field(default_factory=list)
+    skill: str | None = None  # The command of a skill, whose instructions go before the text.
     briefing: str = ""  # Follows the system prompt.
     tools: list[Params] = field(default_factory=list)
     quotes_others: bool = False  # The text holds words that the turn's author did not write.
@@ -152,6 +155,7 @@ class Backend:
             raise ChatBusy(elsewhere=False)
         extras = {
             "trusted": prompt.trusted,
+            "skill": prompt.skill,
             "briefing": prompt.briefing,
             "tools": prompt.tools,
             "supervised": prompt.supervised,
@@ -180,6 +184,10 @@ class Backend:
         session.payer = payer
         await self.call("retinue.settle", session_id=session.id)
         return await self.call("session.compress", session_id=session.id, focus_topic=focus)
+
+    async def rewind(self, chat: str, row: int) -> bool:
+        """Undo the stored message `row` and all after it. Returns False if it is only in a summary by now."""
+        return bool((await self.call("retinue.rewind", session_id=self._sessions[chat].id, row=row))["done"])
 
     async def interrupt(self, chat: str) -> None:
         session = self._sessions.get(chat)

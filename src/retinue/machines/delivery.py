@@ -11,7 +11,7 @@ from functools import partial
 from ..errors import NotFound, RetinueError, StorageUnavailable
 from ..hermes.home import Home
 from ..messaging.files import MAX_FILES
-from ..messaging.uploads import Uploads
+from ..messaging.uploads import Uploads, speech_note
 from ..store.tables import Table
 from ..turns.core import Core
 from ..turns.live import LiveTurn
@@ -91,6 +91,8 @@ def _write_message(core: Core, turn: Turn) -> PeerMessage:
     if isinstance(turn.payload, RoomTurn):
         prompt = core.prompts.word(turn)
         text, turn = clip(f"{prompt.briefing}\n\n{prompt.text}"), core.turns.get(turn.id)
+    if speech := "".join(map(speech_note, turn.payload.files)):  # Only the files themselves travel.
+        text = clip(text + speech)
     return PeerMessage.model_validate(
         {
             "id": turn.id,

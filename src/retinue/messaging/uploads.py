@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import secrets
 import shutil
@@ -12,13 +13,15 @@ from pathlib import Path
 
 from ..errors import NotFound, RetinueError
 from ..hermes.backend import Prompt
-from ..paths import data_dir
+from ..paths import data_dir, write_private
 from ..turns.core import BOT_REMOVED, CHATS_DELETED, TURNS_DELETED, Core
 from ..turns.payloads import Attachment, is_image
 from ..turns.queue import TURN_CHANGED
+from .wording import quoted
 
 _UNSAFE = '/\\:*?"<>|@`$'
 _NAME_BYTES = 240
+_SPEECH = ".speech.json"  # No upload's name begins with a dot.
 _SECONDS_KEPT_UNSENT = 7 * 86_400
 
 
@@ -32,6 +35,17 @@ def _file_name(typed: str) -> str:
         return name or "file"
     ending = Path(name).suffix[:12]
     return name.encode()[: _NAME_BYTES - len(ending.encode())].decode(errors="ignore") + f"…{ending}"
+
+
+def speech_note(file: Attachment) -> str:
+    """What a bot is told of the words in an audio file."""
+    if file.transcript:
+        return f"\n[Transcript of {file.name}, which may have mishearings:]\n{quoted(file.transcript)}"
+    return (
+        f"\n[{file.name} could not be transcribed, so you do not know what is said in it.]"
+        if file.problem
+        else ""
+    )
 
 
 class Uploads:
@@ -65,13 +79,21 @@ class Uploads:
         return self.describe(folder.name)
 
     def path(self, id: str) -> Path:
-        for path in (self._folder / id).glob("*") if re.fullmatch(r"[0-9a-f]{16}", id) else ():
+        for path in (self._folder / id).glob("[!.]*") if re.fullmatch(r"[0-9a-f]{16}", id) else ():
             return path
         raise NotFound("That attachment is not here. Attach it again.")
 
     def describe(self, id: str) -> Attachment:
         path = self.path(id)
-        return Attachment(id, path.name, is_image(path))
+        speech = path.with_name(_SPEECH)
+        return Attachment(
+            id, path.name, is_image(path), *(json.loads(speech.read_bytes()) if speech.exists() else ())
+        )
+
+    def note_speech(self, file: Attachment) -> Attachment:
+        """Keep an audio file's transcript beside it, or else the reason why it has none."""
+        write_private(self.path(file.id).with_name(_SPEECH), json.dumps([file.transcript, file.problem]))
+        return file
 
     def checked(self, text: str, ids: list[str]) -> tuple[Attachment, ...]:
         """The attachments of a message, which must have some text or some of them."""
@@ -86,3 +108,6 @@ class Uploads:
                 prompt.images.append(path)
             else:
                 prompt.text += f"\n\n[Attached file: {path}]"
+            prompt.text += speech_note(attachment)
+            # Anyone may be speaking in a recording, so a reference in it must stay text.
+            prompt.quotes_others |= "@" in (attachment.transcript or "")

@@ -39,6 +39,7 @@ def searched(role: str, text: str, data: str) -> str | None:
         return without_accents(questions_and_answers(text)) or None if is_question else None
     if role == "notice":
         return None
-    names = [file["name"] for file in json.loads(data).get("attachments") or ()]
-    whole = without_accents("\n".join([text, *names]))
+    files = json.loads(data).get("attachments") or ()
+    words = (part for file in files for part in (file["name"], file.get("transcript")) if part)
+    whole = without_accents("\n".join([text, *words]))
     return None if whole == text else whole

@@ -20,6 +20,7 @@ from ..store.search import searched
 from ..store.tables import Table
 from .payloads import Attachment
 from .queue import TURN_FINISHED
+from .states import Kind
 from .table import Turns
 from .turn import Turn
 
@@ -229,6 +230,22 @@ class Chats:
         last = self._entries.first("chat = ? AND role = 'user' ORDER BY id DESC", id)
         return last is None or last.turn is not None
 
+    def last_message_of(self, author: Author, chat: str) -> Entry | None:
+        return self._entries.first("chat = ? AND role = 'user' AND author = ? ORDER BY id DESC", chat, author)
+
+    def last_of_work(self, chat: str) -> Entry | None:
+        """The newest entry that belongs to a turn, unless that was only a command."""
+        is_work = f"(SELECT kind FROM turns WHERE id = entries.turn) != '{Kind.COMMAND}'"
+        return self._entries.first(f"chat = ? AND {is_work} ORDER BY id DESC", chat)
+
+    def since(self, chat: str, first: Entry) -> list[Entry]:
+        """That entry and all after it."""
+        return self._entries.where("chat = ? AND id >= ? ORDER BY id", chat, first.id)
+
+    def source_of(self, entry: Entry) -> int | None:
+        source: int | None = self._db.value("SELECT source FROM entries WHERE id = ?", entry.id)
+        return source
+
     def call_without_result(self, chat: str, call: str | None) -> Entry | None:
         unanswered = "chat = ? AND role = 'tool' AND text = '' AND json_extract(data, '$.call') = ?"
         return self._entries.first(f"{unanswered} ORDER BY id DESC", chat, call)
@@ -277,7 +294,8 @@ class Chats:
     def _is_for_person(self, entry: Entry) -> bool:
         if entry.role is Role.USER:
             return False
-        return not ((turn := self._turns.find(entry.turn)) and turn.payload.is_for_teammate)
+        turn = self._turns.find(entry.turn)
+        return not turn or (turn.payload.is_echoed and not turn.payload.is_for_teammate)
 
     def add_history(self, entries: Sequence[tuple[Entry, int | None]]) -> None:
         """Add entries, each with its source, that are neither news nor unread. Follow them with `reset`."""
@@ -302,7 +320,7 @@ class Chats:
         """Put a turn's message in its chat, once. Hermes' copy lacks its author and has our additions."""
         shown = "SELECT 1 FROM entries WHERE turn = ? AND role = 'user'"
         is_message = turn.author not in (RETINUE, HERMES) and (turn.text or turn.payload.files)
-        if is_message and not self._db.value(shown, turn.id):
+        if is_message and turn.payload.is_echoed and not self._db.value(shown, turn.id):
             data = EntryData(kind=turn.kind, attachments=turn.payload.files)
             self.add(Entry(turn.chat, Role.USER, turn.author, turn.text, turn.id, data))
 
@@ -318,7 +336,11 @@ class Chats:
         if not turn.started and turn.payload.lane == "" and self._turns.is_behind_started(turn):
             return
         has_notice = "SELECT 1 FROM entries WHERE turn = ? AND role = 'notice'"
-        waited = [one for one in self._turns.ended_behind(turn) if not self._db.value(has_notice, one.id)]
+        waited = [
+            one
+            for one in self._turns.ended_behind(turn)
+            if not (one.progress.retry or self._db.value(has_notice, one.id))
+        ]
         for ended in (turn, *waited):
             if ended.detail and ended.payload.is_shown and self.find(ended.chat):
                 self.show_prompt(ended)
@@ -327,7 +349,13 @@ class Chats:
     def cut(self, id: str, source: int) -> None:
         """Remove the copies of `source` and of what followed it, with the turns that began among them."""
         turns = "SELECT turn FROM entries WHERE chat = ?1 AND source >= ?2 AND role = 'user'"
-        if self._entries.delete(f"chat = ?1 AND (source >= ?2 OR turn IN ({turns}))", id, source):
+        self._remove(id, f"source >= ?2 OR turn IN ({turns})", source)
+
+    def remove(self, id: str, entries: Collection[Entry]) -> None:
+        self._remove(id, f"id {IN_LIST}", to_json([entry.id for entry in entries]))
+
+    def _remove(self, id: str, condition: str, value: object) -> None:
+        if self._entries.delete(f"chat = ?1 AND ({condition})", id, value):
             self._db.run("UPDATE chats SET unread = 0 WHERE id = ?", id)
             self.reset(id)
 

@@ -104,7 +104,7 @@ class Core:
             return {"status": "refused", "error": str(error)}
 
     def hold_if_over_budget(self, turn: Turn) -> bool:
-        if spent := self.budgets.exceeded(turn):
+        if spent := turn.payload.calls_model and self.budgets.exceeded(turn):
             self.queue.set_state(turn.id, State.HELD, Reason.BUDGET, str(spent))
         return bool(spent)
 

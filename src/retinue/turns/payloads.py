@@ -17,6 +17,13 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
+def is_audio(name: str) -> bool:
+    """`.webm` is what browsers record. An `.mp4` is more often a film, and is left alone."""
+    return name.lower().endswith(
+        (".mp3", ".mpga", ".m4a", ".wav", ".webm", ".ogg", ".oga", ".opus", ".aac", ".flac")
+    )
+
+
 @dataclass(frozen=True)
 class Attachment:
     """An uploaded file."""
@@ -24,6 +31,8 @@ class Attachment:
     id: str
     name: str
     image: bool
+    transcript: str | None = None  # What is said in an audio file.
+    problem: str | None = None  # Why an audio file has no transcript.
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,8 @@ class Payload:
     is_counted: ClassVar[bool] = True  # It uses up one of its request's turns on this machine.
     is_retryable: ClassVar[bool] = True
     is_shown: ClassVar[bool] = True  # Its chat shows its text, and how it ended.
+    is_echoed: ClassVar[bool] = True  # Otherwise its chat shows only how it ended.
+    calls_model: ClassVar[bool] = True  # So a spent budget holds it.
     is_reported: ClassVar[bool] = False  # Another machine runs it, and reports its state.
     retry_advice: ClassVar[str] = "Send a new message"
 
@@ -94,6 +105,17 @@ class Message(_WithFiles):
 
     kind = Kind.MESSAGE
     mentions: tuple[BotName, ...] = ()
+    skill: str | None = None  # The command of the skill that the text begins with.
+    replaces: str | None = None  # The turn of the message that is taken back before this one runs.
+    steer: bool = False  # It joins the turn that is running in its chat, if that takes another step.
+    joined: str | None = None  # The turn that it has joined, and that answers it.
+
+    @property
+    def lane(self) -> str | None:
+        return None if self.joined else ""
+
+    def for_retry(self) -> Self:
+        return replace(self, steer=False, joined=None)
 
     def renamed(self, old: BotName, new: BotName) -> Self:
         return replace(self, mentions=_renamed(self.mentions, old, new))
@@ -113,6 +135,27 @@ class NewSession(Payload):
     kind = Kind.NEW_SESSION
     is_retryable = False
     chat: ChatId | None = None
+
+
+@dataclass(frozen=True)
+class Command(Payload):
+    """A command that needs no bot, such as `/help`. It has ended by the time it is on record."""
+
+    kind = Kind.COMMAND
+    is_retryable = is_echoed = calls_model = False
+
+    @property
+    def lane(self) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Undo(Payload):
+    """The command `/undo`. It takes back the message of the turn `replaces`, and what the bot made of it."""
+
+    kind = Kind.UNDO
+    is_retryable = is_echoed = calls_model = False
+    replaces: str | None = None
 
 
 @dataclass(frozen=True)

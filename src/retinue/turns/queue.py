@@ -160,13 +160,15 @@ class Queue:
                 self._turns.set_announced(id, True)
                 self._events.emit(TURN_FINISHED, turn)
 
-    def retry(self, id: str, progress: Progress | None = None) -> Turn:
+    def retry(self, id: str, progress: Progress | None = None, *, key: str | None = None) -> Turn:
         """Run an ended turn again, as a request of its own. Asking twice runs it once."""
         turn = self._turns.get(id)
         if turn.state not in RETRYABLE or not turn.payload.is_retryable:
             raise Conflict(f"That turn is {turn.state} and cannot be retried. {turn.payload.retry_advice}.")
         if self._turns.is_erased(id):
             raise Conflict("That message was deleted with its bot or its room. Send a new message.")
+        if known := self._turns.find(turn.progress.retry):
+            return known
         with self._db.transaction():
             again = self.add(
                 turn.bot,
@@ -175,7 +177,7 @@ class Queue:
                 replace(turn.origin, peer=None),  # A machine follows only the request that it began.
                 turn.author,
                 turn.text,
-                key=f"retry/{id}",
+                key=key or f"retry/{id}",
                 progress=replace(progress or Progress(), retry_of=id),
             )
             self.note(id, progress=replace(turn.progress, retry=again.id))

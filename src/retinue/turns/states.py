@@ -43,6 +43,8 @@ class Kind(StrEnum):
     MESSAGE = "message"
     COMPACT = "compact"
     NEW_SESSION = "new"
+    COMMAND = "command"
+    UNDO = "undo"
     INTRODUCTION = "introduction"
     BACKGROUND = "background"
     DIRECT_MESSAGE = "dm"

@@ -77,6 +77,7 @@ class Progress:
     late_answers: str | None = None  # The owner's answers to the questions of a run that was cut off.
     answer: str = ""  # What the bot sent its asker with `message_agent`. It goes when the task is finished.
     answer_files: tuple[Attachment, ...] = ()
+    after_parts: int | None = None  # How much the turn that it joined had said and done by then.
     session: str = ""  # The Hermes session of a turn that has one of its own.
     # Of a task's first turn.
     waiting_for: tuple[BotName, ...] = ()  # The teammates whose answers are outstanding.
@@ -138,6 +139,10 @@ class TurnData(TypedDict, total=False):
 
     attachments: tuple[Attachment, ...]
     mentions: tuple[BotName, ...]
+    replaces: str
+    steer: bool
+    joined: str
+    after_parts: int
     askers: tuple[BotName, ...]
     answered: bool
     gathered: bool

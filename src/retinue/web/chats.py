@@ -113,7 +113,7 @@ def _brief(turn: TurnView, chat: str) -> TurnView:
 
 
 def _hit(entry: Entry, word: str) -> Hit:
-    names = (file.name for file in entry.data.get("attachments", ()))
+    names = (f"{file.name} {file.transcript or ''}" for file in entry.data.get("attachments", ()))
     text = questions_and_answers(entry.text) if entry.role is Role.TOOL else " ".join([entry.text, *names])
     found = re.search(re.escape(word), without_accents(text), re.IGNORECASE)
     start = max(0, found.start() - _BEFORE_HIT) if found else 0

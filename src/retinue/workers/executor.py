@@ -14,7 +14,9 @@ from ..hermes.backend import Exchange
 from ..hermes.rpc import ConnectionClosed, Params, RpcError
 from ..hermes.sessions import read_sessions
 from ..identifiers import HERMES, BotName, ChatId
+from ..turns import steering
 from ..turns.chats import DiscardedChat
+from ..turns.corrections import joined_turn
 from ..turns.dispatcher import NUMBERED_IN_LINE, Executor, TurnFilter
 from ..turns.live import Snapshot
 from ..turns.payloads import Background, Message
@@ -22,7 +24,10 @@ from ..turns.queue import TURN_CHANGED
 from ..turns.states import Reason, State
 from ..turns.turn import CUT_OFF, Ending, Origin, Source, Trust, Turn
 from ..waiting import Tasks
-from .execution import WAITS_FOR_DISK, Context, Execution
+from . import full_disk
+from .context import Context
+from .execution import Execution
+from .listener import TurnListener
 from .worker import Worker
 
 _RESTARTING = "The bot was edited, and restarts when its other chat is done."
@@ -56,6 +61,8 @@ class WorkerExecutor(Executor):
         return not turn.bot.is_remote
 
     def is_running(self, turn: Turn) -> bool:
+        if host := self._core.turns.find(joined_turn(turn)):
+            return host.is_started
         return any(execution.id == turn.id for execution in self._executions)
 
     def start(self, turns: Sequence[Turn]) -> None:
@@ -80,7 +87,7 @@ class WorkerExecutor(Executor):
             except OSError as error:
                 if error.errno not in DISK_FULL:
                     raise
-                core.queue.set_state(turn.id, State.QUEUED, Reason.DISK, WAITS_FOR_DISK)
+                full_disk.show_waiting(core, turn.id)
                 continue
             if worker:
                 self._begin(turn, worker)
@@ -140,12 +147,13 @@ class WorkerExecutor(Executor):
         turn, admitted = await core.db.retry(record)
         execution = self._begin(turn, worker, adopted=True)
         execution.exchange = exchange
-        pending.hand_to(execution)
+        pending.hand_to(execution.listener)
         if not admitted:
             execution.stop()
 
     async def stop(self, chosen: TurnFilter) -> None:
-        executions = [execution for execution in self._executions if chosen(execution.turn)]
+        joined = {joined_turn(turn) for turn in self._core.turns.in_states(State.RUNNING) if chosen(turn)}
+        executions = [one for one in self._executions if chosen(one.turn) or one.id in joined]
         # One that has not reached Hermes never will, so there is no need to wait for it.
         started = [execution for execution in executions if execution.turn.is_started]
         for execution in executions:
@@ -155,6 +163,9 @@ class WorkerExecutor(Executor):
 
     def recover(self, turn: Turn) -> None:
         """A turn that had started may have sent an email, so only the owner may run it again."""
+        if joined_turn(turn):
+            steering.settle(self._core, turn)
+            return
         mirror = self._context.mirror
         mirror.record(self._context.home.profile(turn.bot), turn, "", mirror.draft(turn.id))
         self._core.queue.finish(turn.id, CUT_OFF)
@@ -168,7 +179,9 @@ class WorkerExecutor(Executor):
         await self._tasks.cancel()
 
     def live(self) -> list[Snapshot]:
-        return [execution.live.snapshot for execution in self._executions if execution.turn.is_started]
+        return [
+            execution.listener.live.snapshot for execution in self._executions if execution.turn.is_started
+        ]
 
     def wake(self, bot: BotName, chat: ChatId) -> bool:
         waiting = {turn.bot for turn in self._core.turns.next_in_line() if turn.payload.lane == ""} - {bot}
@@ -208,23 +221,23 @@ class WorkerExecutor(Executor):
 
 
 class _Pending:
-    """Stands in for the execution of an adopted turn until that turn is on record."""
+    """Stands in for the listener of an adopted turn until that turn is on record."""
 
     def __init__(self) -> None:
-        self._execution: asyncio.Future[Execution] = asyncio.get_running_loop().create_future()
+        self._listener: asyncio.Future[TurnListener] = asyncio.get_running_loop().create_future()
         self._events: list[tuple[str, Params]] = []
 
-    def hand_to(self, execution: Execution) -> None:
-        self._execution.set_result(execution)
+    def hand_to(self, listener: TurnListener) -> None:
+        self._listener.set_result(listener)
         for event in self._events:
-            execution.event(*event)
+            listener.event(*event)
         self._events.clear()
 
     def event(self, type: str, payload: Params) -> None:
-        if self._execution.done():
-            self._execution.result().event(type, payload)
+        if self._listener.done():
+            self._listener.result().event(type, payload)
         else:
             self._events.append((type, payload))
 
     async def request(self, method: str, params: Params) -> Params:
-        return await (await asyncio.shield(self._execution)).request(method, params)
+        return await (await asyncio.shield(self._listener)).request(method, params)

@@ -14,10 +14,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..errors import RetinueError
+from ..hermes.backend import STEERING
 from ..hermes.profiles import Profile
 from ..hermes.sessions import Message, read_sessions, sessions_stamp
 from ..identifiers import HERMES, USER, Author
 from ..store.tables import Cache
+from ..turns import steering
 from ..turns.chats import Chat, Entry, EntryData, Role
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
 from ..turns.queue import TURN_FINISHED
@@ -47,6 +49,10 @@ def _is_stored_form(stored: str, reply: str) -> bool:
     """Hermes stores a reply with its keys masked, as in `sk-or-...6789`."""
     pieces = _MASKED_KEY.split(stored[:_OPENING])
     return all(_squeezed(piece) in _squeezed(reply) for piece in pieces)
+
+
+def _is_steering(message: Message) -> bool:
+    return message.role == "user" and message.text.startswith(STEERING)
 
 
 class Mirror:
@@ -184,7 +190,8 @@ class _Copying:
     def __init__(
         self, mirror: Mirror, core: Core, profile: Profile, chat: Chat, turn: Turn | None, announce: bool
     ) -> None:
-        self._mirror, self._chats, self._chat, self._announce = mirror, core.chats, chat.id, announce
+        self._mirror, self._core, self._chats = mirror, core, core.chats
+        self._chat, self._announce = chat.id, announce
         self._secrets, self._bot = profile.secrets, Author.of_bot(chat.bot)
         self.awaited = turn  # The turn that has just ended, until its prompt comes.
         self._turn = turn  # The turn that the next messages belong to.
@@ -203,14 +210,17 @@ class _Copying:
         self._history.append((entry, message.id))
 
     def copy(self, messages: Sequence[Message]) -> None:
-        last_prompt = next((message for message in reversed(messages) if message.role == "user"), None)
+        prompts = (one for one in reversed(messages) if one.role == "user" and not _is_steering(one))
+        last_prompt = next(prompts, None)
         for message in messages:
             self._take(message, may_be_late=self._announce and not (self.awaited and message is last_prompt))
         self._chats.add_history(self._history)
 
     def _take(self, message: Message, *, may_be_late: bool) -> None:
         text = self._secrets.hide(message.text)
-        if message.role == "user" and text:
+        if _is_steering(message):
+            self._take_steering(message, text)
+        elif message.role == "user" and text:
             self._take_prompt(message, text, may_be_late)
         elif message.role == "assistant" and not message.hidden:
             self._take_reply(message, text)
@@ -232,6 +242,17 @@ class _Copying:
             self._turn, self._shown = None, []
             self._mirror.changed_elsewhere.add(self._chat)
             self._add(message, Role.USER, HERMES if text.startswith(_HERMES_NOTICES) else USER, text, {})
+
+    def _take_steering(self, message: Message, text: str) -> None:
+        """One row holds all the messages that joined a turn after the same step."""
+        joined = steering.joined_to(self._core, self._turn) if self._turn else []
+        unshown = [turn for turn in joined if not self._chats.of_turn(turn, Role.USER)]
+        for turn in unshown:
+            if turn.progress.after_parts == unshown[0].progress.after_parts:
+                self._chats.show_prompt(turn)
+                self._chats.link_prompt(turn.id, message.id)
+        if not self._turn:  # It is part of a history that is read for the first time.
+            self._add(message, Role.USER, USER, text.removeprefix(STEERING), {})
 
     def _take_reply(self, message: Message, text: str) -> None:
         text = spoken(text)

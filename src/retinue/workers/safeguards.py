@@ -42,7 +42,8 @@ def needed_by(turn: Turn, prompt: Prompt, budgets: Budgets) -> set[Safeguard]:
         Safeguard.SPENDING: budgets.limits(turn),
         Safeguard.BUDGET: budgets.limits(turn),
         Safeguard.APPROVALS: True,
-        Safeguard.REFERENCES: not prompt.trusted and not isinstance(turn.payload, Compact),
+        Safeguard.REFERENCES: bool(prompt.skill or not prompt.trusted)
+        and not isinstance(turn.payload, Compact),
         Safeguard.MESSAGES: bool(prompt.tools),
         Safeguard.QUESTIONS: turn.origin.trust is not Trust.OWNER,
     }

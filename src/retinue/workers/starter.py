@@ -60,7 +60,7 @@ async def call_for(
     mark: str,
     function: str,
     arguments: Params,
-    on_request: RequestHandler,
+    on_request: RequestHandler | None = None,
 ) -> Any:
     """Run `module.function` of `hermes/child/` in the bot's folder. Cancelling the call kills its process.
 
@@ -140,6 +140,16 @@ class Starter:
                 self._replace(server)  # This bot is up sooner without waiting for the next.
         self.safeguards.refresh()  # A stock process loads whichever Hermes is installed by now.
         return await start_stock(profile, mark, script)
+
+    async def ask(self, profile: Profile, function: str, *, seconds: float = 60, **arguments: object) -> Any:
+        """Run a short `module.function` of `hermes/child/` for a bot, without waking it."""
+        try:
+            async with asyncio.timeout(seconds):
+                return await call_for(self, profile, mark_for(self._root, new_token()), function, arguments)
+        except TimeoutError:
+            raise HermesError(f"Hermes did not answer in {seconds:.0f} s. Try again.") from None
+        except ConnectionClosed:
+            raise HermesError("Hermes ended before it had answered. Run `retinue doctor`.") from None
 
     async def kind(self, profile: Profile, process: Process) -> WorkerKind:
         """What the process turns out to be, once it has read its profile."""

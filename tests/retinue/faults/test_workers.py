@@ -10,7 +10,7 @@ import pytest
 
 from retinue.demo.model import Reply
 from retinue.hermes.documents import edit_yaml
-from retinue.workers.execution import MAX_STREAMED
+from retinue.workers.listener import MAX_STREAMED
 from tests.support.hermes import wait_for
 from tests.support.server import call, echo
 

@@ -15,6 +15,7 @@ _FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-quic",
+    "--use-fake-device-for-media-stream",
 ]
 
 

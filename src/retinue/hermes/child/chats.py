@@ -20,12 +20,18 @@ from .channel import Params, RpcError
 handover = threading.Lock()
 # The working folder of a bot, wherever its home was and whatever it was called.
 _OWN_WORKSPACE = re.compile(r"/(profiles/[^/]+|\.hermes)/workspace$")
+_MOST_UNDONE = 1000
 
 
 def live(session_id: str) -> dict[str, Any]:
     if (session := server._sessions.get(session_id)) is None:
         raise RpcError(4001, "The chat is not open")
     return session  # type: ignore[no-any-return]
+
+
+def id_of(agent: Any) -> str | None:
+    """The open chat whose own agent this is. A subagent or a review has none."""
+    return next((sid for sid, chat in list(server._sessions.items()) if chat.get("agent") is agent), None)
 
 
 def _root(home: str) -> Path:
@@ -177,6 +183,29 @@ def unanswered(session_id: str) -> Params:
     return {"unanswered": any(map(_unanswered, histories))}
 
 
+def _active_form(db: Any, session_key: str, row: int) -> int | None:
+    """The id of a stored prompt, or of the copy that a compaction has put in its place."""
+    [(content,)] = db._conn.execute("SELECT content FROM messages WHERE id = ?", [row]).fetchall()
+    same = "session_id = ? AND id >= ? AND active = 1 AND role = 'user' AND content = ?"
+    found: int | None = db._conn.execute(
+        f"SELECT min(id) FROM messages WHERE {same}", [session_key, row, content]
+    ).fetchone()[0]
+    return found
+
+
+def rewind(session_id: str, row: int) -> Params:
+    """Run Hermes' `/undo` until the prompt is gone. Its releases differ in what they count as one turn."""
+    settle(session_id)
+    db, key = server._get_db(), live(session_id)["session_key"]
+    if not _active_form(db, key, row):
+        return {"done": False}
+    for _ in range(_MOST_UNDONE):
+        link.hermes("command.dispatch", session_id=session_id, name="undo", arg="")
+        if not _active_form(db, key, row):
+            return {"done": True}
+    raise RpcError(5008, "Hermes' /undo did not take the message back")
+
+
 def release() -> Params:
     """Give up the leases on idle chats. Closing them would also end their shells and background jobs."""
     with handover:
@@ -195,5 +224,16 @@ def background() -> Params:
 
 METHODS: dict[str, Any] = {
     f"retinue.{method.__name__}": method
-    for method in (prepare, ready, reload, reload_keys, close, settle, unanswered, release, background)
+    for method in (
+        prepare,
+        ready,
+        reload,
+        reload_keys,
+        close,
+        settle,
+        unanswered,
+        rewind,
+        release,
+        background,
+    )
 }

@@ -6,12 +6,8 @@ from typing import Any
 
 from tui_gateway import server
 
-from . import link, model_errors
+from . import chats, link, model_errors
 from .channel import Params
-
-
-def _chat_of(agent: Any) -> str | None:
-    return next((sid for sid, chat in list(server._sessions.items()) if chat.get("agent") is agent), None)
 
 
 def _from_last_prompt(messages: list[Params]) -> list[Params]:
@@ -30,15 +26,15 @@ def _take_back(session_id: str, messages: list[Params]) -> None:
 
 
 def _report(agent: Any, failure: Params, result: Params) -> None:
-    sid = _chat_of(agent)
+    sid = chats.id_of(agent)
     if sid and (link.request("retinue.failed", sid, **failure).result() or {}).get("is_postponed"):
         _take_back(agent.session_id, result["messages"])
 
 
 def _note_retry(agent: Any, failure: Params | None) -> None:
-    if sid := _chat_of(agent):
+    if sid := chats.id_of(agent):
         server._emit("retinue.retrying", sid, {"failure": failure})
 
 
 def install() -> None:
-    model_errors.install(lambda agent: bool(_chat_of(agent)), _report, _note_retry)
+    model_errors.install(lambda agent: bool(chats.id_of(agent)), _report, _note_retry)

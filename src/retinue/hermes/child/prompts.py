@@ -7,13 +7,13 @@ from typing import Any
 
 from tui_gateway import server
 
-from . import chats, equipment, link, patches, shaping, spending, turn_end
+from . import chats, equipment, link, patches, shaping, skill_commands, spending, steering, turn_end
 from .channel import Params, RpcError
 
 _BUSY = 4009
 
 
-def submit(session_id: str, text: str, images: list[str], **brief: Any) -> Params:
+def submit(session_id: str, text: str, images: list[str], skill: str | None, **brief: Any) -> Params:
     from hermes_cli.input_sanitize import sanitize_user_prompt_text
 
     session = chats.live(session_id)
@@ -21,7 +21,9 @@ def submit(session_id: str, text: str, images: list[str], **brief: Any) -> Param
         raise RpcError(_BUSY, "The chat is busy")
     chats.drop_stale_turn_lease(session)
     equipment.register_hooks("retinue-worker", _equip, _run_tool)
-    session["retinue"] = brief | {"trusted": brief["trusted"] and sanitize_user_prompt_text(text)}
+    own = sanitize_user_prompt_text(text).strip() if brief["trusted"] else ""
+    text = skill_commands.message(skill, text, session["session_key"]) if skill else text
+    session["retinue"] = brief | {"sent": sanitize_user_prompt_text(text), "own": own}
     session["attached_images"] = []
     for image in images:
         link.hermes("image.attach_bytes", session_id=session_id, content_base64=image)
@@ -61,7 +63,10 @@ def _run_tool(tool_name: str, args: Params, next_call: Callable[[Params], Any], 
 
 
 def _references_of_trusted_text(stock: Callable[[str], Any], message: str) -> Any:
-    return stock(message) if any(brief["trusted"] == message for brief in _briefs()) else []
+    """The person's own text comes last. A bot may have written the skill before it."""
+    own = next((brief["own"] for brief in _briefs() if brief["sent"] == message and brief["own"]), "")
+    start = message.rfind(own) if own else -1
+    return [reference for reference in stock(message) if reference.start >= start] if start >= 0 else []
 
 
 def _no_slash_worker(*_: Any, **__: Any) -> None:
@@ -72,6 +77,7 @@ def install() -> None:
     spending.install()
     shaping.install()
     turn_end.install()
+    steering.install()
     patches.REFERENCES.apply(_references_of_trusted_text)
     patches.CAPABILITY_SYNC.return_always(None)
     patches.STORED_MODEL.apply(lambda *_: {})

@@ -41,7 +41,7 @@ def time_note() -> str:
 
 
 def as_sent(message: Params) -> Params:
-    """Without the advice to obey a marked message in mid-turn. Retinue sends none, so it would be forged."""
+    """Without the advice to obey a marked text in mid-turn, which any page could forge. See `steering.py`."""
     from agent.prompt_builder import STEER_CHANNEL_NOTE
 
     def cut(text: str) -> str:

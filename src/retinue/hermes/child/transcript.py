@@ -8,6 +8,8 @@ from contextlib import suppress
 
 from .channel import Params
 
+_STEERING = "[Sent while you were working."
+
 
 def text_of(message: Params) -> str | None:
     """None if the message holds more than one text, such as an image."""
@@ -24,7 +26,12 @@ def with_text(message: Params, text: str) -> Params:
 
 
 def turn_starts(messages: list[Params]) -> list[int]:
-    return [index for index, message in enumerate(messages) if message.get("role") == "user"]
+    """A message that has joined a running turn starts none."""
+    return [
+        index
+        for index, message in enumerate(messages)
+        if message.get("role") == "user" and not (text_of(message) or "").startswith(_STEERING)
+    ]
 
 
 def tools_called(message: Params) -> Iterator[tuple[str, str]]:

@@ -166,6 +166,17 @@ export interface Attachment {
   id: string;
   name: string;
   image: boolean;
+  /** Of an audio file: what is said in it, or else why that is not known. */
+  transcript?: string | null;
+  problem?: string | null;
+}
+
+/** A slash command. `argument` says what may follow its name. */
+export interface Command {
+  name: string;
+  argument: string;
+  description: string;
+  is_skill: boolean;
 }
 
 /** A file that a bot has made. */
@@ -231,6 +242,11 @@ export interface Turn {
     attachments?: Attachment[];
     room?: string;
     retry?: unknown;
+    replaces?: string;
+    steer?: boolean;
+    /** The running turn that the message has joined, and how many parts that had by then. */
+    joined?: string;
+    after_parts?: number;
     answered?: unknown;
     gathered?: boolean;
     waiting_for?: string[];
@@ -634,13 +650,21 @@ export interface Routes {
   "POST /rooms/{id}/continue": (input: Id) => unknown;
 
   "POST /chats/{id}/messages": (
-    input: Id & Body<{ text: string; key: string; attachments: string[] }> & { signal: AbortSignal },
+    input: Id &
+      Body<{ text: string; key?: string; attachments?: string[]; replaces?: string }> & {
+        signal?: AbortSignal;
+      },
   ) => unknown;
+  "GET /chats/{id}/commands": (input: Id) => { commands: Command[] };
+  "POST /chats/{id}/transcripts": (
+    input: Id & Body<{ upload: string }> & { signal: AbortSignal },
+  ) => Attachment;
   "POST /chats/{id}/read": (input: Id) => unknown;
   "POST /chats/{id}/stop": (input: Id) => unknown;
   "POST /uploads": (input: Name & Body<Blob> & { signal: AbortSignal }) => Attachment;
   "POST /turns/{id}/continue": (input: Id) => unknown;
   "POST /turns/{id}/retry": (input: Id) => unknown;
+  "POST /turns/{id}/steer": (input: Id) => unknown;
   "POST /turns/{id}/stop": (input: Id) => unknown;
   "POST /turns/{id}/stop-task": (input: Id) => unknown;
 

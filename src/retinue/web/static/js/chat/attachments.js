@@ -102,12 +102,42 @@ export class Attachments {
   }
 
   /**
+   * Uploads a recording, and gives its words in its place. Without any, or once it has been sent, it stays a
+   * file, so that nothing said is lost.
+   * @param {File} recording
+   * @param {AbortSignal} wanted It aborts when nothing can take the words any more.
+   */
+  async dictate(recording, wanted) {
+    const saved = await this.#upload(recording);
+    if (!saved?.transcript || wanted.aborted || !this.files.some(({ id }) => id === saved.id)) return "";
+    this.files = this.files.filter(({ id }) => id !== saved.id);
+    return saved.transcript;
+  }
+
+  /**
+   * Has an uploaded audio file transcribed, and says so if that fails.
+   * @param {Attachment} file
+   * @param {AbortSignal} signal
+   */
+  async #transcribe(file, signal) {
+    const body = { upload: file.id };
+    // If this request fails, the server tries again when the message is sent.
+    const heard = await api("POST /chats/{id}/transcripts", { id: this.chat, body, signal }).catch(
+      () => file,
+    );
+    signal.throwIfAborted();
+    if (heard.problem) toast(`${file.name} was not transcribed. ${heard.problem}`);
+    return heard;
+  }
+
+  /**
    * Starts to upload a file.
    * @param {File} file
    */
   #upload(file) {
     const cancel = new AbortController();
     const done = api("POST /uploads", { name: file.name, body: file, signal: cancel.signal })
+      .then((saved) => (file.type.startsWith("audio/") ? this.#transcribe(saved, cancel.signal) : saved))
       .catch((error) => {
         if (!cancel.signal.aborted) toast(`${file.name} was not attached. ${errorText(error)}`);
         return undefined;
@@ -120,6 +150,7 @@ export class Attachments {
     const upload = { chat: this.chat, name: file.name, cancel, done };
     uploads.add(upload);
     announce("draft");
+    return done;
   }
 
   /**

@@ -1,51 +1,24 @@
 // The screen of one chat or room.
 
 import { findContact, isRoom, ownerOf } from "../app/contacts.js";
-import { chatLink, navigate, redirect, settingsLink } from "../app/navigation.js";
+import { chatLink, redirect } from "../app/navigation.js";
 import { on, state } from "../app/state.js";
 import { api } from "../lib/api.js";
 import { fill, h, isNarrow } from "../lib/dom.js";
 import { syncList } from "../lib/lists.js";
 import { writeStored } from "../lib/storage.js";
-import { emptyState, iconButton, pageLayout, screenHeader } from "../lib/widgets.js";
-import { contactMenu, openSession } from "../roster/actions.js";
+import { emptyState, iconButton, pageLayout, screenHeader, toast } from "../lib/widgets.js";
+import { contactMenu } from "../roster/actions.js";
+import { Commands } from "./commands.js";
 import { Composer } from "./composer.js";
+import { lastMessage } from "./corrections.js";
 import { Dock } from "./dock.js";
 import { elsewhereItem, memberItems, noteItem, titleItem } from "./header.js";
 import { openTurns } from "./pending.js";
 import { Thread } from "./thread.js";
 
 /** @import { ScreenContext } from "../app/navigation.js" */
-/** @import { Commands } from "./composer.js" */
 /** @import { MenuChoice } from "../lib/popups.js" */
-
-/**
- * Lists the slash commands of a chat.
- * @param {string} id
- * @param {Dock | null} dock A room has none.
- * @returns {Commands}
- */
-function commandsFor(id, dock) {
-  const owner = ownerOf(id);
-  const common = {
-    "/stop": {
-      note: "Stop everything that this chat has started",
-      run: () => api("POST /chats/{id}/stop", { id }),
-    },
-    "/settings": { note: "Open the settings", run: () => navigate(settingsLink(owner)) },
-  };
-  if (!dock) return common;
-  const compact = { note: "Free the bot's context. It keeps a summary, and you keep the whole chat" };
-  const fresh =
-    id === owner
-      ? { note: "The same as /compact: a Bot Chat lasts for ever" }
-      : { note: "Start a new session", run: () => openSession(owner) };
-  const panels = dock.panels.map(({ name }) => [
-    `/${name}`,
-    { note: `Show the bot's ${name}`, run: () => dock.choose(name) },
-  ]);
-  return { "/compact": compact, "/new": fresh, "/reset": fresh, ...common, ...Object.fromEntries(panels) };
-}
 
 /**
  * Says that the chat does not exist.
@@ -68,9 +41,19 @@ export async function show(main, { id, query, signal }) {
   writeStored("last-chat", owner);
   const [title, strip] = [h("div.title"), h("div.strip")];
   const dock = isRoom(id) ? null : new Dock(owner, id, signal);
+  const commands = new Commands(id, dock);
   /** @type {Composer} */
-  const composer = new Composer(id, signal, commandsFor(id, dock), () => thread.toEnd());
-  const thread = new Thread(id, signal, { edit: (message) => composer.addToDraft(message), onChange: draw });
+  const composer = new Composer(id, signal, commands, () => thread.toEnd());
+  const thread = new Thread(id, signal, {
+    edit: (message) => composer.addToDraft(message),
+    editSent: (message) => composer.edit(message),
+    onChange: draw,
+  });
+  if (dock)
+    commands.actions.set("/edit", () => {
+      const last = lastMessage(thread.conversation);
+      return last ? composer.edit(last) : toast("There is no message here that can be edited.");
+    });
   // The unread messages that the server was last told are read.
   let reported = "";
 

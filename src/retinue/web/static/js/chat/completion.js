@@ -6,9 +6,10 @@ import { state } from "../app/state.js";
 import { icon } from "../lib/icons.js";
 import { Listbox } from "../lib/listbox.js";
 
-/** @import { Commands } from "./composer.js" */
+/** @import { Commands } from "./commands.js" */
 
 const MAX_SUGGESTIONS = 8;
+const MAX_COMMANDS = 100;
 const EVERYONE = { id: "", handle: "all", title: "Everyone" };
 
 /**
@@ -60,19 +61,35 @@ export function completion(field, chat, commands, submit) {
 
   /** @param {string} typed */
   const slashes = (typed) =>
-    Object.entries(commands)
-      .filter(([name]) => name.startsWith(typed.toLowerCase()))
-      .map(([name, { note }]) => ({
-        title: name,
-        note,
+    commands.all
+      .filter(({ name }) => name.startsWith(typed.toLowerCase()))
+      .sort((a, b) => Number(b.name === typed) - Number(a.name === typed))
+      .slice(0, MAX_COMMANDS)
+      .map(({ name, argument, description }) => ({
+        title: `${name} ${argument}`.trim(),
+        note: description,
         // Only a command that was typed in full runs at once.
         run: () => (name === typed ? submit() : insert(typed, `${name} `)),
       }));
 
-  field.addEventListener("input", () => {
+  const isCommand = () => /^\/[\p{L}\p{N}_-]*$/u.test(field.value);
+  let wasCommand = false;
+
+  function suggest() {
     const before = field.value.slice(Math.max(0, field.selectionStart - 100), field.selectionStart);
     const mention = before.match(/(?<![^\s(])[@＠][^\s@]*$/)?.[0];
-    list.show(mention ? mentions(mention) : /^\/\w*$/.test(field.value) ? slashes(field.value) : []);
+    list.show(mention ? mentions(mention) : isCommand() ? slashes(field.value) : []);
+  }
+
+  field.addEventListener("input", async () => {
+    const begins = isCommand() && !wasCommand;
+    wasCommand = isCommand();
+    suggest();
+    if (!begins) return;
+    // They are fetched for each command, since the bot may have gained a skill.
+    const known = commands.all.length;
+    await commands.load();
+    if (commands.all.length !== known && isCommand() && field.matches(":focus")) suggest();
   });
   for (const type of ["blur", "click"]) field.addEventListener(type, () => list.show([]));
   field.addEventListener("keydown", (event) => {

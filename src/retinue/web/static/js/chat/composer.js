@@ -10,20 +10,22 @@ import { Attachments } from "./attachments.js";
 import { completion } from "./completion.js";
 import { waitingAnswer } from "./inbox-card.js";
 import { send } from "./outbox.js";
+import { Recorder } from "./recorder.js";
 
-/** @import { Attachment } from "../types.js" */
+/** @import { Commands } from "./commands.js" */
+/** @import { Attachment, Entry } from "../types.js" */
 
 const WAKE_INTERVAL_MS = 30_000;
 const MAX_MESSAGE_LENGTH = Number(requireElement("#app", HTMLElement).dataset.longestMessage);
 
-/**
- * A chat's slash commands by name. One with a `run` is carried out here, and the others by the server.
- * @typedef {Record<string, { note: string, run?: () => unknown }>} Commands
- */
-
 /** The text field of one chat, with its attachments and its Send and Stop buttons. */
 export class Composer {
   #woke = -Infinity;
+  #editingBar = h(
+    "div.composer-bar",
+    h("span", "Editing your last message. Sending replaces it and its reply."),
+    iconButton("close", "Cancel editing", () => this.#endEdit()),
+  );
 
   /**
    * @param {string} chat
@@ -45,7 +47,12 @@ export class Composer {
     });
     this.attachments = new Attachments(chat, signal);
     on(["draft"], () => this.#fit(), signal);
-    this.stop = iconButton("stop", "Stop", () => commands["/stop"].run?.());
+    this.recorder = new Recorder(
+      signal,
+      (recording) => this.#dictate(recording, signal),
+      () => this.#fit(),
+    );
+    this.stop = iconButton("stop", "Stop", () => commands.actions.get("/stop")?.());
     this.sender = iconButton("send", "Send", () => this.#submit());
     this.stop.classList.add("stop");
     this.stop.hidden = true;
@@ -62,12 +69,15 @@ export class Composer {
       completion(this.field, chat, commands, () => this.#submit()),
       h(
         "div.box",
+        this.#editingBar,
+        this.recorder.bar,
         this.attachments.element,
         h(
           "div.entry",
           iconButton("clip", "Attach files", () => chooser.click()),
           chooser,
           this.field,
+          this.recorder.button,
           this.stop,
           this.sender,
         ),
@@ -98,6 +108,43 @@ export class Composer {
   }
 
   /**
+   * Puts the last message in the field, to be sent in its own place. What was being written is set aside.
+   * @param {Entry} message
+   */
+  edit({ turn, text, data }) {
+    if (!turn) return;
+    const draft = this.#editing?.draft ?? { text: this.field.value, attachments: this.attachments.files };
+    writeStored(`editing/${this.chat}`, { turn, draft });
+    this.attachments.files = data.attachments ?? [];
+    this.#write(text);
+    this.field.focus();
+  }
+
+  get #editing() {
+    return readStored(`editing/${this.chat}`);
+  }
+
+  /** Empties the field, and brings back what was set aside for an edit. */
+  #endEdit() {
+    const draft = this.#editing?.draft;
+    writeStored(`editing/${this.chat}`, null);
+    if (draft) this.attachments.files = draft.attachments;
+    this.#write(draft?.text ?? "");
+  }
+
+  /**
+   * Adds a recording's words to what is being written.
+   * @param {File} recording
+   * @param {AbortSignal} signal
+   */
+  async #dictate(recording, signal) {
+    const words = await this.attachments.dictate(recording, signal);
+    if (!words) return;
+    this.#write([this.field.value.trimEnd(), words].filter(Boolean).join(" "));
+    if (!isTouch()) this.field.focus();
+  }
+
+  /**
    * Replaces the text, as if the person had typed it.
    * @param {string} text
    */
@@ -107,7 +154,7 @@ export class Composer {
   }
 
   get #isBlank() {
-    return !this.field.value.trim() && !this.attachments.count;
+    return !this.field.value.trim() && !this.attachments.count && !this.recorder.isRecording;
   }
 
   #saveDraft() {
@@ -117,6 +164,7 @@ export class Composer {
 
   /** Fits the field's height and the Send button to what is written. */
   #fit() {
+    this.#editingBar.hidden = !this.#editing;
     this.sender.ariaDisabled = String(this.#isBlank);
     // Measuring makes the browser lay out the page, which an empty field does not need.
     this.field.style.height = "";
@@ -131,12 +179,19 @@ export class Composer {
   }
 
   /**
-   * Sends the message on Enter.
+   * Sends the message on Enter. The up arrow in an empty field edits the last one, and Escape ends that.
    * @param {KeyboardEvent} event
    */
   #onKey(event) {
     // Safari ends a composition before the Enter that confirms it, and marks that with this code.
     if (event.defaultPrevented || event.isComposing || event.keyCode === 229) return;
+    if (event.key === "ArrowUp" && this.#isBlank && !event.altKey) {
+      event.preventDefault();
+      this.commands.actions.get("/edit")?.();
+    } else if (event.key === "Escape" && this.#editing) {
+      event.preventDefault();
+      this.#endEdit();
+    }
     const sends = event.ctrlKey || event.metaKey || (!event.shiftKey && !isTouch());
     if (event.key !== "Enter" || !sends) return;
     event.preventDefault();
@@ -158,15 +213,17 @@ export class Composer {
 
   /** Sends what is written, or runs it if it is a command of this page. */
   async #submit() {
+    if (this.recorder.isRecording) await this.recorder.finish();
     const text = this.field.value.trim();
-    const run = Object.hasOwn(this.commands, text) && this.commands[text].run;
+    const run = this.commands.actions.get(text);
+    const replaces = this.#editing?.turn;
     if (this.#isBlank) return;
     if (text.length > MAX_MESSAGE_LENGTH)
       return toast(
         `A message holds ${MAX_MESSAGE_LENGTH.toLocaleString()} characters. Attach the rest as a file.`,
       );
     // As a message it would wait behind the very question that it answers.
-    const answer = !text.startsWith("/") && !this.attachments.count && waitingAnswer(this.chat);
+    const answer = !text.startsWith("/") && !this.attachments.count && !replaces && waitingAnswer(this.chat);
     if (answer) {
       this.#write("");
       return answer(text).catch((error) => {
@@ -174,11 +231,12 @@ export class Composer {
         throw error;
       });
     }
-    if (!run) {
-      send(this.chat, text, ...this.attachments.take());
-      this.onSend();
+    if (run) {
+      this.#write("");
+      return run();
     }
-    this.#write("");
-    if (run) await run();
+    send(this.chat, text, ...this.attachments.take(), replaces);
+    this.onSend();
+    this.#endEdit();
   }
 }

@@ -7,6 +7,7 @@ import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { dayName, startOfDay } from "../lib/format.js";
 import { textButton, withInlineCode } from "../lib/widgets.js";
+import { correctionButtons } from "./corrections.js";
 import { actOnItem } from "./inbox-card.js";
 import { messageElement, messageRow } from "./messages.js";
 import {
@@ -68,7 +69,8 @@ function remedyFor(bot, reason) {
  * @param {Turn} [turn]
  */
 function noticeItem(entry, turn) {
-  const retryable = turn && RETRYABLE.includes(turn.state) && !turn.data.retry && turn.kind !== "background";
+  const retryable =
+    turn && RETRYABLE.includes(turn.state) && !turn.data.retry && !["background", "undo"].includes(turn.kind);
   const item = [...state.inbox.values()].find((one) => one.kind === "failed" && one.turn === entry.turn);
   const remedy = retryable ? remedyFor(turn.bot, entry.data.reason ?? "") : null;
   const draw = () =>
@@ -97,8 +99,9 @@ function noticeItem(entry, turn) {
  * @param {LoadedEntry[]} folded The run of tools that begins with the entry, if it is one.
  * @param {boolean} follows Whether the row above has the same author.
  * @param {Conversation} conversation
+ * @param {() => HTMLElement} [correction] It makes the entry's Edit or Regenerate button.
  */
-function entryItem(entry, folded, follows, { turns, id }) {
+function entryItem(entry, folded, follows, { turns, id }, correction) {
   const place = { follows, at: entry.at };
   /** @type {(draw: ListItem["draw"], ...version: unknown[]) => ListItem} */
   const item = (draw, ...version) => ({
@@ -113,7 +116,11 @@ function entryItem(entry, folded, follows, { turns, id }) {
       folded.map(({ revision }) => revision),
     );
   if (entry.role !== "tool")
-    return item(() => messageElement(entry, { follows, recipient: id }), Boolean(entry.html));
+    return item(
+      () => messageElement(entry, { follows, recipient: id, action: correction?.() }),
+      Boolean(entry.html),
+      Boolean(correction),
+    );
   if (!isMessageToTeammate(entry)) return item(() => messageRow(entry.author, place, questionCard(entry)));
   const turn = deliveryTurn(entry, turns);
   return item(
@@ -137,10 +144,12 @@ export function continuesGroup(previous, entry) {
 /**
  * Lists the items for a conversation's entries, with the dividers between them.
  * @param {Conversation} conversation
+ * @param {(message: Entry) => void} edit It takes the person's last message for editing.
  * @param {number} [firstUnread] The id of the entry above which "New" stands.
  */
-export function historyItems(conversation, firstUnread) {
+export function historyItems(conversation, edit, firstUnread) {
   const { entries } = conversation;
+  const corrections = correctionButtons(conversation, edit);
   /** @type {ListItem[]} */
   const items = [];
   for (let index = 0; index < entries.length; index++) {
@@ -152,7 +161,13 @@ export function historyItems(conversation, firstUnread) {
     const folded = isFolded(entry) ? [entry] : [];
     while (folded.length && isFolded(entries[index + 1])) folded.push(entries[++index]);
     items.push(
-      entryItem(entry, folded, items.length === before && continuesGroup(previous, entry), conversation),
+      entryItem(
+        entry,
+        folded,
+        items.length === before && continuesGroup(previous, entry),
+        conversation,
+        corrections.get(entry.id),
+      ),
     );
   }
   return items;

@@ -8,7 +8,7 @@ import { h, trustedHtml } from "../lib/dom.js";
 import { dateAndTime, fileSize, timeOfDay } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { modal } from "../lib/popups.js";
-import { copyButton, iconButton } from "../lib/widgets.js";
+import { copyButton, iconButton, withInlineCode } from "../lib/widgets.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Attachment, BotFile, Entry } from "../types.js" */
@@ -67,6 +67,20 @@ function fileChip(href, { name, image, size: bytes }) {
 export const attachmentChip = (file) => fileChip(url`/api/uploads/${file.id}`, file);
 
 /**
+ * Shows a player for an audio file, with what is said in it or why that is not known.
+ * @param {Attachment} file
+ */
+const speech = ({ id, name, transcript, problem }) =>
+  (transcript || problem) &&
+  h(
+    "div.speech",
+    h("audio", { controls: true, preload: "none", src: url`/api/uploads/${id}`, "aria-label": name }),
+    transcript
+      ? h("div.plain", { dir: "auto" }, transcript)
+      : h("small", withInlineCode(`Not transcribed. ${problem}`)),
+  );
+
+/**
  * Gives the address that downloads a file that a bot made.
  * @param {string} bot
  * @param {BotFile} file
@@ -89,6 +103,7 @@ function messageContent({ author, text, html, files: named = [], data, at }) {
       ? h("div.markdown", { dir: "auto" }, trustedHtml(html))
       : text && h("div.plain", { dir: "auto" }, text),
     chips.length && h("div.files", chips),
+    (data.attachments ?? []).map(speech),
     rewritten.map((file) =>
       h("p.note", `${file.name} was changed after this message, on ${dateAndTime(file.at)}.`),
     ),
@@ -127,15 +142,16 @@ export const traceAnchor = (turn) => h("a.trace-link", { href: traceLink(turn) }
 /**
  * Shows a message as a row of the thread. `status` goes under one that has not been answered yet.
  * @param {Message} entry
- * @param {{ follows?: boolean, status?: Child, recipient?: string }} options
+ * @param {{ follows?: boolean, status?: Child, recipient?: string, action?: Child }} options
  */
-export function messageElement(entry, { follows, status, recipient = "" }) {
+export function messageElement(entry, { follows, status, recipient = "", action }) {
   const { author, text, at, turn, data } = entry;
   const kind = data.kind && TEAMMATE_LABELS[data.kind];
   const note = kind && h("span", `${kind} ${data.kind === "failure" ? "for" : "to"} ${titleOf(recipient)}`);
   const tools = h(
     "div.tools",
     h("time", { title: dateAndTime(at) }, timeOfDay(at)),
+    action,
     text && copyButton(text, "Copy message"),
     turn &&
       h("a.icon-button", { href: traceLink(turn), title: "Trace", "aria-label": "Trace" }, icon("trace")),

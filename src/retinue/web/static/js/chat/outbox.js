@@ -78,14 +78,16 @@ export function resend(message) {
  * @param {string} text
  * @param {Attachment[]} [attachments]
  * @param {Promise<Attachment | undefined>[]} [coming] The uploads that have not finished.
+ * @param {string} [replaces] The turn of the last message, if this is to take its place.
  */
-export async function send(chat, text, attachments = [], coming = []) {
+export async function send(chat, text, attachments = [], coming = [], replaces = undefined) {
   const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const message = {
     key,
     chat,
     text,
     attachments,
+    replaces,
     at: Math.max(Date.now(), (readUnsent().at(-1)?.at ?? 0) + 1),
   };
   if (coming.length) {
@@ -108,8 +110,8 @@ export async function send(chat, text, attachments = [], coming = []) {
  * @param {UnsentMessage} message
  */
 async function deliver(message) {
-  const { chat, text, key, attachments } = message;
-  const body = { text, key, attachments: attachments.map(({ id }) => id) };
+  const { chat, text, key, attachments, replaces } = message;
+  const body = { text, key, replaces, attachments: attachments.map(({ id }) => id) };
   try {
     await api("POST /chats/{id}/messages", { id: chat, body, signal: AbortSignal.timeout(SEND_TIMEOUT_MS) });
     if (readStored(`unsent/${key}`)) confirmed.set(key, message);

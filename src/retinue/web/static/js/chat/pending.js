@@ -1,6 +1,6 @@
 // The end of a thread: running turns, what waits for the person, and messages that wait for their turn.
 
-import { titleOf } from "../app/contacts.js";
+import { machineOf, titleOf } from "../app/contacts.js";
 import { isOpen, isStarted, state } from "../app/state.js";
 import { api } from "../lib/api.js";
 import { fill, h, requireElement } from "../lib/dom.js";
@@ -67,13 +67,16 @@ function dotsItem(key, author, follows, text) {
 }
 
 /**
- * Splits what a turn has said and done into rows: each text, and each run of tools.
+ * Splits what a turn has said and done into rows: each text, each run of tools, and each message that joined.
  * @param {OpenTurn} turn
+ * @param {OpenTurn[]} joined
  */
-function liveRows(turn) {
-  /** @type {(LiveText | LiveTool[])[]} */
+function liveRows(turn, joined) {
+  /** @type {(LiveText | LiveTool[] | OpenTurn)[]} */
   const rows = [];
-  for (const part of state.live.get(turn.id)?.parts ?? []) {
+  const [parts, left] = [state.live.get(turn.id)?.parts ?? [], [...joined]];
+  for (const [index, part] of parts.entries()) {
+    while (left.length && (left[0].data.after_parts ?? 0) <= index) rows.push(...left.splice(0, 1));
     const last = rows.at(-1);
     if (part.type === "text") rows.push(part);
     // A tool that waits for the person is not running, and its card stands for it.
@@ -81,26 +84,31 @@ function liveRows(turn) {
     else if (Array.isArray(last)) last.push(part);
     else rows.push([part]);
   }
-  return rows;
+  return [...rows, ...left];
 }
 
 /**
  * Shows what a turn has said and done so far.
  * @param {OpenTurn} turn
+ * @param {OpenTurn[]} joined The messages that have joined it.
  * @param {Entry} [previous] The entry above it.
  */
-function liveItems(turn, previous) {
+function liveItems(turn, joined, previous) {
   const author = `@${turn.bot}`;
-  const rows = liveRows(turn);
+  const rows = liveRows(turn, joined);
   const continues = continuesGroup(previous, { role: "assistant", author, at: Date.now() / 1000 });
+  /** @param {number} index */
+  const followsBot = (index) => (index ? !("bot" in rows[index - 1]) : continues);
   const items = rows.map((row, index) => {
-    const [key, follows] = [`${turn.id}/${index}`, index > 0 || continues];
+    const [key, follows] = [`${turn.id}/${index}`, followsBot(index)];
+    if ("bot" in row) return promptItem(row, turn.bot, false);
     if (!Array.isArray(row)) return textItem(key, author, follows, turn.id, row);
     return { key, version: row, draw: () => messageRow(author, { follows }, liveTools(row)) };
   });
   const last = rows.at(-1);
-  const thinking = turn.state !== "waiting" && (!last || (Array.isArray(last) && last.at(-1)?.done));
-  return [items, thinking && dotsItem(`${turn.id}/dots`, author, rows.length > 0 || continues, turn.detail)];
+  const thinking =
+    turn.state !== "waiting" && (!last || "bot" in last || (Array.isArray(last) && last.at(-1)?.done));
+  return [items, thinking && dotsItem(`${turn.id}/dots`, author, followsBot(rows.length), turn.detail)];
 }
 
 /**
@@ -108,8 +116,9 @@ function liveItems(turn, previous) {
  * @param {OpenTurn} turn
  * @param {string} chat
  * @param {boolean} waits Whether the turn waits in line, and so can be cancelled.
+ * @param {boolean} [behindRunning] Whether a turn is running, which the person's message could join.
  */
-function promptItem(turn, chat, waits) {
+function promptItem(turn, chat, waits, behindRunning = false) {
   if (!turn.text && !turn.data.attachments?.length) return null;
   const entry = {
     author: turn.author,
@@ -120,15 +129,25 @@ function promptItem(turn, chat, waits) {
   const hasCard = [...state.inbox.values()].some(
     (item) => item.turn === turn.id || (item.chat === chat && item.text === turn.detail),
   );
+  const canJoin = behindRunning && turn.kind === "message" && turn.state === "queued" && !machineOf(chat);
+  const place = canJoin && turn.data.steer ? "Joins after the bot's next step" : "Queued";
   const status = () => [
-    h("span", withInlineCode((!hasCard && turn.detail) || (turn.state === "held" ? "Held" : "Queued"))),
+    h("span", withInlineCode((!hasCard && turn.detail) || (turn.state === "held" ? "Held" : place))),
+    canJoin &&
+      !turn.data.steer &&
+      !turn.data.replaces &&
+      textButton("Add to this turn", () => api("POST /turns/{id}/steer", { id: turn.id }), "quiet"),
     turn.state === "held" &&
       !hasCard &&
       textButton("Continue", () => api("POST /turns/{id}/continue", { id: turn.id }), "quiet"),
     textButton("Cancel", () => api("POST /turns/{id}/stop", { id: turn.id }), "quiet"),
   ];
   const draw = () => messageElement(entry, { recipient: chat, status: waits && status() });
-  return { key: `${turn.id}/prompt`, version: [waits, turn.state, turn.detail, hasCard], draw };
+  return {
+    key: `${turn.id}/prompt`,
+    version: [waits, turn.state, turn.detail, hasCard, canJoin, place],
+    draw,
+  };
 }
 
 /**
@@ -213,10 +232,11 @@ export function openTurns({ id, turns }) {
 export function pendingItems(conversation, edit) {
   const { id, entries, turns } = conversation;
   const groups = Object.groupBy(openTurns(conversation), ({ kind, data }) => {
+    if (data.joined) return "joined";
     if (kind === "routine_reply" && data.gathered) return "hidden";
     return ["routine", "routine_reply"].includes(kind) ? "routines" : data.gathered ? "gathered" : "open";
   });
-  const { routines = [], gathered = [], open = [] } = groups;
+  const { routines = [], gathered = [], joined = [], open = [] } = groups;
   const waiting = [...turns.values()].filter(
     (turn) => turn.chat === id && !isOpen(turn.state) && turn.data.waiting_for?.length,
   );
@@ -229,12 +249,14 @@ export function pendingItems(conversation, edit) {
     (turn) =>
       isStarted(turn.state) || isNext(turn) || (turn.state === "queued" && (!turn.text || isShown(turn))),
   );
+  const isRunning = open.some((turn) => isStarted(turn.state));
   const cards = [...state.inbox.values()].filter((item) => item.chat === id && item.kind !== "failed");
   const outgoing = unsent(id).filter(({ key }) => ![...turns.values()].some((turn) => keyOf(turn) === key));
   return [
     active.map((turn) => {
       const prompt = !isShown(turn) && promptItem(turn, id, false);
-      return [prompt, liveItems(turn, prompt ? undefined : entries.at(-1))];
+      const own = joined.filter((one) => one.data.joined === turn.id && !isShown(one));
+      return [prompt, liveItems(turn, own, prompt ? undefined : entries.at(-1))];
     }),
     gathered.filter((turn) => !isShown(turn)).map((turn) => promptItem(turn, id, false)),
     waiting.map(waitingItem),
@@ -244,7 +266,9 @@ export function pendingItems(conversation, edit) {
       version: item.text,
       draw: () => (item.kind === "mention" ? mentionNotice(item) : inboxCard(item)),
     })),
-    open.filter((turn) => !active.includes(turn) && !isShown(turn)).map((turn) => promptItem(turn, id, true)),
+    open
+      .filter((turn) => !active.includes(turn) && !isShown(turn))
+      .map((turn) => promptItem(turn, id, true, isRunning)),
     outgoing.map((message) => unsentItem(message, edit)),
   ];
 }

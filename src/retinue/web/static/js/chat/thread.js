@@ -80,10 +80,12 @@ export class Thread {
    * @param {AbortSignal} signal
    * @param {object} handlers
    * @param {(message: UnsentMessage) => void} handlers.edit It takes a refused message back for editing.
+   * @param {(message: Entry) => void} handlers.editSent It takes the last message for editing.
    * @param {() => void} handlers.onChange It follows each change of what is shown, or of `atEnd`.
    */
-  constructor(id, signal, { edit, onChange }) {
+  constructor(id, signal, { edit, editSent, onChange }) {
     this.edit = edit;
+    this.editSent = editSent;
     this.onChange = onChange;
     this.conversation = new Conversation(id, signal, (arrived, streamed) => this.#draw(arrived, streamed));
     this.#down.hidden = true;
@@ -163,7 +165,7 @@ export class Thread {
     const restore = streamed ? undefined : this.#holdPlace();
     if (!streamed) {
       if (this.atEnd) conversation.dropOldest();
-      syncList(this.#history, historyItems(conversation, this.#firstUnread));
+      syncList(this.#history, historyItems(conversation, this.editSent, this.#firstUnread));
     }
     syncList(this.#pending, conversation.newer ? [] : pendingItems(conversation, this.edit));
     if (streamed) return;

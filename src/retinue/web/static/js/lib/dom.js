@@ -15,10 +15,10 @@
 /** @typedef {{ class?: Nested<string>, style?: Record<string, string | number> }} Styling */
 /**
  * @typedef {`aria-${string}` | `data-${string}` | "accept" | "alt" | "autocapitalize" | "autocomplete"
- *   | "autofocus" | "checked" | "closedby" | "dir" | "disabled" | "download" | "for" | "height" | "hidden"
- *   | "href" | "id" | "loading" | "max" | "maxlength" | "min" | "minlength" | "multiple" | "name"
- *   | "placeholder" | "popover" | "readonly" | "rel" | "required" | "role" | "rows" | "scope" | "selected"
- *   | "spellcheck" | "src" | "step" | "tabindex" | "target" | "title" | "type" | "value" | "width"
+ *   | "autofocus" | "checked" | "closedby" | "controls" | "dir" | "disabled" | "download" | "for" | "height"
+ *   | "hidden" | "href" | "id" | "loading" | "max" | "maxlength" | "min" | "minlength" | "multiple" | "name"
+ *   | "placeholder" | "popover" | "preload" | "readonly" | "rel" | "required" | "role" | "rows" | "scope"
+ *   | "selected" | "spellcheck" | "src" | "step" | "tabindex" | "target" | "title" | "type" | "value" | "width"
  * } AttributeName
  */
 

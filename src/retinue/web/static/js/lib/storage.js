@@ -9,6 +9,7 @@
  * @property {string} chat
  * @property {string} text
  * @property {Attachment[]} attachments
+ * @property {string} [replaces] The turn of the last message, if this is an edit of that one.
  * @property {number} at In milliseconds.
  * @property {string | null} [error] Why it was refused.
  */
@@ -21,6 +22,7 @@
  *   dock: { panel: string },
  *   [text: `draft/${string}`]: string,
  *   [files: `attached/${string}`]: Attachment[],
+ *   [edit: `editing/${string}`]: { turn: string, draft: { text: string, attachments: Attachment[] } },
  *   [message: `unsent/${string}`]: UnsentMessage,
  *   [group: `flipped/${string}`]: boolean,
  *   [fields: `form/${string}`]: Record<string, string>,

@@ -3,7 +3,7 @@
 import { avatar } from "../app/avatars.js";
 import { authorName, ownerOf, titleOf } from "../app/contacts.js";
 import { showLiveList } from "../app/live-list.js";
-import { chatLink } from "../app/navigation.js";
+import { chatLink, traceLink } from "../app/navigation.js";
 import { announce, isOpen } from "../app/state.js";
 import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -85,7 +85,14 @@ function node(turn, trace) {
       h("div.card-title", avatar(turn.bot || turn.chat, "tiny"), heading(turn), pill(state, humanize(state))),
       text && h("p.clamped", { dir: "auto" }, excerpt(text)),
       reply && h("p.clamped.reply", { dir: "auto" }, excerpt(reply)),
-      detail && h("p.note", withInlineCode(detail)),
+      detail && detail !== reply && h("p.note", withInlineCode(detail)),
+      turn.data.joined &&
+        h(
+          "p.note",
+          h("a", { href: traceLink(turn.data.joined) }, "It joined a running turn, which has its cost."),
+        ),
+      turn.data.replaces &&
+        h("p.note", h("a", { href: traceLink(turn.data.replaces) }, "It took back an earlier message.")),
       (state === "held" || (state === "waiting" && turn.reason === "budget")) &&
         h(
           "div.buttons",

@@ -1,0 +1,1 @@
+"""The slash commands that the owner can type in a chat."""
