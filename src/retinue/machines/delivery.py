@@ -74,12 +74,14 @@ class DeliveryContext:
         return Table(self.core.db, "remote_deliveries", StoredDelivery, as_json=["data"])
 
 
-def show_waiting(core: Core, turn: Turn, trouble: Exception, *, accepted: bool) -> None:
-    """Say of a turn that its machine cannot be reached."""
-    if accepted:
+def show_waiting(core: Core, turn: Turn, trouble: Exception, state: DeliveryState | None = None) -> None:
+    """Say of a turn that its machine cannot be reached. Only a receipt shows that it has the message."""
+    reason = Reason.SLOW if isinstance(trouble, SlowToAnswer) else Reason.OFFLINE
+    if state and state.request:
         reason, detail = Reason.ACCEPTED, f"Accepted. {trouble} The answer comes when it can."
+    elif state and state.tried:
+        detail = f"{trouble} The message was sent, but is not confirmed, so it also waits on disk."
     else:
-        reason = Reason.SLOW if isinstance(trouble, SlowToAnswer) else Reason.OFFLINE
         detail = f"{trouble} The message waits on disk, and goes when it can."
     core.queue.set_state(
         turn.id, turn.state, reason, detail, progress=replace(turn.progress, unreachable=True)
@@ -186,9 +188,8 @@ class RemoteDelivery:
         try:
             return await self._exchange(machine.reach())
         except Unreachable as trouble:
-            accepted = bool(self.state.request) or (self.state.tried and isinstance(trouble, SlowToAnswer))
             if machine.is_checked:
-                show_waiting(self._core, self._core.turns.get(self.root.id), trouble, accepted=accepted)
+                show_waiting(self._core, self._core.turns.get(self.root.id), trouble, self.state)
             machine.check_again()
             await set_within(self._news, self._backoff.next())
             return False

@@ -165,7 +165,7 @@ class RemoteExecutor(Executor):
             if (delivery := self._deliveries.get(turn.id)) and delivery.state.tried:
                 continue  # It knows more.
             if isinstance(machine.trouble, Unreachable):
-                show_waiting(self._core, turn, machine.trouble, accepted=False)
+                show_waiting(self._core, turn, machine.trouble)
             elif turn.progress.unreachable:
                 self._core.queue.set_state(
                     turn.id, State.QUEUED, progress=replace(turn.progress, unreachable=False)

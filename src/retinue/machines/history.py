@@ -20,6 +20,7 @@ from .registry import MACHINE_CHANGED, Registry
 
 _SECONDS_A_READER_WAITS = 1
 _ANNOUNCED = 200
+_WHOLE = "(whole)"
 
 
 def _data(entry: EntryReport) -> EntryData:
@@ -32,7 +33,10 @@ def _data(entry: EntryReport) -> EntryData:
 
 
 class History:
-    """A chat's `imported` is the newest entry copied, and its `session` is set once it has been read."""
+    """A chat's `imported` is the newest entry copied, and its `session` is set once it has been read.
+
+    The session is `_WHOLE` if all of it was read with a manage key, and otherwise the machine's name.
+    """
 
     def __init__(self, core: Core, registry: Registry) -> None:
         self._core, self._registry, self._tasks = core, registry, Tasks()
@@ -80,14 +84,31 @@ class History:
         machine, chats = self._registry.get(bot.machine or ""), self._core.chats
         async with self._copying[bot]:
             with suppress(NotFound):  # The bot is gone.
+                chat, session = chats.get(bot), _WHOLE if "manage" in machine.scopes else machine.name
+                has_gaps = session == _WHOLE != chat.session and chat.imported
+                if has_gaps and (everything := await machine.reach().entries(bot.profile, 0)):
+                    self._fill_in(chats.get(bot), machine.name, everything)
                 if not (page := await machine.reach().entries(bot.profile, chats.get(bot).imported)):
                     return False
-                self._copy(chats.get(bot), machine.name, page)
+                self._copy(chats.get(bot), machine.name, page, session)
         return True
 
-    def _copy(self, chat: Chat, machine: str, page: Page) -> None:
+    def _fill_in(self, chat: Chat, machine: str, page: Page) -> None:
+        """Add what a message key was not shown."""
+        known = self._core.chats.sources(chat.id)
+        with self._core.db.transaction():
+            if earlier := [
+                (entry, theirs.id)
+                for theirs in page.entries
+                if theirs.id <= chat.imported
+                and theirs.id not in known
+                and (entry := self._entry(chat, machine, theirs))
+            ]:
+                self._core.chats.insert_history(chat.id, earlier)
+
+    def _copy(self, chat: Chat, machine: str, page: Page, session: str) -> None:
         chats, newest = self._core.chats, page.entries[-1].id if page.entries else page.kept
-        if newest == page.kept == chat.imported and chat.session:
+        if newest == page.kept == chat.imported and chat.session == session:
             return
         # What a chat held before it was first read is neither news nor unread.
         announce = sum(not entry.message for entry in page.entries) <= (_ANNOUNCED if chat.session else 0)
@@ -101,7 +122,7 @@ class History:
             for theirs in page.entries:
                 if entry := self._entry(chat, machine, theirs):
                     add(entry, theirs.id)
-            chats.note_import(chat.id, machine, newest)
+            chats.note_import(chat.id, session, newest)
             if not announce:
                 chats.reset(chat.id)
 

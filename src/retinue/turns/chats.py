@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import heapq
 import re
 import time
 from collections.abc import Collection, Sequence
@@ -300,6 +301,20 @@ class Chats:
     def add_history(self, entries: Sequence[tuple[Entry, int | None]]) -> None:
         """Add entries, each with its source, that are neither news nor unread. Follow them with `reset`."""
         self._db.insert("entries", *starmap(self._new_row, entries))
+
+    def sources(self, chat: str) -> set[int]:
+        return set(self._db.column("SELECT source FROM entries WHERE chat = ? AND source IS NOT NULL", chat))
+
+    def insert_history(self, chat: str, earlier: Sequence[tuple[Entry, int]]) -> None:
+        """Put copies, each with its source, among a chat's entries in the order of their sources."""
+        sources = self._db.column("SELECT source FROM entries WHERE chat = ? ORDER BY id", chat)
+        present = zip(self._entries.where("chat = ? ORDER BY id", chat), sources, strict=True)
+        # An entry that is no copy stays behind the one that it follows.
+        merged = list(heapq.merge(present, earlier, key=lambda pair: pair[1] or 0))
+        with self._db.transaction():
+            self._entries.delete("chat = ?", chat)
+            self.add_history(merged)
+            self.reset(chat)
 
     def _new_row(self, entry: Entry, source: int | None) -> dict[str, object]:
         return self._entries.encode(entry) | {"id": None, "source": source, "searched": _searched(entry)}

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from retinue.demo.model import Reply
-from tests.retinue.machines.network import asking, connect, machine, online, prompts, quoted
+from tests.retinue.machines.network import asking, connect, grant, machine, online, prompts, quoted
 from tests.support.hermes import wait_for
 from tests.support.server import bot_of, call, dm
 
@@ -97,7 +97,7 @@ def test_a_busy_bot_has_accepted_the_message_and_it_can_be_called_back(net):
     release.set()
 
 
-def test_a_frozen_machine_has_accepted_the_message_and_slows_nothing_else(net):
+def test_a_frozen_machine_has_not_confirmed_the_message_and_slows_nothing_else(net):
     laptop = net.laptop
     connect(laptop, "spark", net.spark.url, "laptop", manage=False)
     blocked(net.homelab).set()
@@ -106,7 +106,7 @@ def test_a_frozen_machine_has_accepted_the_message_and_slows_nothing_else(net):
         turn = laptop.send("bob", "wake up")
         assert laptop.ask("alice", "here") and laptop.ask("carol", "there")
         assert laptop.get("/chats/bob")["id"] == "bob@homelab"
-        assert "slow to answer" in because(laptop, turn, "accepted")["detail"]
+        assert "is not confirmed" in because(laptop, turn, "slow")["detail"]
     finally:
         net.homelab.process.send_signal(signal.SIGCONT)
         laptop.request("DELETE", "/machines/spark")
@@ -271,3 +271,21 @@ def test_removing_a_machine_fails_its_waiting_mail(net):
     assert net.laptop.cli("machine", "remove", "spare", "--yes").returncode == 0
     assert [net.laptop.until(turn)["state"] for turn in turns] == ["failed", "failed"]
     assert "SPARE" not in (net.laptop.home / ".env").read_text()
+
+
+def test_a_manage_key_that_comes_later_fills_in_the_chat(net):
+    laptop, spark = net.laptop, net.spark
+    laptop.post("/machines", name="late", url=spark.url, key=grant(spark, "late"))
+    try:
+        for round in ("first", "second"):
+            spark.ask("carol", f"before the {round}")
+            laptop.ask("carol@late", f"the {round} from afar")
+            spark.ask("carol", f"after the {round}")
+            assert f"before the {round}" not in str(laptop.said("carol@late"))
+            laptop.post("/machines", name="late", manage_key=grant(spark, "late", "manage"))
+            whole = [text for _, text in spark.said("carol")]
+            wait_for(lambda: [text for _, text in laptop.said("carol@late")] == whole)  # noqa: B023
+            spark.request("DELETE", "/keys/late/manage")
+            wait_for(lambda: not machine(laptop, "late")["may"]["manage"])
+    finally:
+        laptop.request("DELETE", "/machines/late")
