@@ -1,11 +1,14 @@
 """The requests that real Hermes sends for a bot that was made here."""
 
+import io
 import json
 import re
 import sqlite3
 from contextlib import closing
 from datetime import datetime
 from zoneinfo import ZoneInfo
+
+from PIL import Image
 
 from retinue.demo.model import Reply
 from retinue.hermes.documents import edit_yaml
@@ -195,6 +198,15 @@ def test_each_message_carries_its_time_in_the_bot_s_zone(server, bot):
     at = datetime.strptime(sent, "hello\n\n[%a %Y-%m-%d %H:%M JST]").replace(tzinfo=ZoneInfo("Asia/Tokyo"))
     assert abs(at.timestamp() - server.model.requests[-1].at) < 120
     assert server.said(bot)[-2] == ("user", "hello")
+
+
+def test_a_message_with_an_image_carries_its_time_once(server, bot):
+    Image.new("RGB", (8, 8)).save(picture := io.BytesIO(), "PNG")
+    upload = server.http.post("/uploads?name=dot.png", content=picture.getvalue()).json()["id"]
+    server.ask(bot, "look", attachments=[upload])
+    parts = server.model.requests[-1].messages[-1]["content"]
+    assert "image_url" in [part["type"] for part in parts]
+    assert len(re.findall(r"\[\w+ \d{4}-\d\d-\d\d \d\d:\d\d \w+\]", str(parts))) == 1
 
 
 def test_a_chat_shows_how_full_its_context_is(server, bot):

@@ -72,6 +72,7 @@ class Chat:
         self._system: list[Params] = []  # What the chat's last request began with,
         self._tools: list[Params] = []  # and for which model.
         self._model = ""
+        self.time_note = ""  # Of the running turn's message.
 
     @property
     def _path(self) -> Path:
@@ -119,6 +120,13 @@ class Chat:
         if cache.shortened:
             _forget_reads()
 
+    def _with_time(self, message: Params) -> Params:
+        """Hermes 0.19.0 does not add it to a message with an image."""
+        parts = message["content"]
+        if isinstance(parts, list) and not any(self.time_note in part.get("text", "") for part in parts):
+            return message | {"content": [*parts, {"type": "text", "text": self.time_note}]}
+        return message
+
     def shape(self, agent: Any, messages: list[Params]) -> tuple[list[Params], list[Params]]:
         """The messages and the tools to send."""
         self._follow(agent)
@@ -129,6 +137,8 @@ class Chat:
             self._start_afresh(agent, messages)
         cache.last_call = time.time()
         shaped, self._whole = old_results.shorten(messages, cache.shortened)
+        for start in turn_starts(shaped)[-1:]:
+            shaped[start] = self._with_time(shaped[start])
         tools = _deferral().shown(agent, cache.loaded)
         # Also before it is needed, so that bots with the same tools find each other's in the cache.
         if self._whole or _deferral().patterns:
@@ -169,7 +179,10 @@ def _run_tool(tool_name: str, args: Params, next_call: Callable[[Params], Any], 
 
 
 def _tell_time(session_id: str = "", **_: Any) -> Params | None:
-    return {"context": system_prompt.time_note()} if session_id in _chats else None
+    if not (chat := _chats.get(session_id)):
+        return None
+    chat.time_note = system_prompt.time_note()
+    return {"context": chat.time_note}
 
 
 def _is_review(agent: Any) -> bool:
