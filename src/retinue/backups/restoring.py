@@ -32,7 +32,7 @@ _TEAM = (
 _INSTALLED = ("bin", ".install_method", "plugins/retinue", "plugins/.install-metadata.json")
 _EXTERNAL = "_external"
 _UNFINISHED = Ending.interrupted(
-    "This was unfinished when the backup was made, and may have run since. Retry runs it again."
+    "This was unfinished when the backup was made, and may have run since. Choose Retry to run it again."
 )
 
 

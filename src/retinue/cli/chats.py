@@ -93,12 +93,12 @@ def print_history(client: Client, chat: str, arguments: Arguments) -> None:
 
 
 def history(arguments: Arguments) -> None:
-    """Print a bot's chat, also what was compacted."""
+    """Print a bot's whole chat, including the parts that were compacted."""
     print_history(Client(), arguments.bot, arguments)
 
 
 def sessions(arguments: Arguments) -> None:
-    """List a bot's other Hermes sessions, or print the name of one's chat, which `send` and `chat` take."""
+    """List a bot's other Hermes sessions. With SESSION, print the name to give to `send` or `chat`."""
     client = Client()
     if arguments.new or arguments.session:
         return say(client.post("bots", arguments.bot, "sessions", session=arguments.session)["chat"])
@@ -113,12 +113,12 @@ def sessions(arguments: Arguments) -> None:
 
 
 def context(arguments: Arguments) -> None:
-    """Show how full a chat's context is, and with what."""
+    """Show how much of the model's context window a chat takes up, and what takes it up."""
     use = Client().get("chats", arguments.bot, "context")
     if arguments.json:
         return print_json(use)
     if not use["parts"]:
-        return say("Nothing is known yet. This fills in after the bot's next answer.")
+        return say("There are no figures yet. They appear after the bot's next answer.")
     about = "About " if use["estimated"] else ""
     share = use["tokens"] / max(use["window"], 1)
     say(f"{about}{use['tokens']:,} of {use['window']:,} tokens at the last model call ({share:.0%} full).")
@@ -144,7 +144,7 @@ def add_commands(commands: Any) -> None:
     offer_json(parsers[sessions])
     which = parsers[sessions].add_mutually_exclusive_group()
     which.add_argument("session", metavar="SESSION", nargs="?")
-    which.add_argument("--new", action="store_true", help="start one")
+    which.add_argument("--new", action="store_true", help="start a new session")
     transcribing = command(commands, "transcribe", transcribe)
     transcribing.add_argument("file", metavar="FILE")
     transcribing.add_argument("--bot", default="default", help="use this bot's speech settings")
@@ -153,7 +153,12 @@ def add_commands(commands: Any) -> None:
         "text", metavar="TEXT", nargs="+", help='- reads standard input; "" sends only the files'
     )
     sending.add_argument(
-        "--attach", "--image", action="append", default=[], metavar="FILE", help="repeatable"
+        "--attach",
+        "--image",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="attach a file; can be repeated",
     )
     sending.add_argument("--key", help="a message with this key runs once, however often it is sent")
     waiting = sending.add_mutually_exclusive_group()

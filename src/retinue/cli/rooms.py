@@ -132,7 +132,11 @@ def add_commands(commands: Any) -> None:
     parsers[new].add_argument("bots", metavar="BOT", nargs="+")
     parsers[edit].add_argument("--rename", metavar="NAME", help="its new name")
     parsers[edit].add_argument("--members", metavar="BOT", nargs="+", help="replace its members with these")
-    parsers[send].add_argument("text", metavar="TEXT", nargs="+", help="- reads standard input")
-    parsers[send].add_argument("--attach", action="append", default=[], metavar="FILE", help="repeatable")
+    parsers[send].add_argument(
+        "text", metavar="TEXT", nargs="+", help="the message, or - to read it from standard input"
+    )
+    parsers[send].add_argument(
+        "--attach", action="append", default=[], metavar="FILE", help="attach a file; can be repeated"
+    )
     parsers[delete].add_argument("--yes", "-y", action="store_true", help="do not ask for confirmation")
     add_history_options(parsers[history])

@@ -146,6 +146,11 @@ def webhook(arguments: Arguments) -> None:
     return print_json(found) if arguments.json else _show_webhook(found)
 
 
+def _is_stuck_teammate(turn: Json, run: Json) -> bool:
+    is_stuck = turn["state"] in ("held", "waiting") and turn["reason"] != "share"
+    return is_stuck and turn["request"] == run["id"] and turn["bot"] != run["bot"]
+
+
 def _await_run(client: Client, path: tuple[str, ...], queued: Json) -> Json:
     """The run, once it has ended or needs the person. While its machine is away, that is said and no more."""
     run, trouble = queued["run"], ""
@@ -154,6 +159,8 @@ def _await_run(client: Client, path: tuple[str, ...], queued: Json) -> Json:
         event = next(events)
         if event["type"] == "routine.run" and event["data"]["id"] == run["id"]:
             run = event["data"]
+        elif event["type"] == "turn" and _is_stuck_teammate(turn := event["data"], run):
+            print(f"{turn['bot']} is waiting for you. See `retinue inbox`.", file=sys.stderr, flush=True)
         # Its last event may never come: its machine, bot or routine is gone, or a log has moved past it.
         elif event["type"] in ("ping", "reset", "machine") or event["type"].endswith(".removed"):
             try:
@@ -179,6 +186,8 @@ def run(arguments: Arguments) -> None:
         raise RetinueError(run["detail"] + (" See `retinue inbox`." if run["reason"] == "budget" else ""))
     if not arguments.json:
         say("Queued." if arguments.no_wait else run["result"] or "It had nothing to report.")
+        if run["state"] == "done" and run["detail"]:
+            print(run["detail"], file=sys.stderr)
         for denied in run["denied"]:
             say(f"Hermes denied it the command `{brief(denied)}`. You can approve that in `retinue inbox`.")
 

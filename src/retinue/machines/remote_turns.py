@@ -11,7 +11,6 @@ from ..store.tables import parse
 from ..turns.budgets import Split
 from ..turns.core import Core
 from ..turns.payloads import Attachment, BotMessage, DirectMessage, Remote
-from ..turns.requests import HOLDS
 from ..turns.states import OPEN, Reason, State
 from ..turns.turn import Ending, Origin, Source, Turn, clip
 from .protocol import Report, TurnReport
@@ -85,7 +84,7 @@ class RemoteTurns:
         detail = theirs.detail and f"On {self._machine}: {theirs.detail}"
         needs_more = out_of_turns and (state, reason) == (State.HELD, Reason.SHARE)
         if needs_more and (hold := self._core.requests.hold(turn.request)):
-            reason, detail = hold, HOLDS[hold]
+            reason, detail = hold, self._core.requests.describe(hold)
         elif state is State.HELD and (ours or reason is not Reason.LIMIT):
             state = State.QUEUED
         if state is State.QUEUED and ours:

@@ -37,7 +37,9 @@ from .runs import Delivery, Denial, Runs
 log = logging.getLogger(__name__)
 SECONDS_TO_LOAD = 120
 _MOST_DENIALS = 20
-_CUT_OFF = Ending.interrupted("The run was cut off, and may have done part of its work. Retry runs it again.")
+_CUT_OFF = Ending.interrupted(
+    "The run was cut off, and may have done part of its work. Choose Retry to run it again."
+)
 _HANGS = Ending.failed(
     Reason.OFFLINE,
     f"Hermes did not load in {SECONDS_TO_LOAD} s. A plugin of the bot may hang. Switch that off, then retry.",

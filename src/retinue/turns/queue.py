@@ -89,7 +89,7 @@ class Queue:
 
     def _admitted(self, turn: Turn, hops: int) -> Turn:
         if hold := self._requests.hold(turn.request, hops):
-            return replace(turn, state=State.HELD, reason=hold, detail=HOLDS[hold])
+            return replace(turn, state=State.HELD, reason=hold, detail=self._requests.describe(hold))
         return replace(turn, state=State.QUEUED, reason=Reason.NONE, detail="")
 
     def _save(self, before: Turn, turn: Turn) -> Turn:
@@ -191,7 +191,10 @@ class Queue:
         """Give a request that has reached its limit another allowance, and queue what it held."""
         with self._db.transaction():
             if not (held := self._held_at_limit(request)):
-                raise Conflict("Nothing in that request is held at its limit. See `retinue status`.")
+                raise Conflict(
+                    "That request has not reached a limit, so there is nothing to continue. See `retinue "
+                    "status`."
+                )
             self._requests.allow_again(request, past_share=past_share)
             for turn in held:
                 if turn.payload.is_reported:

@@ -17,7 +17,9 @@ from .turn import Turn
 
 # Why a turn is held. A share needs nobody: the hold ends when another machine gives turns, or returns them.
 HOLDS = {
-    Reason.LIMIT: "This request has reached its limit on bot messages. Continue lets it go on.",
+    Reason.LIMIT: (
+        "This request has reached its limit on bot messages. Choose Continue to allow another {turns} turns."
+    ),
     Reason.SHARE: (
         "The remaining turns that this request may run are reserved on another machine. It "
         "resumes when that machine frees some."
@@ -87,6 +89,9 @@ class Requests:
             return Reason.LIMIT
         free, reason = self._free(id)
         return None if free > 0 else reason
+
+    def describe(self, hold: Reason) -> str:
+        return HOLDS[hold].format(turns=self._settings.now.max_turns)
 
     def reserved(self, turn: Turn) -> int:
         return int(self._db.value("SELECT reserved FROM reservations WHERE turn = ?", turn.id) or 0)

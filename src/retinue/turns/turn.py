@@ -107,8 +107,12 @@ class Ending:
 
 
 STOPPED = Ending(State.STOPPED, Reason.STOPPED, "Stopped.")
-CUT_OFF = Ending.interrupted("The turn was cut off, and may have done part of its work. Retry runs it again.")
-OWN_FAULT = Ending.failed(Reason.ERROR, "Retinue hit a fault of its own. `retinue doctor` shows the log.")
+CUT_OFF = Ending.interrupted(
+    "The turn was cut off, and may have done part of its work. Choose Retry to run it again."
+)
+OWN_FAULT = Ending.failed(
+    Reason.ERROR, "Retinue had an internal error. `retinue doctor` says where the log is."
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -92,9 +92,9 @@ class Safeguards:
     def _problem_of(self, bot: str) -> str:
         hermes = self.verdict.hermes if self.verdict else ""
         return (
-            f"The budget safeguard fails for {bot} on Hermes {hermes}: it called its model without being "
-            "admitted, so its work under a budget does not run. Switch off the plugin or provider that "
-            "causes this, or update Retinue."
+            f"The budget safeguard fails for {bot} on Hermes {hermes}: it called its model without "
+            "asking Retinue, so its work under a budget does not run. Switch off the plugin or "
+            "provider that causes this, or update Retinue."
         )
 
     def refresh(self) -> None:

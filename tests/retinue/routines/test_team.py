@@ -1,10 +1,11 @@
 import json
+import subprocess
 import threading
 
 import pytest
 
 from retinue.demo.model import Reply
-from tests.support.hermes import wait_for
+from tests.support.hermes import BIN, wait_for
 from tests.support.server import bot_of, call, dm
 
 pytestmark = pytest.mark.hermes
@@ -50,6 +51,30 @@ def test_a_result_arrives_once_when_the_teammates_have_answered_even_after_a_res
     last = server.model.requests[-1]
     assert "Ask the others" in json.dumps(last.messages) and "42" in json.dumps(last.messages)
     assert all(f"status of {name}" in json.dumps(last.messages) for name in mates)
+
+
+def test_the_command_that_runs_a_routine_says_when_a_teammate_waits_for_the_owner(server, bot, mates):
+    server.request("PUT", f"/bots/{mates[0]}/budget", owner=True, tokens=1)
+    server.ask(mates[0], "spend it")
+    server.model.script = lambda r: (
+        "No news." if r.tool_result or "outstanding" in r.prompt.lower() else dm(mates[0], "News?")
+    )
+    bot.new("Ask for the news.")
+    command = [BIN / "retinue", "routine", "run", bot.name, "News"]
+    with subprocess.Popen(command, env=server.environment, stderr=subprocess.PIPE, text=True) as running:
+        said = running.stderr.readline()
+        server.cli("stop", bot.name)
+        running.terminate()
+    assert said == f"{mates[0]} is waiting for you. See `retinue inbox`.\n"
+
+
+def test_the_command_that_runs_a_routine_says_when_the_result_did_not_reach_the_messenger(server, bot):
+    bot.hermes(
+        "cron", "create", "every 1h", "say hi", "--name", f"[bot:{bot.name}] News", "--deliver", "telegram:42"
+    )
+    wait_for(lambda: server.get(bot.path)["routines"])
+    done = server.cli("routine", "run", bot.name, "News")
+    assert (done.stdout, "could not send it" in done.stderr) == ("hi\n", True), done.stderr
 
 
 def test_stopping_a_routine_stops_the_teammates_that_work_for_it(server, bot, mates):

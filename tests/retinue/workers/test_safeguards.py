@@ -135,7 +135,7 @@ def test_a_bot_that_spends_without_being_admitted_is_stopped_until_it_is_edited(
     try:
         for _ in range(2):
             turn = team.until(team.send("loose", "run sleep 30"))
-            assert (turn["state"], "without being admitted" in turn["detail"]) == ("failed", True)
+            assert (turn["state"], "without asking Retinue" in turn["detail"]) == ("failed", True)
         assert (len(team.model.requests), team.ask("alice", "hi")) == (1, "echo: hi")
         assert "fails for loose" in team.get("/status")["safeguards"]["problem"]
         team.add_profile("loose")

@@ -49,7 +49,7 @@ const summary = (use) =>
  * @param {PanelContext} context
  */
 export function show(content, { chat, signal }) {
-  const none = () => emptyState("chart", "Nothing yet", "This fills in after the bot's next answer.");
+  const none = () => emptyState("chart", "Nothing yet", "The figures appear after the bot's next answer.");
   showLiveList(
     content,
     {
