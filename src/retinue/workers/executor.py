@@ -106,7 +106,7 @@ class WorkerExecutor(Executor):
     def _show_position(self, turn: Turn, position: int) -> None:
         number = f"Number {position}" if position <= NUMBERED_IN_LINE else f"Over {NUMBERED_IN_LINE}"
         detail, progress = (
-            (f"Waiting for another bot to finish, since only a few may be awake at once. {number} in line."),
+            f"Waiting for another bot to finish, since only a few may be awake at once. {number} in line.",
             replace(turn.progress, position=position),
         )
         self._core.queue.set_state(turn.id, State.QUEUED, Reason.WORKER_SLOT, detail, progress=progress)
