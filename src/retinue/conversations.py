@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from .bots.directory import Directory
@@ -23,7 +23,6 @@ from .turns.asks import Ask
 from .turns.chats import Chat, Entry
 from .turns.core import Core
 from .turns.dispatcher import Dispatcher
-from .turns.payloads import is_audio
 from .turns.table import owner_key
 from .turns.turn import Turn, TurnView, check_length
 from .workers.mirror import Mirror
@@ -96,38 +95,28 @@ class Conversations:
         replaces: str | None = None,
         literal: bool = False,
     ) -> Turn:
-        """Send the owner's own text, or run it if it is a command and not `literal`.
+        """Send the owner's message, or run it if it is a command.
 
+        A `literal` text is one that they only pass on: it is no command, and its references stay text.
         `replaces` is the turn of their last message, if this is to take its place.
         """
         check_length(text)  # Before its mentions are looked for.
         chat = self.find(typed)
-        if text.strip() == "/stop" and not literal:  # It must not wait for anything.
-            return await self._send(chat, text, attachments, key, replaces, literal)
-        # A message must not overtake one whose recording is being transcribed.
-        async with self._sending.setdefault(chat.id, asyncio.Lock()):
-            return await self._send(self.find(typed), text, attachments, key, replaces, literal)
-
-    async def _send(
-        self,
-        chat: Chat,
-        text: str,
-        attachments: list[str],
-        key: str | None,
-        replaces: str | None,
-        literal: bool,
-    ) -> Turn:
-        if known := self.core.turns.with_key(owner_key(chat.id, key)):
-            return known
-        draft = Draft(chat, text.strip(), self.uploads.checked(text, attachments), key, replaces)
-        if any(is_audio(file.name) for file in draft.files):
-            files = await self.voice.transcribe_all(draft.text, draft.files, chat.bot)
-            draft = replace(draft, chat=self.find(chat.id), files=files)  # Its bot may be gone by now.
-        if not literal and (turn := await self.commands.run(draft)):
-            return turn
-        if (room := self.rooms.get(chat.id)) and not replaces:
-            return await self.discussion.post(room, text, attachments, key)
-        return await self.owner_messages.send(draft)
+        # A message must not overtake one whose recording is being transcribed. Only /stop waits for nothing.
+        is_stop = text.strip() == "/stop" and not literal
+        async with nullcontext() if is_stop else self._sending.setdefault(chat.id, asyncio.Lock()):
+            if known := self.core.turns.with_key(owner_key(chat.id, key)):
+                return known
+            files = await self.voice.transcribe_all(
+                text.strip(), self.uploads.checked(text, attachments), chat.bot
+            )
+            # Its bot may have been renamed or deleted meanwhile.
+            draft = Draft(self.find(typed), text.strip(), files, key, replaces, literal)
+            if turn := await self.commands.run(draft):
+                return turn
+            if (room := self.rooms.get(chat.id)) and not replaces:
+                return await self.discussion.post(room, text, attachments, key)
+            return await self.owner_messages.send(draft)
 
     async def stop(self, typed: str) -> set[str]:
         """Stop every unfinished request that has had a turn in the chat, and return those."""

@@ -140,7 +140,9 @@ class Conversation:
     def _act(self, line: str) -> None:
         word, _, rest = line.partition(" ")
         is_command = (command := parse(line)) and not command.may_be_text
-        if word in ("/attach", "/image"):
+        if line == "/stop":  # The route works even while the disk is full.
+            self._client.post("chats", self._chat, "stop")
+        elif word in ("/attach", "/image"):
             self._attachments.append(upload(self._client, rest.strip().strip("'\"")))
             self._view.line("  Attached. It goes with your next message, or by itself if you press Enter.")
         elif word == "/continue":
@@ -152,7 +154,7 @@ class Conversation:
         elif (ask := self._answering) and not is_command:
             self._answer(ask, line)
         else:
-            self._send(line, with_files=not is_command or word not in ("/stop", "/help"))
+            self._send(line)
 
     def _last_message(self) -> str:
         turns = [turn for turn in list(self._view.turns.values()) if turn["chat"] == self._chat]
@@ -170,17 +172,14 @@ class Conversation:
             answers, self._answers = self._answers, []
             answer_with(self._client, ask, answers)
 
-    def _send(self, line: str, *, with_files: bool) -> None:
-        files, self._attachments = (self._attachments, []) if with_files else ([], self._attachments)
+    def _send(self, line: str) -> None:
         self._view.typed.add(key := secrets.token_hex(8))
         self._view.line(f"you: {line}")
-        try:
-            turn = self._client.post("chats", self._chat, "messages", text=line, attachments=files, key=key)[
-                "turn"
-            ]
-        except RetinueError:
-            self._attachments += files
-            raise
+        files = [] if line == "/help" else self._attachments
+        turn = self._client.post("chats", self._chat, "messages", text=line, attachments=files, key=key)[
+            "turn"
+        ]
+        files.clear()
         for problem in unheard(turn):
             self._view.line(f"  ! {problem}")
         self._go_along(turn)

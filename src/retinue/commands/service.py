@@ -101,7 +101,7 @@ class Commands:
 
     async def run(self, draft: Draft) -> Turn | None:
         """The turn that the command has queued or ended. None means that the draft is a message."""
-        if not (typed := parse(draft.text)):
+        if draft.literal or not (typed := parse(draft.text)):
             return None
         if command := self._commands.get(self._aliases.get(typed.name, typed.name)):
             self._check(command, typed, draft)
@@ -121,7 +121,7 @@ class Commands:
             raise RetinueError(f"{typed.name} does not work in {place.value}. /help lists what does.")
         if (typed.argument and not command.argument) or (draft.files and not command.takes_files):
             raise RetinueError(f"Send {typed.name} by itself, and the rest in a message of its own.")
-        if command.argument.isalpha() and not typed.argument and not draft.files:
+        if command.argument.isalpha() and not typed.argument:
             raise RetinueError(f"{typed.name} needs a message. Write it after the command.")
 
     async def _is_skill(self, chat: Chat, typed: Invocation) -> bool:
@@ -154,8 +154,9 @@ class Commands:
 
     async def _stop(self, draft: Draft, _: str) -> Turn:
         count = len(await self._stop_chat(draft.chat))
-        stopped = f"Stopped {count} request{'s' * (count > 1)}."
-        return self._answer(draft, stopped if count else "Nothing was running.")
+        stopped = f"Stopped {count} request{'s' * (count > 1)}." if count else "Nothing was running."
+        held = "" if draft.chat.bot else " Every bot here is held. Write @all to release them."
+        return self._answer(draft, stopped + held)
 
     async def _steer(self, draft: Draft, text: str) -> Turn:
         return await self._send(replace(draft, text=text, steer=True))
@@ -163,7 +164,7 @@ class Commands:
     async def _edit(self, draft: Draft, text: str) -> Turn:
         last = self._messages.last_message(draft)
         files = tuple({file.id: file for file in (*last.payload.files, *draft.files)}.values())
-        return await self._send(replace(draft, text=text or last.text, files=files, replaces=last.id))
+        return await self._send(replace(draft, text=text, files=files, replaces=last.id))
 
     async def _undo(self, draft: Draft, _: str) -> Turn:
         return await self._messages.undo(draft)

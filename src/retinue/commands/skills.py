@@ -2,8 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
+import os
+
 from ..hermes.profiles import Profile, file_stamp
 from ..workers.starter import Starter
+
+
+def _stamp(profile: Profile) -> object:
+    """A value that changes with the profile's skills. What else their folders hold is not looked at."""
+    files = []
+    for folder, subfolders, names in os.walk(profile.home / "skills"):
+        if "SKILL.md" in names:
+            files.append(f"{folder}/SKILL.md")
+            subfolders.clear()
+    return profile.stamp, files, file_stamp(*files)
 
 
 class SkillCommands:
@@ -15,8 +28,7 @@ class SkillCommands:
 
     async def listing(self, profile: Profile, *, afresh: bool = False) -> dict[str, str]:
         """What each is for, by its command."""
-        files = sorted((profile.home / "skills").rglob("SKILL.md"))
-        stamp, known = (profile.stamp, files, file_stamp(*files)), self._known.get(profile.name)
+        stamp, known = await asyncio.to_thread(_stamp, profile), self._known.get(profile.name)
         if afresh or not known or known[0] != stamp:
             known = self._known[profile.name] = (
                 stamp,

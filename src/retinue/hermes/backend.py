@@ -16,8 +16,6 @@ from .rpc import Connection, ConnectionClosed, Params, RpcError
 from .sessions import NO_ANSWER
 
 _BUSY, _OWNED_ELSEWHERE = 4009, 4090
-# Begins a message that has joined a running turn. `child/transcript.py` knows it by this too.
-STEERING = "[Sent while you were working. Take it into account, and go on.]\n"
 
 
 class ChatBusy(Exception):

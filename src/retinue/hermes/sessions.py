@@ -24,8 +24,12 @@ SILENT = "[SILENT]"  # What a Hermes agent says to say nothing.
 NO_ANSWER = "(This turn ended without an answer.)"
 # Closes a turn that ended with a message to a teammate, since a history must end with the assistant.
 MESSAGE_SENT = "(The message is sent, and this turn ended with it.)"
+# Begins a message that has joined a running turn. `child/transcript.py` knows it by this too.
+STEERING = "[Sent while you were working. Take it into account, and go on.]\n"
+# Goes before that. Mistral refuses a user message right after a tool's result, and Gemini misreads it.
+BEFORE_STEERING = "(A new message has come.)"
 # These are not the bot's own words.
-_FILLERS = (NO_ANSWER, MESSAGE_SENT, "Operation interrupted.", "Operation interrupted:")
+_FILLERS = (NO_ANSWER, MESSAGE_SENT, BEFORE_STEERING, "Operation interrupted.", "Operation interrupted:")
 _SUMMARY = "[CONTEXT COMPACTION"
 _SUMMARY_BLOCK = re.compile(r"\[CONTEXT COMPACTION.*?(--- END OF CONTEXT SUMMARY[^\n]*|\Z)", re.DOTALL)
 _LINEAGE = """

@@ -32,6 +32,7 @@ class Draft:
     files: tuple[Attachment, ...] = ()
     key: str | None = None  # The client's own. A draft with a key that was seen before changes nothing.
     replaces: str | None = None  # The turn of the last message, if this is to take its place.
+    literal: bool = False  # It passes on someone else's words, so it is no command.
     skill: str | None = None
     steer: bool = False
 
@@ -56,7 +57,7 @@ class OwnerMessages:
         mentioned = {mention.name for mention in self._directory.handles.mentions(draft.text)} - {
             draft.chat.bot
         }
-        message = Message(draft.files, tuple(sorted(mentioned)), draft.skill)
+        message = Message(draft.files, tuple(sorted(mentioned)), draft.literal, draft.skill)
         if draft.replaces:
             last = self.last_message(draft)
             return await self._take_back(
@@ -96,11 +97,14 @@ class OwnerMessages:
         shown = core.turns.by_id({entry.turn or "" for entry in corrections.entries_to_remove(core, last)})
         joined = [turn for turn in shown.values() if corrections.joined_turn(turn) == last.id]
         parts = sorted([last, *joined, *steering.joined_to(core, last)], key=lambda turn: turn.seq)
+        message = last.payload
+        assert isinstance(message, Message)
         again = replace(
             draft,
             text="\n\n".join(turn.text for turn in parts).strip(),
             files=tuple(file for turn in parts for file in turn.payload.files),
-            skill=last.payload.skill if isinstance(last.payload, Message) else None,
+            literal=message.literal,
+            skill=message.skill,
             replaces=last.id,
         )
         return await self.send(again)
@@ -113,7 +117,12 @@ class OwnerMessages:
     async def _take_back(self, last: Turn, draft: Draft, payload: Payload) -> Turn:
         """Queue the correction, and stop all that the message still causes, on any bot."""
         core = self._core
-        requests = [turn.request for turn in (last, *steering.joined_to(core, last))]
+        # A finished request is left alone, since the news of a background job would still join it.
+        requests = [
+            turn.request
+            for turn in (last, *steering.joined_to(core, last))
+            if core.turns.open_of_request(turn.request)
+        ]
         with core.db.transaction():
             turn = self.queue(draft, payload)
             core.queue.note(last.id, progress=replace(last.progress, retry=turn.id))
@@ -126,7 +135,11 @@ class OwnerMessages:
         if message.skill:
             prompt = Prompt("".join(turn.text.split(maxsplit=1)[1:]), skill=message.skill)
         else:
-            prompt = Prompt(turn.text or "(See what is attached.)")
+            is_spoken = any(file.transcript for file in message.attachments)
+            blank = (
+                "(A voice message. Answer what is said in it.)" if is_spoken else "(See what is attached.)"
+            )
+            prompt = Prompt(turn.text or blank, quotes_others=message.literal)
         self._uploads.attach(prompt, message.attachments)
         if names := ", ".join(message.mentions):
             advice = "To involve a teammate, write your own message to it with message_agent."

@@ -33,7 +33,7 @@ class Voice:
         self._running: dict[str, asyncio.Task[Attachment]] = {}
 
     async def transcribe(self, id: str, bot: BotName) -> Attachment:
-        """The upload with its transcript, or with the reason why it has none. A service is paid only once."""
+        """The upload with its transcript, which is made only once, or with the reason why it has none."""
         if not is_audio((file := self._uploads.describe(id)).name):
             raise RetinueError(f"{file.name} is not audio. Give an MP3, M4A, WAV, OGG or WebM file.")
         if file.transcript:
@@ -46,7 +46,7 @@ class Voice:
     async def transcribe_all(
         self, text: str, files: Sequence[Attachment], bot: BotName
     ) -> tuple[Attachment, ...]:
-        """A message goes without a transcript if it has something else to say, as in "Convert this to WAV"."""
+        """A message goes without a transcript if it has a text, such as "Convert this to WAV"."""
         done = tuple([await self.transcribe(file.id, bot) if is_audio(file.name) else file for file in files])
         if not text and all(file.problem for file in done):
             raise RetinueError(f"{done[0].name} was not transcribed. {done[0].problem}")

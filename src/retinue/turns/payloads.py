@@ -105,6 +105,7 @@ class Message(_WithFiles):
 
     kind = Kind.MESSAGE
     mentions: tuple[BotName, ...] = ()
+    literal: bool = False  # Someone else wrote the text, so references in it stay text.
     skill: str | None = None  # The command of the skill that the text begins with.
     replaces: str | None = None  # The turn of the message that is taken back before this one runs.
     steer: bool = False  # It joins the turn that is running in its chat, if that takes another step.

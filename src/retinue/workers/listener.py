@@ -10,10 +10,10 @@ from dataclasses import replace
 from functools import partial
 
 from ..errors import StorageUnavailable
-from ..hermes.backend import STEERING
 from ..hermes.model_calls import CallUsage, ModelFailure
 from ..hermes.rpc import Params, RpcError
 from ..hermes.secrets import Secrets
+from ..hermes.sessions import BEFORE_STEERING, STEERING
 from ..identifiers import HERMES
 from ..turns import outages, steering
 from ..turns.asks import DENY, ONCE, AskData, AskKind, Question
@@ -118,7 +118,7 @@ class TurnListener:
                 self.next_try = outages.next_try(self._turn, failure, time.time())
             return {"is_postponed": bool(self.next_try)}
         if method == "retinue.steer":
-            return {"text": await core.db.retry(self._take_steering)}
+            return {"before": BEFORE_STEERING, "text": await core.db.retry(self._take_steering)}
         if method == "approval":
             data = _approval(params, secrets)
             if await core.db.retry(partial(self._use_approval, data["command"])):

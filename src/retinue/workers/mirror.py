@@ -14,9 +14,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..errors import RetinueError
-from ..hermes.backend import STEERING
 from ..hermes.profiles import Profile
-from ..hermes.sessions import Message, read_sessions, sessions_stamp
+from ..hermes.sessions import STEERING, Message, read_sessions, sessions_stamp
 from ..identifiers import HERMES, USER, Author
 from ..store.tables import Cache
 from ..turns import steering

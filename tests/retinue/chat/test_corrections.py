@@ -1,6 +1,8 @@
+import io
 import threading
 
 import pytest
+from PIL import Image
 
 from retinue.demo.model import Reply, text_of
 from tests.support.hermes import wait_for
@@ -86,3 +88,59 @@ def test_undo_outlasts_a_restart_and_a_spent_budget(own):
     own.restart()
     assert "taken back" in own.cli("send", "alice", "/undo").stdout
     assert texts(own, "alice")[:-1] == ["one", "echo: one"]
+
+
+def test_a_message_with_a_picture_is_regenerated_with_it(team, fresh):
+    Image.new("RGB", (64, 64), "red").save(picture := io.BytesIO(), "PNG")
+    file = team.http.post("/uploads?name=red.png", content=picture.getvalue()).json()["id"]
+    team.ask(fresh, "one")
+    team.ask(fresh, "look", attachments=[file])
+    before = team.model.requests[-1].messages
+    team.ask(fresh, "/retry")
+    *earlier, message = team.model.requests[-1].messages
+    assert (earlier, "data:image/png" in str(message), len(team.said(fresh))) == (before[:-1], True, 4)
+    team.ask(fresh, "/undo")
+    team.ask(fresh, "two")
+    assert last_request(team) == ["one", "echo: one", "two"]
+
+
+def test_the_same_words_said_twice_are_undone_one_at_a_time_also_after_a_compaction(team, fresh):
+    for number in range(14):
+        team.ask(fresh, f"again\n{'word ' * 2000 * (number < 13)}")
+    assert "Compacted" in team.ask(fresh, "/compact")
+    assert "summary" in team.http.post(f"/chats/{fresh}/messages", json={"text": "/undo"}).text
+    before = texts(team, fresh)
+    team.ask(fresh, "again")
+    sent = last_request(team)
+    team.ask(fresh, "again")
+    for _ in range(2):
+        team.ask(fresh, "/undo")
+    assert texts(team, fresh)[:-1] == before
+    team.ask(fresh, "again")
+    assert last_request(team) == sent
+
+
+def test_a_turn_that_was_steered_and_compacted_as_it_ran_stays_in_order(team):
+    team.add_profile("cramped", {"compression": {"protect_last_n": 4, "protect_first_n": 1}})
+    for number in range(8):
+        team.ask("cramped", f"note {number}\n{'word ' * 3000}")
+    steered, before = threading.Event(), team.said("cramped")
+    full = {"prompt_tokens": 190_000, "completion_tokens": 10, "total_tokens": 190_010}
+
+    def script(request):
+        if request.prompt != "work" or not request.tools:
+            return "Noted."
+        steered.wait(90)
+        return Reply(calls=[("terminal", {"command": "true"})], usage=full)
+
+    team.model.script = script
+    team.until(team.send("cramped", "work"), "running")
+    steer = team.send("cramped", "/steer use metres")
+    steered.set()
+    team.until(steer)
+    assert "CONTEXT COMPACTION" in str(last_request(team)) and last_request(team)[-1].endswith("use metres")
+    assert texts(team, "cramped")[len(before) :] == ["work", "use metres", "Noted."]
+    team.until(team.send("cramped", "/undo"))  # 0.19.0 has summarised the message, and so it stays.
+    team.ask("cramped", "next")
+    assert ("use metres" in str(last_request(team))) == ("use metres" in texts(team, "cramped"))
+    assert "CONTEXT COMPACTION" in str(last_request(team)) and team.said("cramped")[: len(before)] == before

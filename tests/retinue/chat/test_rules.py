@@ -79,6 +79,7 @@ def test_no_text_but_the_owners_runs_as_a_command(local):
     asked = local.message_agent(local.send("alice", "ask"), "bob", "/model evil")
     quoted = local.run(lambda: local.team.conversations.send("carol", "/model evil", [], None, literal=True))
     assert "/model evil" in local.prompt(asked).text and local.prompt(quoted).text == "/model evil"
+    assert not local.prompt(quoted).trusted
     assert {bot.model for bot in local.team.roster.bots.values()} <= {"", "scripted"}
 
 

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from retinue.demo.model import text_of
-from retinue.hermes.backend import STEERING
+from retinue.hermes.sessions import STEERING
 from tests.support.hermes import wait_for
 from tests.support.server import call, dm, echo
 
@@ -42,7 +42,8 @@ def test_messages_join_the_turn_after_its_step_as_the_persons_own(team, fresh):
     team.until(waiting)
     _, steered, after = team.model.requests
     assert steered.messages[-1] == {"role": "user", "content": f"{STEERING}use metres\n\nbe brief"}
-    assert steered.messages[-2]["role"] == "tool" and "OUT-OF-BAND" not in str(steered.body)
+    assert [one["role"] for one in steered.messages[-3:]] == ["tool", "assistant", "user"]
+    assert "OUT-OF-BAND" not in str(steered.body)
     assert after.messages[: len(steered.messages)] == steered.messages
     assert [team.until(one)["data"]["joined"] for one in (first, second)] == [turn["id"]] * 2
     shown = [entry["text"] if entry["role"] != "tool" else "tool" for entry in team.entries(fresh)]

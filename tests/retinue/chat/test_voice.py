@@ -81,6 +81,7 @@ def test_a_refusal_or_silence_is_named_without_the_key(team, service):
     def problem(bot, **file):
         return team.post(f"/chats/{bot}/transcripts", upload=upload(team, **file))["problem"]
 
+    assert problem("listener", name="Голос 1.opus", content=b"OggS" + bytes(100)) is None
     assert "could not be decoded" in problem("listener", content=b"not audio")
     team.add_profile("mistyped", service.config("sk-wrong-0123456789"))
     assert "Incorrect API key" in (refusal := problem("mistyped")) and "sk-wrong" not in refusal

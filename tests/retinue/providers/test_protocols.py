@@ -2,11 +2,13 @@
 
 import json
 import re
+import threading
 
 import pytest
 
 from retinue.hermes.profiles import Profile
 from tests.support.context import pass_time
+from tests.support.hermes import wait_for
 from tests.support.providers import KEY, Answer
 from tests.support.providers.base import CACHED, FRESH, OUTPUT
 from tests.support.server import call, dm, echo
@@ -40,6 +42,18 @@ def test_a_consult_is_answered_and_counted_as_it_is_billed(team, provider, bot):
     calls = provider.billed - before
     counted = [sum(one[name] for one in own) for name in ("calls", "fresh", "cached", "output", "estimated")]
     assert counted == [calls, calls * FRESH, calls * CACHED, calls * OUTPUT, 0]
+
+
+def test_a_message_joins_a_turn_and_is_taken_back_with_it(team, provider, bot):
+    steered, before = threading.Event(), len(provider.requests)
+    provider.script = lambda request: steered.wait(90) and echo(request)
+    turn = team.send(bot, "run echo step")
+    wait_for(lambda: provider.requests[before:])
+    team.send(bot, "/steer use metres")
+    steered.set()
+    assert team.until(turn)["state"] == "done" and provider.requests[-1].prompt.endswith("use metres")
+    assert team.ask(bot, "/edit hello") == "echo: hello"
+    assert "metres" not in json.dumps(provider.requests[-1].messages)
 
 
 def test_a_command_waits_for_approval_and_the_next_call_for_its_budget(team, provider, bot):

@@ -7,6 +7,7 @@ import os
 import re
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -148,10 +149,14 @@ def reload(session_id: str, stored_id: str) -> Params:
         session["cwd"] = folder
         server._register_session_cwd(session)
     server._reset_session_agent(session_id, session)
-    history = server._get_db().get_messages_as_conversation(stored_id)
+    _load_history(session)
+    return {}
+
+
+def _load_history(session: Params) -> None:
+    history = server._get_db().get_messages_as_conversation(session["session_key"])
     with session["history_lock"]:
         session["history"] = history
-    return {}
 
 
 def reload_keys(removed: list[str]) -> Params:
@@ -193,6 +198,16 @@ def _active_form(db: Any, session_key: str, row: int) -> int | None:
     return found
 
 
+def _undo(session_id: str) -> None:
+    undo = partial(link.hermes, "command.dispatch", session_id=session_id, name="undo", arg="")
+    try:
+        undo()
+    except RpcError:
+        # Current Hermes refuses while its memory differs from what it has stored, as it does for a picture.
+        _load_history(live(session_id))
+        undo()
+
+
 def rewind(session_id: str, row: int) -> Params:
     """Run Hermes' `/undo` until the prompt is gone. Its releases differ in what they count as one turn."""
     settle(session_id)
@@ -200,7 +215,7 @@ def rewind(session_id: str, row: int) -> Params:
     if not _active_form(db, key, row):
         return {"done": False}
     for _ in range(_MOST_UNDONE):
-        link.hermes("command.dispatch", session_id=session_id, name="undo", arg="")
+        _undo(session_id)
         if not _active_form(db, key, row):
             return {"done": True}
     raise RpcError(5008, "Hermes' /undo did not take the message back")

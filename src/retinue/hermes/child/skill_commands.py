@@ -18,7 +18,9 @@ def message(command: str, text: str, session_key: str) -> str:
     """The skill's instructions, followed by the person's text."""
     from agent.skill_commands import build_skill_invocation_message, scan_skill_commands
 
-    scan_skill_commands()  # The skill may be newer than this process.
     if not (built := build_skill_invocation_message(command, text, task_id=session_key)):
+        scan_skill_commands()  # The skill may be newer than this process, or have moved.
+        built = build_skill_invocation_message(command, text, task_id=session_key)
+    if not built:
         raise RpcError(4018, f"The skill {command} has been removed or switched off. /help lists the others.")
     return str(built)

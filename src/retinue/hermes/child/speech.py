@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import shutil
+import tempfile
 
 from . import management
 from .channel import Params
@@ -19,7 +21,10 @@ def transcribe(path: str) -> Params:
     discover_plugins()  # A plugin may be the service.
     if stt._get_provider(stt._load_stt_config()) == "none":
         return {"is_set_up": False, "text": "", "error": ""}
-    result = stt.transcribe_audio(path)
+    with tempfile.TemporaryDirectory() as folder:
+        # Messengers give Ogg files these names, which 0.19.0 refuses.
+        is_ogg = path.lower().endswith((".oga", ".opus"))
+        result = stt.transcribe_audio(shutil.copy(path, f"{folder}/voice.ogg") if is_ogg else path)
     return {
         "is_set_up": True,
         "text": str(result.get("transcript") or ""),

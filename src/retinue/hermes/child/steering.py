@@ -20,10 +20,13 @@ def _run_step(stock: Callable[..., Any], agent: Any, step: Any, messages: list[P
     result = stock(agent, step, messages, *rest)
     goes_on = not agent.is_interrupted and agent._tool_guardrail_halt_decision is None
     sid = chats.id_of(agent) if goes_on else None
-    if sid and (text := (link.request("retinue.steer", sid).result() or {}).get("text")):
+    if sid and (waiting := link.request("retinue.steer", sid).result()) and waiting["text"]:
+        messages.append({"role": "assistant", "content": waiting["before"]})
         # The kind keeps Hermes from merging the next prompt into it. 0.19.0 would send it to the provider.
         kind = getattr(prompt_builder, "STEER_DISPLAY_KIND", None)
-        messages.append({"role": "user", "content": text} | ({"display_kind": kind} if kind else {}))
+        messages.append(
+            {"role": "user", "content": waiting["text"]} | ({"display_kind": kind} if kind else {})
+        )
     return result
 
 

@@ -43,19 +43,23 @@ export async function show(main, { id, query, signal }) {
   const dock = isRoom(id) ? null : new Dock(owner, id, signal);
   const commands = new Commands(id, dock);
   /** @type {Composer} */
-  const composer = new Composer(id, signal, commands, () => thread.toEnd());
+  const composer = new Composer(id, signal, commands, { onSend: () => thread.toEnd(), onEditLast: editLast });
   const thread = new Thread(id, signal, {
     edit: (message) => composer.addToDraft(message),
     editSent: (message) => composer.edit(message),
     onChange: draw,
   });
   if (dock)
-    commands.actions.set("/edit", () => {
-      const last = lastMessage(thread.conversation);
-      return last ? composer.edit(last) : toast("There is no message here that can be edited.");
-    });
+    commands.actions.set("/edit", () => editLast() || toast("There is no message here that can be edited."));
   // The unread messages that the server was last told are read.
   let reported = "";
+
+  /** Begins to edit the last message, and returns whether there is one. */
+  function editLast() {
+    const last = lastMessage(thread.conversation);
+    if (last) composer.edit(last);
+    return Boolean(last);
+  }
 
   function draw() {
     const [current, room] = [findContact(owner), state.rooms.get(id)];

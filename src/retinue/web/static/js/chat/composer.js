@@ -31,12 +31,13 @@ export class Composer {
    * @param {string} chat
    * @param {AbortSignal} signal
    * @param {Commands} commands
-   * @param {() => void} onSend
+   * @param {{ onSend: () => void, onEditLast: () => unknown }} handlers
    */
-  constructor(chat, signal, commands, onSend) {
+  constructor(chat, signal, commands, { onSend, onEditLast }) {
     this.chat = chat;
     this.commands = commands;
     this.onSend = onSend;
+    this.onEditLast = onEditLast;
     const name = `Message ${titleOf(ownerOf(chat))}`;
     this.field = h("textarea", {
       rows: 1,
@@ -115,8 +116,11 @@ export class Composer {
     if (!turn) return;
     const draft = this.#editing?.draft ?? { text: this.field.value, attachments: this.attachments.files };
     writeStored(`editing/${this.chat}`, { turn, draft });
-    this.attachments.files = data.attachments ?? [];
-    this.#write(text);
+    const files = data.attachments ?? [];
+    // What is corrected in a voice message is its words.
+    const spoken = text ? [] : files.filter(({ transcript }) => transcript);
+    this.attachments.files = files.filter((file) => !spoken.includes(file));
+    this.#write(text || spoken.map(({ transcript }) => transcript).join("\n\n"));
     this.field.focus();
   }
 
@@ -187,7 +191,7 @@ export class Composer {
     if (event.defaultPrevented || event.isComposing || event.keyCode === 229) return;
     if (event.key === "ArrowUp" && this.#isBlank && !event.altKey) {
       event.preventDefault();
-      this.commands.actions.get("/edit")?.();
+      this.onEditLast();
     } else if (event.key === "Escape" && this.#editing) {
       event.preventDefault();
       this.#endEdit();
