@@ -201,6 +201,7 @@ def test_each_message_carries_its_time_in_the_bot_s_zone(server, bot):
 
 
 def test_a_message_with_an_image_carries_its_time_once(server, bot):
+    configure(server, bot, agent={"image_input_mode": "native"})
     Image.new("RGB", (8, 8)).save(picture := io.BytesIO(), "PNG")
     upload = server.http.post("/uploads?name=dot.png", content=picture.getvalue()).json()["id"]
     server.ask(bot, "look", attachments=[upload])
