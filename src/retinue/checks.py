@@ -53,3 +53,31 @@ Lines = Annotated[str, AfterValidator(lambda text: re.sub(r"\r\n?", "\n", text.r
 ModelUrl = Annotated[
     str, matching(r"((?i:https?)://\S+)?", "That is not a URL. Give one like http://localhost:11434/v1.")
 ]
+
+
+_PROBLEMS = {
+    "extra_forbidden": "there is no such field",
+    "missing": "it is missing",
+    "string_too_short": "it is empty",
+    "float_parsing": "it must be a number, such as 2.50",
+    "int_parsing": "it must be a whole number",
+    "bool_parsing": "it must be true or false",
+    "string_type": "it must be text",
+    "list_type": "it must be a list",
+    "dict_type": "it must have names with values",
+    "model_type": "it must have names with values",
+}
+
+
+def in_our_words(kind: str, message: str) -> str:
+    """What is wrong with a field. Pydantic says "Input should be greater than or equal to 1"."""
+    message = re.sub(r"^(Input|String|List|Dictionary) should", "it must", message)
+    message = message.replace("greater than or equal to", "at least").replace(" after validation", "")
+    return _PROBLEMS.get(kind) or message.replace("less than or equal to", "at most")
+
+
+def without_empty(fields: object) -> object:
+    """In a file that is written by hand, a field with nothing after its name is one that was left out."""
+    if not isinstance(fields, dict):
+        return fields
+    return {name: value for name, value in fields.items() if value not in ("", None)}

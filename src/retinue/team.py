@@ -12,6 +12,7 @@ from .bots.appearances import Appearances
 from .bots.directory import Directory
 from .bots.roster import Roster
 from .bots.service import BotService
+from .bots.skills import Skills
 from .channels.service import Channels
 from .commands.model import ModelCommand
 from .commands.service import Commands
@@ -51,6 +52,7 @@ from .routines.runs import Runs
 from .routines.service import RoutineService
 from .routines.webhooks import Webhooks
 from .store.database import Database
+from .teams.service import TeamFiles
 from .turns.core import Core
 from .turns.dispatcher import Dispatcher, Executor
 from .waiting import Poller
@@ -98,6 +100,7 @@ class Team:
         self.dispatcher = dispatcher = Dispatcher(core, [self._remote, routines, local])
 
         self.bots = BotService(core, home, roster, directory, pool)
+        self.skills = Skills(home)
         self.appearances = Appearances(core, roster)
         files = SharedFiles(core, home, uploads)
         self.delegation = Delegation(core, files)
@@ -110,6 +113,18 @@ class Team:
         OwnerZone(core, home, roster)
         self.webhooks = Webhooks(core, self.catalog, self.runs)
         self.routines = RoutineService(core, home, self.runs, self.catalog, dispatcher, inbox, self.webhooks)
+        self.team_files = TeamFiles(
+            home=home,
+            settings=core.settings,
+            roster=roster,
+            directory=directory,
+            bots=self.bots,
+            skills=self.skills,
+            rooms=self.rooms,
+            room_service=self.room_service,
+            editor=self.editor,
+            webhooks=self.webhooks,
+        )
         self._clock = Clock(core, home, self.catalog)
         self._delivery = ResultDelivery(core, home, self.runs, pool, self.starter, self.mirror)
         self.channels = Channels(core, home, roster, directory, self._marks)

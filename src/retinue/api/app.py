@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import re
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
@@ -13,7 +12,9 @@ from pydantic import ValidationError
 from ..access import routes as access_routes
 from ..backups import routes as backup_routes
 from ..bots import routes as bot_routes
+from ..bots import skill_routes
 from ..channels import routes as channel_routes
+from ..checks import in_our_words
 from ..errors import DISK_FULL, RetinueError, StorageUnavailable
 from ..hermes.profiles import digest
 from ..inbox import routes as inbox_routes
@@ -23,24 +24,11 @@ from ..notifications import routes as notification_routes
 from ..rooms import routes as room_routes
 from ..routines import routes as routine_routes
 from ..team import Team
+from ..teams import routes as team_routes
 from . import bots, chats, events, openapi, status, usage
 from .guard import Guard, refusal
 from .relay import Relay
 from .routing import LazyRoute, lazy_router
-
-_PROBLEMS = {
-    "extra_forbidden": "there is no such field",
-    "missing": "it is missing",
-    "string_too_short": "it is empty",
-    "float_parsing": "it must be a number, such as 2.50",
-    "int_parsing": "it must be a whole number",
-}
-
-
-def _in_our_words(message: str) -> str:
-    """Pydantic says "Input should be greater than or equal to 1"."""
-    message = re.sub(r"^(Input|String|List|Dictionary) should", "it must", message)
-    return message.replace("greater than or equal to", "at least").replace("less than or equal to", "at most")
 
 
 class App(FastAPI):
@@ -64,7 +52,7 @@ async def _refuse_invalid(request: Request, error: Any) -> Response:
     """The default answer repeats the input, which may be a key."""
     first = error.errors()[0]
     field = ".".join(str(part) for part in first["loc"] if part not in ("body", "query")) or "the request"
-    problem = _PROBLEMS.get(first["type"]) or _in_our_words(first["msg"])
+    problem = in_our_words(first["type"], first["msg"])
     return await _refuse(request, RetinueError(f"Cannot use {field}: {problem}. Correct it and try again."))
 
 
@@ -88,6 +76,8 @@ def create_app(team: Team, host: str, more: list[APIRouter]) -> FastAPI:
     access_routes.add_routes(api, team.access, core.settings, core.events, cookie)
     backup_routes.add_routes(api, team.home.root)
     bot_routes.add_routes(api, core, team.home, team.roster, team.directory, team.bots)
+    skill_routes.add_routes(api, team.home, team.directory, team.skills)
+    team_routes.add_routes(api, team.team_files)
     room_routes.add_routes(api, core.events, team.rooms, team.room_service, team.discussion)
     inbox_routes.add_routes(api, core.events, team.inbox)
     notification_routes.add_routes(api, team.notifications, team.push, team.directory, team.catalog)

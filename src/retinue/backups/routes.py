@@ -12,12 +12,10 @@ from fastapi.responses import FileResponse
 from .. import scratch
 from ..access.owner import OWNER
 from ..errors import Conflict, NotFound
+from ..responses import FILE
 from . import archive
 
 _SECONDS_KEPT = 3600
-_ZIP: dict[int | str, dict[str, object]] = {
-    200: {"content": {"application/zip": {"schema": {"type": "string"}}}}
-}
 
 
 def add_routes(api: APIRouter, root: Path) -> None:
@@ -38,7 +36,7 @@ def add_routes(api: APIRouter, root: Path) -> None:
         kept.callback(asyncio.get_running_loop().call_later(_SECONDS_KEPT, kept.close).cancel)
         return backup
 
-    @api.get("/backups/{name}", dependencies=OWNER, response_class=FileResponse, responses=_ZIP)
+    @api.get("/backups/{name}", dependencies=OWNER, response_class=FileResponse, responses=FILE)
     async def download_backup(name: str) -> FileResponse:
         if name not in files:
             raise NotFound("That backup is no longer here. Make a new one.")

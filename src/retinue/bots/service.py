@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import shutil
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -118,7 +119,8 @@ class BotService:
         profile = self._home.profile(self._directory.resolve_local(typed)) if typed else None
         return await switches.abilities(profile, self._home.main)
 
-    async def create(self, form: NewBot) -> CreatedBot:
+    async def add(self, form: NewBot, notes: Mapping[str, str] | None = None) -> tuple[Profile, Profile]:
+        """Make a bot that says nothing yet, and return its profile and the one that it was made from."""
         home = self._home
         if form.clone_from and form.empty:
             raise RetinueError("A bot is either a clone or empty. Choose one.")
@@ -134,8 +136,14 @@ class BotService:
             await self._copy_from(name, source, form)
             await self._apply(name, form)
             await asyncio.to_thread(projects.move_to, home.profile(name), project)
+            if notes:
+                home.profile(name).describe(**notes)
             undo.pop_all()
-        origin, profile = Origin(Source.RETINUE, Trust.TEAM), home.profile(name)
+        return home.profile(name), source
+
+    async def create(self, form: NewBot) -> CreatedBot:
+        profile, source = await self.add(form)
+        name, origin = profile.name, Origin(Source.RETINUE, Trust.TEAM)
         introduction = self._core.queue.add(name, name, Introduction(), origin, RETINUE)
         return CreatedBot(
             bot=self._roster.bots[name],
@@ -143,7 +151,7 @@ class BotService:
             copied_keys=sorted(profile.env),
             settings_with_keys=written_keys(profile.config),
             keys_left_out=sorted(source.env.keys() - profile.env.keys()),
-            shared_logins=shared_logins(home.main),
+            shared_logins=shared_logins(self._home.main),
         )
 
     async def _copy_from(self, name: str, source: Profile, form: NewBot) -> None:

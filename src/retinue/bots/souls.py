@@ -29,6 +29,11 @@ def is_ours(profile: Profile, hermes: HermesInfo) -> bool:
     return profile.soul == _as_saved(_default(profile, hermes), hermes)
 
 
+def is_default(profile: Profile, hermes: HermesInfo) -> bool:
+    """Whether nobody has written it: it is ours, or the one that Hermes gives every profile."""
+    return is_ours(profile, hermes) or profile.soul.strip() == hermes.default_soul.strip()
+
+
 def write(profile: Profile, text: str, hermes: HermesInfo) -> None:
     """With no text, the one made from the title and description."""
     if (saved := _as_saved(text or _default(profile, hermes), hermes)) != profile.soul:

@@ -41,6 +41,23 @@ def _names(value: Any) -> set[str]:
     return {value} if isinstance(value, str) else set(value or ())
 
 
+def skills_off(profile: Profile) -> set[str]:
+    return _names(dig(profile.config, "skills", "disabled"))
+
+
+def chosen_toolsets(profile: Profile, hermes: HermesInfo) -> dict[str, bool]:
+    """The toolsets that its settings switch on or off, here or through `hermes tools`."""
+    listed = _names(dig(profile.config, "platform_toolsets", "cli"))
+    is_choice = listed and not any(name.startswith("hermes-") for name in listed)  # Those stand for many.
+    chosen = {name: name in listed for name in hermes.toolsets} if is_choice else {}
+    return chosen | dict.fromkeys(sorted(_names(dig(profile.config, "agent", "disabled_toolsets"))), False)
+
+
+async def skills(profile: Profile) -> list[Ability]:
+    found, off = await admin.call(profile.home, "management.skills"), skills_off(profile)
+    return [Ability(**skill, enabled=skill["name"] not in off) for skill in found]
+
+
 async def _found(profile: Profile | None, main: Profile) -> Document:
     if profile:
         return dict(await admin.call(profile.home, "management.abilities"))
@@ -52,7 +69,7 @@ async def _found(profile: Profile | None, main: Profile) -> Document:
 async def abilities(profile: Profile | None, main: Profile) -> Abilities:
     """What the bot, or with None a fresh one, has. It may also borrow the main profile's servers."""
     found = await _found(profile, main)
-    off = _names(profile and dig(profile.config, "skills", "disabled"))
+    off = skills_off(profile) if profile else ()
     own = _servers(profile) if profile else {}
     return Abilities(
         [Ability(**skill, enabled=skill["name"] not in off) for skill in found["skills"]],
@@ -71,7 +88,7 @@ async def _known(
     if kind == "mcp_servers":
         return list(_servers(main) | _servers(profile))
     if kind == "skills":
-        return [skill["name"] for skill in await admin.call(profile.home, "management.skills")]
+        return [skill.name for skill in await skills(profile)]
     if set(wanted) <= set(hermes.toolsets):
         return list(hermes.toolsets)
     return [toolset["name"] for toolset in (await _found(profile, main))["toolsets"]]
@@ -99,10 +116,10 @@ def _flip(holder: Document, key: str, wanted: dict[str, bool]) -> None:
 
 async def apply(switches: Switches, profile: Profile, main: Profile) -> None:
     with edit_yaml(profile.home / CONFIG) as config:
-        if skills := switches.get("skills"):
-            _flip(section(config, "skills"), "disabled", skills)
+        if wanted := switches.get("skills"):
+            _flip(section(config, "skills"), "disabled", wanted)
             for platform in (lists := dig(config, "skills", "platform_disabled") or {}):
-                _flip(lists, platform, {name: on for name, on in skills.items() if on})
+                _flip(lists, platform, {name: on for name, on in wanted.items() if on})
         if toolsets := switches.get("toolsets"):
             _flip(section(config, "agent"), "disabled_toolsets", toolsets)
         for name, on in switches.get("mcp_servers", {}).items():

@@ -9,7 +9,7 @@ import sys
 import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -46,7 +46,7 @@ def offer_json(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def opened(name: str) -> Iterator[BinaryIO]:
     try:
-        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
+        with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).expanduser().open("rb") as file:
             yield file
     except OSError as error:
         raise RetinueError(f"Cannot read {name}: {error.strerror}. Check the path.") from None

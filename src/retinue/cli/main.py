@@ -23,7 +23,9 @@ from . import (
     rooms,
     routines,
     serving,
+    skills,
     status,
+    teams,
     turns,
 )
 
@@ -42,6 +44,8 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
         serving,
         bots,
         memory,
+        skills,
+        teams,
         chats,
         turns,
         rooms,

@@ -66,6 +66,10 @@ class Webhooks:
         base = (self._core.settings.now.public_url or server_url).rstrip("/")
         return Webhook(base + PATH + hook.id, hook.secret)
 
+    def secrets(self) -> list[str]:
+        """All that would help an outsider to start a routine."""
+        return [value for hook in self._table.where() for value in (hook.id, hook.secret)]
+
     def delete(self, bot: str, routine: str) -> None:
         self._table.delete("bot = ? AND routine = ?", bot, routine)
 

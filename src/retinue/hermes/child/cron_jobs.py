@@ -60,6 +60,15 @@ def _screen(prompt: str) -> None:
         raise ValueError(f"{refusal} Reword the task.")
 
 
+def screen(prompts: dict[str, str]) -> None:
+    """Refuse the first of these that `save` would. Each is under the words that name it."""
+    for what, prompt in prompts.items():
+        try:
+            _screen(prompt.replace(_NON_JOINER, ""))
+        except ValueError as error:
+            raise ValueError(f"In {what}: {error}") from None
+
+
 def save(id: str | None, changes: Record, notes: Record, hook: str) -> str:
     """Change a job, or with no id make one."""
     if "prompt" in changes:

@@ -554,6 +554,61 @@ export interface Snapshot {
   machines: Machine[];
 }
 
+// Skills, MCP servers and teams
+
+/** Something that Hermes' scan of a skill objects to. */
+export interface Finding {
+  severity: string;
+  file: string;
+  line: number;
+  description: string;
+}
+
+export interface NewSkill {
+  source?: string;
+  files?: Record<string, string>;
+  replace?: boolean;
+  accept?: boolean;
+}
+
+export interface McpServer {
+  name: string;
+  line: string;
+  enabled: boolean;
+  variables: string[];
+  missing: string[];
+  problem: string;
+}
+
+type Described = { name: string; description: string };
+type McpTools = { name: string; tools: Described[] };
+type NewMcpServer = { name: string; server: string; env?: object; headers?: object; test: boolean };
+
+export type Starter = Described & { id: string };
+export type TeamImport = { text?: string; starter?: string; folder?: string; tools?: boolean };
+
+/** A bot of a team file, under its name here and with only the parts that it lacks. */
+export interface PlannedBot {
+  is_new: boolean;
+  entry: Described & {
+    title: string;
+    soul: string;
+    model: string;
+    project: string | null;
+    toolsets: Record<string, boolean>;
+    skills: string[];
+    routines: { name: string; schedule: string; prompt: string }[];
+  };
+  servers: { name: string; runs: string }[];
+}
+
+interface TeamPlan extends Described {
+  bots: PlannedBot[];
+  rooms: { is_new: boolean; entry: { name: string; members: string[] } }[];
+  notes: string[];
+  is_empty: boolean;
+}
+
 // Events
 
 type Empty = Record<string, never>;
@@ -607,6 +662,8 @@ export type AppEvent = {
 type Id = { id: string };
 type Name = { name: string };
 type RoutineId = { bot: string; id: string };
+type SkillName = Name & { skill: string };
+type ServerName = Name & { server: string };
 type Body<T> = { body: T };
 
 /**
@@ -642,6 +699,38 @@ export interface Routes {
     input: Name & Body<{ token: string | null; users: string | null }>,
   ) => unknown;
   "DELETE /bots/{name}/telegram": (input: Name & { forget?: boolean }) => unknown;
+  "GET /skill-hub": (input: { query: string }) => {
+    skills: (Described & { source: string; trust: string })[];
+  };
+  "GET /bots/{name}/skills": (input: Name) => { skills: Ability[] };
+  "POST /bots/{name}/skills": (input: Name & Body<NewSkill>) => {
+    name: string;
+    outcome: "added" | "taken" | "doubtful" | "blocked";
+    findings: Finding[];
+  };
+  "GET /bots/{name}/skills/{skill}": (input: SkillName) => {
+    text: string;
+    folder: string;
+    files: string[];
+    source: string;
+  };
+  "POST /bots/{name}/skills/{skill}/test": (input: SkillName) => {
+    problem: string;
+    verdict: string;
+    findings: Finding[];
+  };
+  "DELETE /bots/{name}/skills/{skill}": (input: SkillName) => unknown;
+  "GET /bots/{name}/mcp-servers": (input: Name) => { servers: McpServer[] };
+  "POST /bots/{name}/mcp-servers": (input: Name & Body<NewMcpServer>) => McpTools;
+  "POST /bots/{name}/mcp-servers/{server}/test": (input: ServerName) => McpTools;
+  "PATCH /bots/{name}/mcp-servers/{server}": (
+    input: ServerName & Body<{ keys: Record<string, string> }>,
+  ) => unknown;
+  "DELETE /bots/{name}/mcp-servers/{server}": (input: ServerName) => unknown;
+  "GET /teams/starters": () => { starters: Starter[] };
+  "POST /teams/export": (input: Body<{ bots: string[] }>) => { text: string; notes: string[] };
+  "POST /teams/preview": (input: Body<TeamImport>) => TeamPlan;
+  "POST /teams/import": (input: Body<TeamImport>) => { bots: string[]; notes: string[] };
   "GET /abilities": (input: { bot: string } | { machine: string }) => Record<AbilityKind, Ability[]>;
 
   "POST /rooms": (input: Body<RoomChanges>) => Room;

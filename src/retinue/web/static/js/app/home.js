@@ -25,6 +25,12 @@ export function show(main) {
   fill(
     main,
     h("h1.unseen", "Retinue"),
-    emptyState("bot", "Your team of bots", text, h("a.button.primary", { href: "#/bot" }, "New Agent")),
+    emptyState(
+      "bot",
+      "Your team of bots",
+      text,
+      h("a.button.primary", { href: "#/bot" }, "New Agent"),
+      h("a.button.plain", { href: "#/teams" }, "Add a team"),
+    ),
   );
 }

@@ -4,7 +4,7 @@ import { titleOf } from "../app/contacts.js";
 import { state } from "../app/state.js";
 import { ApiError, api } from "../lib/api.js";
 import { h, newId } from "../lib/dom.js";
-import { excerpt, humanize } from "../lib/format.js";
+import { excerpt, humanize, revealHidden } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { menu } from "../lib/popups.js";
 import { readStored, writeStored } from "../lib/storage.js";
@@ -88,13 +88,6 @@ function actionButtons(item) {
     );
   });
 }
-
-/**
- * Spells out the characters that would hide or reorder part of a command.
- * @param {string} command
- */
-const revealHidden = (command) =>
-  command.replace(/[^\P{C}\n\t]/gu, (letter) => `\\u{${letter.codePointAt(0)?.toString(16)}}`);
 
 /**
  * Shows a command that waits for approval, and the ways to answer.

@@ -2,24 +2,26 @@
 
 import { api } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { searchKey } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { loadInto, withInlineCode } from "../lib/widgets.js";
-import { filterInput, switchInput, switchRow } from "./fields.js";
+import { filteredRows, switchInput, switchRow } from "./fields.js";
 
 /** @import { Ability, AbilityChanges, AbilityKind } from "../types.js" */
 
 /** @type {{ kind: AbilityKind, title: string, none: string }[]} */
 const GROUPS = [
-  { kind: "skills", title: "Skills", none: "It has no skills. Install some with `hermes skills`." },
+  {
+    kind: "skills",
+    title: "Skills",
+    none: "It has none. Add some under Skills and MCP servers in its settings.",
+  },
   { kind: "toolsets", title: "Toolsets", none: "Hermes lists no toolsets. Run `retinue doctor`." },
   {
     kind: "mcp_servers",
     title: "MCP servers",
-    none: "There are none. Add one to the main profile with `hermes mcp add`.",
+    none: "It has none. Add one under Skills and MCP servers in its settings.",
   },
 ];
-const FILTER_THRESHOLD = 8;
 
 /** The switches for a bot's abilities, in a folded group for each kind. */
 export class Abilities {
@@ -65,16 +67,11 @@ export class Abilities {
       });
       return switchRow(ability.name, control, ability.description && [ability.description]);
     });
-    /** @param {string} typed */
-    function filter(typed) {
-      for (const row of rows) row.hidden = !searchKey(row.textContent).includes(searchKey(typed));
-    }
     showTally();
     return h(
       "details.fold",
       h("summary", icon("down"), title, tally),
-      rows.length > FILTER_THRESHOLD && filterInput(title, filter),
-      rows.length ? h("div.switches", rows) : h("p.note", withInlineCode(none)),
+      rows.length ? filteredRows(title, rows) : h("p.note", withInlineCode(none)),
     );
   }
 }

@@ -1,10 +1,12 @@
 // Labelled fields, and forms that show their own errors.
 
 import { closestTo, fill, h, newId } from "../lib/dom.js";
-import { errorText } from "../lib/format.js";
+import { errorText, searchKey } from "../lib/format.js";
 import { withInlineCode } from "../lib/widgets.js";
 
 /** @import { Attributes, Child } from "../lib/dom.js" */
+
+const FILTER_THRESHOLD = 8;
 
 /**
  * Makes a field that the browser does not fill in.
@@ -207,4 +209,32 @@ export function form({ submit, busy, run, beside }, ...children) {
   // A browser cannot point at a field that is folded away.
   element.addEventListener("invalid", (event) => closestTo(event, "details")?.setAttribute("open", ""), true);
   return element;
+}
+
+/**
+ * Shows rows in a box, with a field that narrows them if they are many.
+ * @param {string} name
+ * @param {HTMLElement[]} rows
+ */
+export function filteredRows(name, rows) {
+  /** @param {string} typed */
+  function filter(typed) {
+    for (const row of rows) row.hidden = !searchKey(row.textContent).includes(searchKey(typed));
+  }
+  return [rows.length > FILTER_THRESHOLD && filterInput(name, filter), h("div.switches", rows)];
+}
+
+/**
+ * Asks the person for a file, or for all the files in a folder. It gives none if they cancel.
+ * @param {{ accept?: string, folder?: boolean }} kind
+ * @returns {Promise<File[]>}
+ */
+export function pickFiles({ accept, folder = false }) {
+  const chooser = h("input", { type: "file", accept });
+  chooser.webkitdirectory = folder;
+  return new Promise((resolve) => {
+    for (const type of ["change", "cancel"])
+      chooser.addEventListener(type, () => resolve([...(chooser.files ?? [])]));
+    chooser.click();
+  });
 }

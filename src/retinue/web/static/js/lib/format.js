@@ -199,3 +199,10 @@ export function searchPattern(typed) {
  * @param {unknown} error
  */
 export const errorText = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * Spells out the characters that would hide or reorder part of a command.
+ * @param {string} command
+ */
+export const revealHidden = (command) =>
+  command.replace(/[^\P{C}\n\t]/gu, (letter) => `\\u{${letter.codePointAt(0)?.toString(16)}}`);

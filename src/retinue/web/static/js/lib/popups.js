@@ -47,8 +47,9 @@ export function dialog(title, ...content) {
  * @param {string} text
  * @param {string} verb The text of the button that does it.
  * @param {() => unknown} run
+ * @param {Child} [details] What stands below the text.
  */
-export function confirmAction(title, text, verb, run) {
+export function confirmAction(title, text, verb, run, details) {
   const yes = textButton(
     verb,
     async () => {
@@ -60,6 +61,7 @@ export function confirmAction(title, text, verb, run) {
   const element = dialog(
     title,
     h("p", withInlineCode(text)),
+    details,
     h(
       "div.buttons.end",
       textButton("Cancel", () => element.close()),

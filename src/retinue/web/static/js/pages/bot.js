@@ -8,7 +8,7 @@ import { channelSections } from "../forms/channels.js";
 import { section } from "../forms/fields.js";
 import { pictureChooser } from "../forms/picture.js";
 import { valuesForm } from "../forms/values.js";
-import { api } from "../lib/api.js";
+import { api, url } from "../lib/api.js";
 import { h, isTouch } from "../lib/dom.js";
 import { loadInto, pageLayout, textButton, toast } from "../lib/widgets.js";
 import { confirmDelete, isDeletable } from "../roster/actions.js";
@@ -67,12 +67,25 @@ function budgetSection(name, budgets) {
 }
 
 /**
+ * Shows the way to a bot's skills and MCP servers.
+ * @param {string} id
+ */
+const skillsLink = (id) =>
+  section(
+    "Skills and MCP servers",
+    "Teach it a way of working, or connect it to another program.",
+    h("div.buttons", h("a.button.plain", { href: url`#/skills/${id}` }, "Add, test or remove them")),
+  );
+
+/**
  * Says which of a remote bot's settings are made on its own machine.
  * @param {string} id
  * @param {boolean} isEditable
  */
 function remoteNote(id, isEditable) {
-  const rest = isEditable ? "Its Telegram account, plugins and budget are" : "It is";
+  const rest = isEditable
+    ? "Its new skills and MCP servers, Telegram account, plugins and budget are"
+    : "It is";
   const away = !isEditable && isManaged(id) && "It can be edited here when its machine is back. ";
   return h(
     "p.note",
@@ -105,7 +118,7 @@ export function show(main, { id, signal }) {
       h("div.card", pictureChooser(id, signal), bot.soul !== null && botForm({ bot, models, save })),
       machineOf(id)
         ? remoteNote(id, bot.soul !== null)
-        : [channelSections(id, signal), budgetSection(id, budgets)],
+        : [skillsLink(id), channelSections(id, signal), budgetSection(id, budgets)],
       isDeletable(id) &&
         h(
           "div.buttons",

@@ -154,6 +154,8 @@ export function rosterItems(typed) {
       "div.empty",
       h("p", "Give each job a bot of its own."),
       h("a.button.primary", { href: "#/bot" }, "New Agent"),
+      h("p", "Or start with a personal assistant, a research desk or a software team."),
+      h("a.button.plain", { href: "#/teams" }, "See the starter teams"),
     );
   return [
     arranged,

@@ -66,6 +66,7 @@ export function showSidebar(sidebar) {
     menu(event, [
       ["bot", "New Agent", () => navigate("#/bot")],
       ["room", "New room", () => navigate("#/room")],
+      ["file", "Add or export a team", () => navigate("#/teams")],
     ]);
   const shortcut = h(
     "button.keys",

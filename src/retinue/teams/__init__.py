@@ -1,0 +1,1 @@
+"""Teams as files: bots, rooms and routines, exported and imported as YAML."""
