@@ -37,7 +37,7 @@ def delivery(here, there, target):
         if request.prompt == "go" and not request.tool_result:
             times["sent"] = time.time()
             return dm(target, "ping")
-        if bot_of(request) == target:
+        if bot_of(request) == target.partition("@")[0]:
             times["delivered"] = request.at
             return "pong"
         if request.prompt.startswith("Reply from"):

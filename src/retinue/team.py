@@ -23,6 +23,8 @@ from .inbox.service import Inbox
 from .inbox.turn_items import TurnItems
 from .machines.delivery import DeliveryContext
 from .machines.executor import RemoteExecutor
+from .machines.fleet.parts import TeamParts
+from .machines.fleet.service import Fleet
 from .machines.history import History
 from .machines.inbound import InboundMessages
 from .machines.keys import Keys
@@ -132,6 +134,20 @@ class Team:
         self.keys = Keys(db, core.events)
         self.inbound = InboundMessages(core, roster, directory, dispatcher, uploads)
         self.reports = Reports(core, home, roster, dispatcher, self.mirror)
+        self.fleet = Fleet(
+            TeamParts(
+                core=core,
+                root=home.root,
+                access=self.access,
+                roster=roster,
+                directory=directory,
+                registry=self.registry,
+                inbound=self.inbound,
+                reports=self.reports,
+                marks=self._marks,
+                awaited=self._remote.awaited,
+            )
+        )
         self.push = PushSender(db)
         self.notifications = Notifications(core, inbox, [self.push, ChannelSender(home, core.settings)])
         owner_messages = OwnerMessages(core, directory, dispatcher, uploads)
@@ -165,6 +181,7 @@ class Team:
         self.standby.start()
         self.room_service.start()
         self.registry.sync()
+        self.fleet.load()
         self._remote.resume()
         self.dispatcher.recover()
 
@@ -181,7 +198,7 @@ class Team:
         """If one of the background tasks fails, so does this: half a server would only seem to work."""
         parts = (self.dispatcher, self.delegation, self.roster, self.registry, self._delivery)
         # These act in the world by themselves, so a restored copy must not run them beside its original.
-        outward = (self._clock, self.channels, self.notifications)
+        outward = (self._clock, self.fleet, self.channels, self.notifications)
         try:
             self._start()
             async with asyncio.TaskGroup() as group:
@@ -193,4 +210,5 @@ class Team:
         finally:
             await self.dispatcher.close()
             await self._history.close()
+            await self.fleet.close()
             await self.starter.close()

@@ -20,6 +20,7 @@ from ..hermes.profiles import digest
 from ..inbox import routes as inbox_routes
 from ..machines import hermes_routes, openai_routes, peer_routes
 from ..machines import routes as machine_routes
+from ..machines.fleet import routes as fleet_routes
 from ..notifications import routes as notification_routes
 from ..rooms import routes as room_routes
 from ..routines import routes as routine_routes
@@ -86,6 +87,7 @@ def create_app(team: Team, host: str, more: list[APIRouter]) -> FastAPI:
     )
     channel_routes.add_routes(api, core.events, team.channels)
     machine_routes.add_routes(api, core.events, team.registry, team.keys, team.inbound)
+    fleet_routes.add_routes(api, core.events, team.fleet)
     peer_routes.add_routes(api, team.keys, team.inbound, team.reports)
     as_hermes = [lazy_router(prefix, documented=False) for prefix in hermes_routes.PREFIXES]
     for router in as_hermes:
@@ -104,4 +106,5 @@ def create_app(team: Team, host: str, more: list[APIRouter]) -> FastAPI:
     app.add_exception_handler(ValidationError, _refuse_invalid)
     app.add_middleware(Relay, team=team)
     app.add_middleware(Guard, access=team.access, keys=team.keys, core=core, host=host, cookie=cookie)
+    team.fleet.parts.api = app
     return app

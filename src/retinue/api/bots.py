@@ -43,7 +43,7 @@ def add_routes(api: APIRouter, team: Team) -> None:
                     f"as NAME@{machine.name}."
                 )
             body["clone_from"] = source.profile
-        action = ManagementRequest(method="POST", collection="bots", body=to_json(body).encode())
+        action = ManagementRequest(method="POST", collection="bots", body=to_json(body))
         return json_response(await team.management.call(machine, action), 201)
 
     @api.post("/bots/{source}/duplicate", status_code=201)

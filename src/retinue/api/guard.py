@@ -17,7 +17,7 @@ from ..access.service import Access
 from ..errors import Forbidden, RetinueError, SignInRequired, StorageUnavailable, TooLarge
 from ..machines.addresses import is_private
 from ..machines.errors import NotDelivered
-from ..machines.keys import Keys
+from ..machines.keys import FLEET_MEMBER, Keys
 from ..machines.keys import Scope as KeyScope
 from ..machines.protocol import PROTOCOLS, PROTOCOLS_HEADER, SENDER_HEADER, THIS_SERVER, Protocols
 from ..paths import MAX_UPLOAD_BYTES
@@ -106,7 +106,7 @@ class Guard:
         path, headers = request.scope["path"], request.headers
         if headers.get(SENDER_HEADER) == THIS_SERVER:
             raise Forbidden("That address leads back to this Retinue. Give the address of another machine.")
-        request.state.peer = peer = self._keys.identify(headers)
+        request.state.peer = peer = request.scope.get(FLEET_MEMBER) or self._keys.identify(headers)
         if not peer:
             pairs = path == PAIRING and "x-retinue-password" in headers and "origin" not in headers
             if not pairs and path.startswith(_HERMES_PEERS) and "origin" not in headers:

@@ -63,5 +63,5 @@ class Relay:
             raise Unsupported(f"That can be done only on {machine.name} itself. Open Retinue there.")
         if request.method == "GET" and about and not about[3] and not machine.is_managed:
             return json_response(vars(self._team.remote_roster.bots[name]) | {"soul": None, "workspace": ""})
-        action.body = await request.body()
+        action.body = (await request.body()).decode(errors="replace")
         return json_response(await self._team.management.call(machine, action))

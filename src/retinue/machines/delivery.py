@@ -20,7 +20,7 @@ from ..turns.requests import HOLDS
 from ..turns.states import OPEN, RETRYABLE, UNSTARTED, Reason, State
 from ..turns.turn import STOPPED, Ending, Turn, clip
 from ..waiting import set_within, until_done_or_set
-from .errors import AccessDenied, NotDelivered, SlowToAnswer, Unreachable, Unsupported
+from .errors import AccessDenied, AtHub, NotDelivered, SlowToAnswer, Unreachable, Unsupported
 from .history import History
 from .machine import reconnect_backoff
 from .protocol import PeerMessage, Report, TurnReport
@@ -44,6 +44,7 @@ class DeliveryState:
     message: PeerMessage | None = None  # From the first try until the machine has it.
     tried: bool = False  # The machine may have it.
     request: str | None = None  # Its id there.
+    member: str = ""  # The id of the member of the fleet that had the name at the first try.
     stop: bool = False
     spent: int = 0  # The newest model call that is counted here.
     allowances: int = 1  # How often the limits there have been lifted, plus one.
@@ -79,6 +80,11 @@ def show_waiting(core: Core, turn: Turn, trouble: Exception, state: DeliveryStat
     reason = Reason.SLOW if isinstance(trouble, SlowToAnswer) else Reason.OFFLINE
     if state and state.request:
         reason, detail = Reason.ACCEPTED, f"Accepted. {trouble} The answer comes when it can."
+    elif isinstance(trouble, AtHub):
+        reason, detail = (
+            Reason.AT_HUB,
+            f"{trouble} The message waits at the hub, even if this machine sleeps.",
+        )
     elif state and state.tried:
         detail = f"{trouble} The message was sent, but is not confirmed, so it also waits on disk."
     else:
@@ -139,6 +145,10 @@ class RemoteDelivery:
         """Whether its own turn is. What that caused may go on for longer."""
         return bool((turn := self._core.turns.find(self.root.id)) and turn.is_open)
 
+    def is_sent_after(self, turn: Turn) -> bool:
+        """Whether its machine holds it back until it has that turn's message."""
+        return bool(self.state.message and self.state.message.after == turn.id)
+
     @property
     def _stopping(self) -> bool:
         ended_here = not self.state.request and not self.is_open
@@ -185,18 +195,30 @@ class RemoteDelivery:
 
     async def _try(self) -> bool:
         machine = self._context.registry.get(self.state.machine)
+        if self.state.may_have_arrived and self.state.member != machine.member:
+            raise NotFound(f"The name {machine.name} has passed to another machine.")
         try:
-            return await self._exchange(machine.reach())
+            return await self._exchange(machine.reach(), machine.member)
         except Unreachable as trouble:
             if machine.is_checked:
                 show_waiting(self._core, self._core.turns.get(self.root.id), trouble, self.state)
             machine.check_again()
-            await set_within(self._news, self._backoff.next())
+            await self._pause(trouble)
             return False
 
-    async def _exchange(self, transport: Transport) -> bool:
+    async def _pause(self, trouble: Unreachable) -> None:
+        if not isinstance(trouble, AtHub):
+            await set_within(self._news, self._backoff.next())
+            return
+        receipt = asyncio.create_task(set_within(trouble.receipt, self._backoff.next()))
+        try:
+            await until_done_or_set(receipt, self._news)
+        finally:
+            receipt.cancel()
+
+    async def _exchange(self, transport: Transport, member: str) -> bool:
         """Returns whether all that the message caused has ended."""
-        request = self.state.request or await self._hand_over(transport)
+        request = self.state.request or await self._hand_over(transport, member)
         if not request:
             return False
         allowances = self._core.requests.allowances(self.root.request)
@@ -212,30 +234,36 @@ class RemoteDelivery:
         finally:
             following.cancel()
 
-    async def _hand_over(self, transport: Transport) -> str | None:
+    async def _hand_over(self, transport: Transport, member: str) -> str | None:
         core, tried_before = self._core, self.state.tried
         if tried_before and not transport.repeatable:
             raise Unsupported(
                 f"{self.state.machine} did not confirm it. Look in its chat there before you retry."
             )
-        if not core.chats.find(self.root.chat):
+        if not core.chats.find(self.root.chat) and not (tried_before and transport.has_mailbox):
             raise NotFound(f"{self.state.machine} has no bot {self._bot!r}. `retinue bots` lists the bots.")
         turn = core.turns.get(self.root.id)
         message = (tried_before and self.state.message) or _write_message(core, turn)
         message.stopped = self._stopping
+        if transport.has_mailbox:
+            message.after = ahead.id if (ahead := core.turns.ahead_of(turn)) else None
         files = [] if message.stopped else [self._context.uploads.path(id) for id in message.attachments]
         send = await transport.prepare(message, files)
         if self._stopping and not tried_before:
             return None
-        with core.db.transaction():
-            if transport.shares_limits:
-                message.turns_left = core.requests.reserved(turn) or core.requests.reserve(turn)
-            self.save(replace(self.state, message=message, tried=True))
+        if not tried_before:
+            with core.db.transaction():
+                if transport.shares_limits:
+                    message.turns_left = core.requests.reserved(turn) or core.requests.reserve(turn)
+                self.save(replace(self.state, message=message, tried=True, member=member))
         try:
             request = await send()
         except RetinueError as error:
-            if isinstance(error, NotDelivered) or not isinstance(error, Unreachable):
-                await core.db.retry(lambda: self.save(replace(self.state, tried=tried_before)))
+            is_refusal = not isinstance(error, Unreachable)
+            # A refusal from a mailbox's owner answers every try, since it looks for a repeat first.
+            tried = tried_before and not (is_refusal and transport.has_mailbox)
+            if (is_refusal or isinstance(error, NotDelivered)) and not tried:
+                await core.db.retry(lambda: self.save(replace(self.state, tried=False)))
             raise
         await core.db.retry(lambda: self.save(replace(self.state, message=None, request=request)))
         return request

@@ -1,6 +1,8 @@
 """What can go wrong with another machine, named for what the sender must do."""
 
-from ..errors import Forbidden, RetinueError
+import asyncio
+
+from ..errors import Conflict, Forbidden, NotFound, RetinueError
 
 
 class Unreachable(RetinueError):
@@ -23,6 +25,14 @@ class SlowToAnswer(Unreachable):
     status = 504
 
 
+class AtHub(Unreachable):
+    """The message is stored at the fleet's hub, and `receipt` is set when its machine confirms it."""
+
+    def __init__(self, text: str, receipt: asyncio.Event) -> None:
+        super().__init__(text)
+        self.receipt = receipt
+
+
 class AccessDenied(Forbidden):
     """The machine refuses us, and will until the owner changes its key or its address."""
 
@@ -37,3 +47,9 @@ class Locked(RetinueError):
     """An approval needs the password of that machine's owner first."""
 
     status = 423
+
+
+# What another machine means by each status.
+REFUSALS: dict[int, type[RetinueError]] = {404: NotFound, 409: Conflict, 423: Locked} | dict.fromkeys(
+    (401, 403, 428), AccessDenied
+)

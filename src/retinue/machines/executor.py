@@ -28,6 +28,7 @@ from .remote_turns import add_copy
 from .transports.base import Transport
 
 _SECONDS_TO_STOP = 8
+_MAX_UNDER_WAY = 100  # Of one chat's queued messages, to a machine with a mailbox.
 _LOST = Ending.interrupted("It may have run on its machine, and its end is unknown.")
 
 
@@ -38,6 +39,7 @@ class RemoteExecutor(Executor):
         self._deliveries: dict[str, RemoteDelivery] = {}
         self._states: dict[str, tuple[Machine, MachineState, list[str]]] = {}
         self._attending: set[tuple[str, str]] = set()
+        self._changed_lines: set[ChatId] = set()  # Chats that may have more to send to a mailbox.
         self._tasks = Tasks()
         self._core.events.on(MACHINE_CHANGED, self._on_machine)
         self._core.events.on(MACHINE_DROPPED, self._on_dropped)
@@ -47,9 +49,14 @@ class RemoteExecutor(Executor):
         """Go on with an earlier server's deliveries. The other machines ran on meanwhile."""
         for stored in self._context.table.where():
             if self._core.turns.find(stored.id):
-                self._begin(RemoteDelivery(self._context, stored.id, stored.data))
+                self._begin(delivery := RemoteDelivery(self._context, stored.id, stored.data))
+                self._note_line(delivery.root)
             else:
                 self._context.table.delete("id = ?", stored.id)
+
+    def awaited(self) -> set[str]:
+        """The ids of the messages that are being delivered, and of their requests over there."""
+        return {id for one in self._deliveries.values() for id in (one.root.id, one.state.request) if id}
 
     def accepts(self, turn: Turn) -> bool:
         return turn.bot.is_remote
@@ -64,6 +71,8 @@ class RemoteExecutor(Executor):
         self._core.queue.finish(turn.id, _LOST)
 
     def start(self, turns: Sequence[Turn]) -> None:
+        turns = [turn for turn in turns if not self._note_line(turn)]
+        self._send_lines()
         if not turns:
             return
         busy = {
@@ -73,10 +82,27 @@ class RemoteExecutor(Executor):
         }
         for turn in turns:
             if turn.chat not in busy:
-                state = DeliveryState(
-                    turn.bot.machine or "", allowances=self._core.requests.allowances(turn.request)
-                )
-                self._begin(RemoteDelivery(self._context, turn.id, state))
+                self._deliver(turn)
+
+    def _note_line(self, turn: Turn) -> bool:
+        """If the turn is in line for a machine with a mailbox, have that line looked at, and return True."""
+        machine = self._registry.machines.get(turn.bot.machine or "")
+        if is_in_line := bool(machine and machine.has_mailbox and turn.payload.lane == ""):
+            self._changed_lines.add(turn.chat)
+        return is_in_line
+
+    def _send_lines(self) -> None:
+        """Messages to a mailbox do not wait for each other, or a sender that sleeps would keep them back."""
+        core = self._core
+        for chat in list(self._changed_lines):
+            for id in core.turns.first_queued_in(chat, _MAX_UNDER_WAY):
+                if id not in self._deliveries and not core.hold_if_over_budget(turn := core.turns.get(id)):
+                    self._deliver(turn)
+            self._changed_lines.discard(chat)
+
+    def _deliver(self, turn: Turn) -> None:
+        state = DeliveryState(turn.bot.machine or "", allowances=self._core.requests.allowances(turn.request))
+        self._begin(RemoteDelivery(self._context, turn.id, state))
 
     def _begin(self, delivery: RemoteDelivery) -> None:
         self._deliveries[delivery.root.id] = delivery
@@ -84,6 +110,10 @@ class RemoteExecutor(Executor):
 
     def _on_done(self, delivery: RemoteDelivery, _: object) -> None:
         del self._deliveries[delivery.root.id]
+        if self._note_line(delivery.root):
+            for other in self._deliveries.values():
+                if other.root.chat == delivery.root.chat and other.is_sent_after(delivery.root):
+                    other.poke()
         self.notify_ready()
 
     def live(self) -> list[Snapshot]:
@@ -106,8 +136,9 @@ class RemoteExecutor(Executor):
         core, machine = self._core, delivery.state.machine
         core.db.eventually(lambda: delivery.save(delivery.state))
         with suppress(RetinueError):
-            self._registry.get(machine).reach()
-            if await set_within(delivery.ended, _SECONDS_TO_STOP):
+            if self._registry.get(machine).is_reachable and await set_within(
+                delivery.ended, _SECONDS_TO_STOP
+            ):
                 return
         detail = f"Stopped here. It may run on until {machine} can be told."
 
@@ -143,6 +174,8 @@ class RemoteExecutor(Executor):
     def _on_turn(self, turn: Turn) -> None:
         if not turn.is_open and (delivery := self._deliveries.get(turn.id)) and not delivery.state.request:
             delivery.poke()  # It was ended here, and need not go.
+        if turn.state is State.QUEUED and turn.id not in self._deliveries:
+            self._note_line(turn)
         if turn.state is not State.QUEUED or turn.reason:
             return
         if turn.payload.is_reported:
@@ -202,7 +235,9 @@ class RemoteExecutor(Executor):
             turn = add_copy(self._core, machine.name, report.turns[0], None)
             if turn.id not in self._deliveries:
                 delivery = RemoteDelivery(
-                    self._context, turn.id, DeliveryState(machine.name, request=waiting.request)
+                    self._context,
+                    turn.id,
+                    DeliveryState(machine.name, request=waiting.request, member=machine.member),
                 )
                 delivery.save(delivery.state)
                 self._core.db.after_commit(partial(self._begin, delivery))

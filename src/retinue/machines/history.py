@@ -64,10 +64,14 @@ class History:
         """Add an exchange as it was seen from here, for a machine that has no entries to give."""
         if self._core.chats.find(turn.chat):
             self._core.chats.show_prompt(turn)
-            if reply:
+            if reply and not self._shown_reply(turn, reply):
                 self._core.chats.add(
                     Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), reply, turn.id)
                 )
+
+    def _shown_reply(self, turn: Turn, reply: str) -> Entry | None:
+        said = self._core.chats.of_turn(turn, Role.ASSISTANT)
+        return next((entry for entry in said if entry.text.strip() == reply.strip()), None)
 
     def _on_machine(self, machine: Machine) -> None:
         for bot in machine.bots.values():
@@ -133,6 +137,12 @@ class History:
             self._core.chats.show_prompt(ours)
             self._core.chats.link_prompt(ours.id, theirs.id)
         if ours and theirs.role in (Role.USER, Role.NOTICE):
+            return None
+        is_reply = ours and theirs.role is Role.ASSISTANT and theirs.text.strip() == ours.reply.strip() != ""
+        if ours and is_reply and (written := self._shown_reply(ours, theirs.text)):
+            self._core.chats.link(
+                written, theirs.id
+            )  # It came from a fleet's hub while its machine was away.
             return None
         author = RETINUE if theirs.role is Role.NOTICE else Author(theirs.author).seen_from(machine)
         return Entry(

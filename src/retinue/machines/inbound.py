@@ -27,7 +27,7 @@ _MAX_WAITING = 1000
 
 
 def _key(peer: PeerIdentity, id: str) -> str:
-    return f"guest/{peer.name}/{id}"
+    return f"member/{peer.member}/{id}" if peer.member else f"guest/{peer.name}/{id}"
 
 
 def message_id(turn: Turn, peer: PeerIdentity) -> str | None:
@@ -53,6 +53,9 @@ class InboundMessages:
         if name not in self._roster.bots or not peer.sees(name):
             raise NotFound(f"There is no bot {name[:80]!r}. Check the name.")
         return BotName(name)
+
+    def has_received(self, peer: PeerIdentity, message: str) -> bool:
+        return bool(self._core.turns.with_key(_key(peer, message)))
 
     def receive(self, peer: PeerIdentity, message: PeerMessage) -> tuple[Turn, bool]:
         """Queue a message, and return its turn and whether it had come before."""
@@ -178,6 +181,8 @@ class InboundMessages:
         self._core.delete_chats([ChatId.of_member(self.bot(peer, bot), room, peer.name)])
         await self._dispatcher.sessions_deleted()
 
-    async def stop_all(self, machine: str) -> None:
-        """Stop the requests that a machine began."""
-        await self._dispatcher.stop({turn.request for turn in self._core.turns.open_of_peer(machine)})
+    async def stop_all(self, machine: str, member: str = "") -> None:
+        """Stop the requests that a paired machine began, or with its id a member of the fleet."""
+        turns, peer = self._core.turns, PeerIdentity(machine, frozenset(), member=member)
+        requests = {turn.request for turn in turns.open_of_peer(machine)}
+        await self._dispatcher.stop({id for id in requests if message_id(turns.get(id), peer)})

@@ -18,6 +18,9 @@ from ..store.database import Database
 from ..store.events import Events, EventType
 from .protocol import APPROVE_HEADER, MANAGE_HEADER, Name
 
+# Where a request that a fleet member makes inside this process has its `PeerIdentity`.
+FLEET_MEMBER = "retinue.fleet_member"
+
 
 class Scope(StrEnum):
     MESSAGE = "message"
@@ -52,6 +55,7 @@ class PeerIdentity:
     name: str
     scopes: frozenset[Scope]
     bots: frozenset[str] | None = None  # The only ones that it may see. None is all.
+    member: str = ""  # Its id, if it is a member of the fleet, where a name can pass to another machine.
 
     def sees(self, bot: str) -> bool:
         return self.bots is None or bot in self.bots

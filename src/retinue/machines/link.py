@@ -10,10 +10,10 @@ from typing import Any
 
 import httpx
 
-from ..errors import Conflict, NotFound, RetinueError
+from ..errors import RetinueError
 from ..hermes.documents import dig
 from .addresses import checked_ssh_host, checked_url, is_private, private_addresses
-from .errors import AccessDenied, Locked, NotDelivered, SlowToAnswer, Unreachable, WrongService
+from .errors import REFUSALS, AccessDenied, NotDelivered, SlowToAnswer, Unreachable, WrongService
 from .protocol import SENDER_HEADER, THIS_SERVER
 from .ssh import Tunnel
 
@@ -22,9 +22,6 @@ _SECONDS_TO_CONNECT = 5
 _MAX_BYTES = 64 << 20
 # Below the time after which a server closes an idle connection.
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=4)
-_REFUSALS: dict[int, type[RetinueError]] = {404: NotFound, 409: Conflict, 423: Locked} | dict.fromkeys(
-    (401, 403, 428), AccessDenied
-)
 
 
 class PrivateOnly(httpx.AsyncHTTPTransport):
@@ -155,4 +152,4 @@ class Link:
             return AccessDenied(
                 f"{self.name} refuses the key. Give it another with `retinue machine add {self.name}`."
             )
-        return _REFUSALS.get(status, RetinueError)(f"{self.name}: {said}")
+        return REFUSALS.get(status, RetinueError)(f"{self.name}: {said}")

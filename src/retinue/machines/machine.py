@@ -52,6 +52,7 @@ class MachineView:
     name: str
     url: str
     ssh: str | None
+    in_fleet: bool
     note: str
     kind: MachineKind | None
     state: MachineState
@@ -64,6 +65,8 @@ class MachineView:
 
 class Machine(ABC):
     """Each way of reaching machines has a subclass, whose `run` keeps this up to date."""
+
+    member = ""  # Its id, if it is a member of the fleet.
 
     def __init__(self, name: str, known: LastKnown, on_change: Callable[[Machine], None]) -> None:
         self.name, self._on_change = name, on_change
@@ -98,6 +101,10 @@ class Machine(ABC):
         """Why this machine may not manage that one, and what would let it."""
 
     @property
+    def has_mailbox(self) -> bool:
+        return bool(self._transport and self._transport.has_mailbox)
+
+    @property
     def is_checked(self) -> bool:
         return self.state is not MachineState.CONNECTING
 
@@ -113,6 +120,7 @@ class Machine(ABC):
             name=self.name,
             url=url,
             ssh=ssh,
+            in_fleet=bool(self.member),
             note=note,
             kind=self.kind,
             state=self.state,
@@ -127,8 +135,12 @@ class Machine(ABC):
     def last_seen(self) -> float | None:
         return None if self.state is MachineState.ONLINE else self.seen
 
+    @property
+    def is_reachable(self) -> bool:
+        return self.state in (MachineState.ONLINE, MachineState.SLOW)
+
     def reach(self) -> Transport:
-        if self._transport and self.state in (MachineState.ONLINE, MachineState.SLOW):
+        if self._transport and self.is_reachable:
             return self._transport
         trouble = self.trouble or NotDelivered(f"Connecting to {self.name}.")
         raise type(trouble)(str(trouble))

@@ -50,6 +50,7 @@ async def add(registry: Registry, form: NewMachine) -> Machine:
     """Nothing is stored unless the machine answers and takes the keys."""
     name = checked_name(form.name)
     registry.sync()
+    registry.refuse_member(name)
     trial = PairedMachine(name, _address(form, registry.address(name)), LastKnown(), lambda _: None)
     if not (form.password or trial.headers()):
         raise RetinueError(f"Give a key for {name}, or the password of its owner.")

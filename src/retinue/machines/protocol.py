@@ -81,6 +81,7 @@ class PeerMessage(BaseModel):
     attachments: list[str] = Field([], max_length=100)
     hops_left: Count | None = None
     turns_left: Count | None = None  # Reserved for what it causes.
+    after: str | None = None  # The message that must be accepted first, where several can be under way.
     stopped: bool = False  # It may have arrived before. If not, it must not run now.
 
     @model_validator(mode="after")
@@ -218,7 +219,7 @@ class ManagementRequest(BaseModel):
     bot: str | None = None
     part: str = ""  # Of that bot, such as "/routines". It is percent-encoded.
     query: dict[str, str] = {}
-    body: bytes = b""  # JSON.
+    body: str = ""  # JSON.
 
     @property
     def path(self) -> str:
@@ -229,7 +230,7 @@ class ManagementRequest(BaseModel):
     def http_options(self) -> Json:
         named = {"bot": self.bot} if self.bot and self.collection == "abilities" else {}
         headers = {"Content-Type": "application/json"}
-        return {"params": self.query | named, "content": self.body, "headers": headers}
+        return {"params": self.query | named, "content": self.body.encode(), "headers": headers}
 
 
 class EntryReport(BaseModel):

@@ -1,13 +1,17 @@
-"""The machines that this one reaches. Those with a URL of their own are Hermes' peers too."""
+"""The machines that this one reaches. A name stays with the machine that had it first.
+
+Those with a URL of their own are Hermes' peers too.
+"""
 
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ..errors import NotFound, RetinueError, StorageUnavailable
+from ..errors import Conflict, NotFound, RetinueError, StorageUnavailable
 from ..hermes.home import Home
 from ..hermes.peers import Peer, read_peers, remove_peer, save_peer
 from ..hermes.profiles import Profile, digest
@@ -20,6 +24,8 @@ from .paired import Address, PairedMachine
 from .protocol import Bot, MachineKind
 
 _SECONDS_BETWEEN_CHECKS = 2
+# Makes the machine for a member of the fleet, given its id.
+MemberFactory = Callable[[str, LastKnown, Callable[[Machine], None]], Machine]
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class _Saved:
     manage_key: str = field(default="", repr=False)
     ssh: str | None = None
     peer: Peer | None = None  # For a machine behind SSH, which is not on Hermes' list.
+    member: str = ""  # For a member of the fleet, which has no address.
     kind: MachineKind | None = None
     seen: float | None = None
     scopes: list[str] = field(default_factory=list)
@@ -68,6 +75,8 @@ class Registry:
         self._unsaved: set[Machine] = set()
         self._main: Profile | None = None
         self._peers: dict[str, Peer] = {}
+        self._members: Mapping[str, str] | None = None
+        self._make_member: MemberFactory | None = None
 
     def get(self, name: str) -> Machine:
         self.refresh()
@@ -87,7 +96,39 @@ class Registry:
         self.refresh()
         return [machine.view for _, machine in sorted(self.machines.items())]
 
+    def refuse_member(self, name: str) -> None:
+        if self._saved.get(name, _Saved()).member:
+            raise Conflict(
+                f"{name} is a member of the fleet. `retinue fleet --help` shows how to change that."
+            )
+
+    def set_members(self, members: Mapping[str, str], make: MemberFactory | None) -> None:
+        """Have a machine for each of the fleet's other members, whose ids are given by name."""
+        anew = make != self._make_member
+        self._members, self._make_member = members, make
+        if make or any(saved.member for saved in self._saved.values()):
+            self._db.eventually(partial(self._sync_members, anew=anew))
+
+    def _sync_members(self, *, anew: bool = False) -> None:
+        if self._members is None:
+            return
+        for name, saved in list(self._saved.items()):
+            if saved.member and saved.member != self._members.get(name):
+                self._forget(self._known(name))
+                self._main = None  # A paired machine may be waiting for the name.
+        for name, id in self._members.items():
+            saved = self._saved.get(name, _Saved(member=id))
+            if self._make_member and saved.member and (anew or name not in self.machines):
+                self._watch(self._make_member(id, saved.last_known, self._changed), saved)
+
+    def _known(self, name: str) -> Machine:
+        """The machine, or at the start a stand-in with what was saved of it."""
+        return self.machines.get(name) or PairedMachine(
+            name, Address(Peer("")), self._saved[name].last_known, self._changed
+        )
+
     def save(self, name: str, address: Address) -> Machine:
+        self.refuse_member(name)
         peer = address.peer
         if not address.ssh:
             save_peer(self._home.root, name, peer)
@@ -101,11 +142,13 @@ class Registry:
 
     def remove(self, name: str) -> None:
         machine = self.get(name)
+        self.refuse_member(machine.name)
         if machine.name in self._peers:
             with suppress(NotFound):
                 remove_peer(self._home.root, machine.name)
             del self._peers[machine.name]
         self._forget(machine)
+        self._sync_members()
 
     def refresh(self) -> None:
         """Like `sync`, for a reader, which can do with the machines as they were."""
@@ -120,22 +163,23 @@ class Registry:
         self._peers = self._read(main)
         addresses = self._addresses()
         for name in self._saved.keys() | addresses.keys():
-            machine = self.machines.get(name)
+            if self._saved.get(name, _Saved()).member:
+                continue
             if name not in addresses:
-                self._forget(
-                    machine
-                    or PairedMachine(name, Address(Peer("")), self._saved[name].last_known, self._changed)
-                )
+                self._forget(self._known(name))
             elif self.address(name) != addresses[name]:
                 self._connect(name, addresses[name])
         self._main = main
+        self._sync_members()
 
     def _read(self, main: Profile) -> dict[str, Peer]:
         """Settings that cannot be read, or that an editor has emptied to save them, remove no peer."""
         with suppress(RetinueError):  # The roster shows it.
             if main.config:
                 return read_peers(main)
-        return self._peers or {name: Peer(saved.url) for name, saved in self._saved.items() if not saved.ssh}
+        return self._peers or {
+            name: Peer(saved.url) for name, saved in self._saved.items() if not (saved.ssh or saved.member)
+        }
 
     def _addresses(self) -> dict[str, Address]:
         addresses = {name: Address(peer) for name, peer in self._peers.items()}
@@ -147,15 +191,23 @@ class Registry:
         return addresses
 
     def _connect(self, name: str, address: Address) -> None:
-        old, saved = self.machines.get(name), self._saved.get(name, _Saved())
+        saved = replace(self._saved.get(name, _Saved()), url=address.peer.url, manage_key=address.manage_key)
+        self._watch(PairedMachine(name, address, saved.last_known, self._changed), saved)
+
+    def _watch(self, machine: Machine, saved: _Saved) -> None:
+        old = self.machines.get(machine.name)
+
+        def start() -> None:
+            if old in self._watches:
+                self._watches[old].cancel()
+            self._watches[machine] = task = asyncio.create_task(machine.run())
+            task.add_done_callback(lambda _: self._watches.pop(machine))
+
         with self._db.transaction():
-            self._store(name, replace(saved, url=address.peer.url, manage_key=address.manage_key))
-            self.machines[name] = machine = PairedMachine(name, address, saved.last_known, self._changed)
+            self._store(machine.name, saved)
+            self.machines[machine.name] = machine
             self._announce(machine)
-        if old:
-            self._watches[old].cancel()
-        self._watches[machine] = task = asyncio.create_task(machine.run())
-        task.add_done_callback(lambda _: self._watches.pop(machine))
+            self._db.after_commit(start)
 
     def _store(self, name: str, saved: _Saved) -> None:
         if saved != self._saved.get(name):
@@ -188,7 +240,7 @@ class Registry:
             self._events.emit(MACHINE_DROPPED, machine)
             self._events.emit(MACHINE_REMOVED, MachineRemoved(machine.name))
         if watch := self._watches.get(machine):
-            watch.cancel()
+            self._db.after_commit(watch.cancel)
 
     def _check(self) -> float:
         self.sync()

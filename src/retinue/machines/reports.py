@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
+from typing import Protocol
 
 from ..bots.roster import BOT_CHANGED, Bot, Roster
 from ..hermes.home import Home
@@ -48,9 +49,15 @@ from .protocol import (
 _SECONDS_BETWEEN_WORDS = 0.1
 _SECONDS_BETWEEN_ROSTERS = 0.25
 _PREVIEW = 200
+_BEHIND_OWN = "It is in line behind an earlier message from this machine."
 _ROUTINE_EVENTS = (ROUTINE_CHANGED, ROUTINE_REMOVED, RUN_CHANGED)
 # Says who is calling. It is asked anew for each frame, so that a revoked key hears no more.
 Caller = Callable[[], PeerIdentity | None]
+
+
+class NextChange(Protocol):
+    def __call__(self, seconds: float, only_in: str = "") -> Awaitable[None]:
+        """`only_in` names a request, outside which changes do not count."""
 
 
 @dataclass(frozen=True)
@@ -116,39 +123,51 @@ class Reports:
             dispatcher,
             mirror,
         )
-        self._watchers: set[asyncio.Event] = set()
+        self._watchers: dict[asyncio.Event, str] = {}  # With the only request that wakes each, if any.
         self.closed = False
         bots = BOT_CHANGED, BOT_REMOVED, BOT_RENAMED
         core.events.after(
             [TURN_CHANGED, ASK_CHANGED, SPENT, KEYS_CHANGED, *bots, *_ROUTINE_EVENTS], self._changed
         )
+        core.events.on(TURN_CHANGED, lambda turn: core.db.after_commit(partial(self._wake, turn.request)))
 
     def close(self) -> None:
         """End the streams, which the server would otherwise wait for as it shuts down."""
         self.closed = True
-        self._changed()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Have every stream look again, also at who its caller is."""
+        self._wake(None)
 
     def _changed(self) -> None:
-        for watcher in self._watchers:
-            watcher.set()
+        self._wake("")
+
+    def _wake(self, request: str | None) -> None:
+        for watcher, only in self._watchers.items():
+            if request in (None, only):
+                watcher.set()
 
     @contextmanager
-    def changes(self) -> Iterator[Callable[[float], Awaitable[None]]]:
+    def changes(self) -> Iterator[NextChange]:
         """Give a function that waits for the next change, for at most so many seconds."""
-        self._watchers.add(changed := asyncio.Event())
-        try:
-            yield partial(self._wait, changed)
-        finally:
-            self._watchers.remove(changed)
+        self._watchers[changed := asyncio.Event()] = ""
 
-    @staticmethod
-    async def _wait(changed: asyncio.Event, seconds: float) -> None:
-        await set_within(changed, seconds)
-        changed.clear()
+        async def wait(seconds: float, only_in: str = "") -> None:
+            self._watchers[changed] = only_in
+            await set_within(changed, seconds)
+            self._watchers[changed] = ""
+            changed.clear()
+
+        try:
+            yield wait
+        finally:
+            del self._watchers[changed]
 
     def _asks_for(self, peer: PeerIdentity) -> list[Ask]:
         asks = self._core.asks.open() if peer.manages else []
-        return [ask for ask in asks if ask.kind is not AskKind.BUDGET and not ask.is_remote]
+        asks = [ask for ask in asks if ask.kind is not AskKind.BUDGET and not ask.is_remote]
+        return [ask for ask in asks if peer.sees(self._core.turns.get(ask.turn).bot)]
 
     def _waiting_requests(self, peer: PeerIdentity) -> list[WaitingRequest]:
         turns = self._core.turns
@@ -158,20 +177,23 @@ class Reports:
             for id in requests
         ]
 
-    def _routine_events(self, after: int) -> list[protocol.Event]:
+    def _routine_events(self, peer: PeerIdentity, after: int) -> list[protocol.Event]:
         logged = self._core.events.of_types(_ROUTINE_EVENTS, after)
         events = [
             protocol.Event.model_validate({"type": one.type, "data": json.loads(one.data)}) for one in logged
         ]
-        return [event for event in events if not BotName(event.data["bot"]).is_remote]
+        return [
+            event for event in events if not (bot := BotName(event.data["bot"])).is_remote and peer.sees(bot)
+        ]
 
-    async def presence(self, caller: Caller, after: int | None) -> AsyncIterator[Presence | None]:
+    async def presence(self, caller: Caller, after: int | None) -> AsyncGenerator[Presence | None]:
         """The bots that have changed, or None as a ping. `after` is the `seq` of the caller's last frame."""
         sent: dict[str, Bot] = {}
         last, spoke, seq = None, 0.0, self._core.events.seq if after is None else after
         with self.changes() as next_change:
             while not self.closed and (peer := caller()):
-                bots, scopes = dict(self._roster.bots), sorted(peer.scopes - {Scope.APPROVE})
+                bots = {name: bot for name, bot in self._roster.bots.items() if peer.sees(name)}
+                scopes = sorted(peer.scopes - {Scope.APPROVE})
                 changed = [
                     shown
                     for name, bot in bots.items()
@@ -181,7 +203,7 @@ class Reports:
                 frame = Presence(
                     bots=[], names=list(bots), scopes=list(scopes), calls=self._waiting_requests(peer)
                 )
-                events = self._routine_events(seq) if peer.manages else []
+                events = self._routine_events(peer, seq) if peer.manages else []
                 sent, seq, is_news = bots, self._core.events.seq, changed or events or frame != last
                 if is_news or _until_ping(spoke) <= 0:
                     last, spoke = frame, time.monotonic()
@@ -193,7 +215,7 @@ class Reports:
                 await next_change(_until_ping(spoke))
                 await asyncio.sleep(_SECONDS_BETWEEN_ROSTERS)
 
-    async def request(self, caller: Caller, id: str) -> AsyncIterator[Report | LiveEvent | None]:
+    async def request(self, caller: Caller, id: str) -> AsyncGenerator[Report | LiveEvent | None]:
         """Reports and live events, or None as a ping, until nothing in the request is unfinished."""
         parts: Sequence[TextPart | ToolPart] = []
         last, spoke = None, 0.0
@@ -211,7 +233,11 @@ class Reports:
                 if all(turn.state not in OPEN for turn in report.turns):
                     return
                 talking = live and report.turns[0].state is State.RUNNING
-                await next_change(_SECONDS_BETWEEN_WORDS if talking else _until_ping(spoke))
+                # A backlog would otherwise be reported anew, all of it, after each turn.
+                is_backlog = report.turns[0].detail == _BEHIND_OWN
+                await next_change(
+                    _SECONDS_BETWEEN_WORDS if talking else _until_ping(spoke), id if is_backlog else ""
+                )
 
     def _report(self, peer: PeerIdentity, id: str) -> Report:
         core, turns = self._core, self._core.turns.of_request(id)
@@ -229,7 +255,10 @@ class Reports:
         if turn.state is State.WAITING and not peer.manages:
             detail = "Waiting for the owner of that machine."
         elif theirs and turn.state is State.QUEUED and not detail:
-            detail = str(PlaceInLine.of(self._core, turn))
+            ahead = self._core.turns.ahead_of(turn) if peer.member else None
+            detail = (
+                _BEHIND_OWN if ahead and message_id(ahead, peer) else str(PlaceInLine.of(self._core, turn))
+            )
         answers_them = theirs or (isinstance(root.payload, FromPeer) and turn.chat == root.chat)
         return TurnReport(
             id=turn.id,
@@ -259,8 +288,9 @@ class Reports:
         own = turns.of_peer(peer.name, ids)
         sent = {turn.id: message_id(turn, peer) for turn in own}
         if not peer.manages:
+            roots = map(turns.get, {turn.request for turn in own})
             asked = {
-                id for id in {turn.request for turn in own} if isinstance(turns.get(id).payload, FromPeer)
+                root.id for root in roots if isinstance(root.payload, FromPeer) and message_id(root, peer)
             }
             visible = [turn.id for turn in own if sent[turn.id] or turn.request in asked]
             found = chats.messages_of(visible, bot, after)

@@ -76,6 +76,7 @@ class Reason(StrEnum):
     APPROVAL = "approval"
     QUESTION = "question"
     # Where it stands with another machine.
+    AT_HUB = "hub"
     ACCEPTED = "accepted"
     SLOW = "slow"
     REMOTE = "remote"

@@ -159,6 +159,17 @@ class Turns:
         sql = f"SELECT count(*) FROM turns WHERE {_among(UNSTARTED)} AND json_extract(origin, '$.peer') = ?"
         return int(self._db.value(sql, machine))
 
+    def first_queued_in(self, chat: str, limit: int) -> list[str]:
+        """The ids of the oldest queued turns in a chat's main line."""
+        sql = "SELECT id FROM turns WHERE state = 'queued' AND chat = ? AND lane = '' ORDER BY seq LIMIT ?"
+        return self._db.column(sql, chat, limit)
+
+    def ahead_of(self, turn: Turn) -> Turn | None:
+        """The queued or started turn that comes right before this one in its lane."""
+        before = f"{_among((State.QUEUED, *STARTED))} AND chat = ? AND lane = ? AND seq < ?"
+        found = self._where(f"{before} ORDER BY seq DESC LIMIT 1", turn.chat, turn.payload.lane, turn.seq)
+        return next(iter(found), None)
+
     def queued_for_machine(self, machine: str) -> list[Turn]:
         return self._in_states([State.QUEUED], "bot GLOB ? AND lane IS NOT NULL", f"*@{machine}")
 

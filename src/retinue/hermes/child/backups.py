@@ -20,7 +20,7 @@ from hermes_cli import backup as stock
 _SQLITE = b"SQLite format 3\0"
 _SIDECARS = ("-wal", "-shm", "-journal")
 _ANYWHERE = (".retinue-[0-9]*-*", "retinue-backup-*.zip")
-_OF_THE_RUNNING_SERVER = ("server.json", "*.lock", "checks", "*.log", "*.log.*")
+_OF_THE_RUNNING_SERVER = ("server.json", "*.lock", "checks", "nats", "*.log", "*.log.*")
 _ORDINARY_NAMES = ("backups", "checkpoints", "hermes-agent")  # Among a bot's work, they are not Hermes'.
 _SECONDS_FOR_LOCK = 30
 

@@ -18,6 +18,7 @@ class Transport(ABC):
     repeatable = False  # A message that is sent twice runs once.
     shares_limits = False  # The machine keeps to a share of a request's turns, and reports their use.
     wakes_bots = False
+    has_mailbox = False  # Messages wait for the machine elsewhere, so a chat sends them all without delay.
 
     def __init__(self, name: str) -> None:
         self.name = name
