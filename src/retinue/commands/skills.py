@@ -30,10 +30,8 @@ class SkillCommands:
         """What each is for, by its command."""
         stamp, known = await asyncio.to_thread(_stamp, profile), self._known.get(profile.name)
         if afresh or not known or known[0] != stamp:
-            known = self._known[profile.name] = (
-                stamp,
-                await self._starter.ask(profile, "skill_commands.listing"),
-            )
+            commands = await self._starter.ask(profile, "skill_commands.listing")
+            known = self._known[profile.name] = stamp, commands
         return known[1]
 
     async def has(self, profile: Profile, command: str) -> bool:

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.hermes import wait_for
-from tests.support.transcription import WAV, Transcription
+from tests.support.transcription import KEY, WAV, Transcription
 
 pytestmark = pytest.mark.hermes
 
@@ -87,3 +87,15 @@ def test_a_refusal_or_silence_is_named_without_the_key(team, service):
     assert "Incorrect API key" in (refusal := problem("mistyped")) and "sk-wrong" not in refusal
     service.text = ""
     assert "No speech" in problem("listener")
+
+
+def test_the_main_profiles_service_is_used_for_other_bots_and_for_rooms(own, service):
+    url = service.config()["stt"]["openai"]["base_url"]
+    (own.home / ".env").write_text(f"VOICE_TOOLS_OPENAI_KEY={KEY}\nSTT_OPENAI_BASE_URL={url}\n")
+    assert own.hermes("config", "set", "stt.provider", "openai").returncode == 0
+    assert own.post("/chats/alice/transcripts", upload=upload(own))["transcript"] == "Buy oat milk."
+    own.model.script = lambda _: "[SILENT]"
+    own.send(own.post("/rooms", name="Desk", members=["alice", "bob"])["id"], "", attachments=[upload(own)])
+    own.settle()
+    assert ["> Buy oat milk." in request.prompt for request in own.model.requests] == [True, True]
+    assert len(service.files) == 2

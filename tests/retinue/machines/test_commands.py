@@ -1,6 +1,7 @@
 import pytest
 
 from tests.retinue.machines.network import prompts
+from tests.support.transcription import WAV, Transcription
 
 pytestmark = pytest.mark.hermes
 
@@ -19,3 +20,14 @@ def test_commands_for_a_remote_bot_run_here_or_are_refused(net):
         net.laptop.ask("bob@homelab", "/model scripted")
     assert refusal(net.homelab, "carol@spark", "/model other")  # Its key may only send messages.
     assert (net.spark.get("/bots/carol")["model"], prompts(net.homelab)) == ("scripted", [])
+
+
+def test_a_voice_message_reaches_a_remote_bot_with_its_words(net):
+    file = net.laptop.http.post("/uploads?name=memo.wav", content=WAV).json()["id"]
+    with Transcription() as service:
+        net.laptop.add_profile("default", service.config())
+        try:
+            net.laptop.ask("bob@homelab", "", attachments=[file])
+        finally:
+            net.laptop.add_profile("default")
+    assert "Buy oat milk." in net.homelab.model.requests[-1].prompt
