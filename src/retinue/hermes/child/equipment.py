@@ -49,6 +49,7 @@ def equip(agent: Any, briefing: str, tools: list[Params]) -> None:
     """Call it at the start of each turn, after Hermes has rebuilt the tool list."""
     _keep_through_refreshes()
     _add_tools(agent, tools)
+    agent.tool_delay = 0  # Hermes 0.19.0 sleeps a second between the calls of one step. Later ones do not.
     own = vars(agent).setdefault("retinue_own_prompt", agent.ephemeral_system_prompt)
     agent.ephemeral_system_prompt = "\n\n".join(filter(None, [own, briefing])) or None
 
