@@ -55,7 +55,7 @@ class BotName(_Identifier):
 
 
 class Author(_Identifier):
-    """Who wrote a message: `user`, `retinue`, `hermes` or `@bot`, with `@machine` added if it is not here."""
+    """Who wrote a message: `user`, `guest`, `retinue`, `hermes` or `@bot`. Elsewhere, `@machine` follows."""
 
     __slots__ = ()
 
@@ -82,6 +82,7 @@ class Author(_Identifier):
 
 
 USER, RETINUE, HERMES = Author("user"), Author("retinue"), Author("hermes")
+GUEST = Author("guest")  # Someone in a messenger, other than the owner in a direct chat.
 
 
 class ChatId(_Identifier):

@@ -13,6 +13,8 @@ from .bots.directory import Directory
 from .bots.roster import Roster
 from .bots.service import BotService
 from .bots.skills import Skills
+from .channels.gateways import Gateways
+from .channels.messengers import Messengers
 from .channels.service import Channels
 from .commands.model import ModelCommand
 from .commands.service import Commands
@@ -129,7 +131,8 @@ class Team:
         )
         self._clock = Clock(core, home, self.catalog)
         self._delivery = ResultDelivery(core, home, self.runs, pool, self.starter, self.mirror)
-        self.channels = Channels(core, home, roster, directory, self._marks)
+        self.gateways = Gateways(home, self._marks)
+        self.channels = Channels(core, home, roster, directory, self.gateways)
         self.management = Management(core, self.registry, self.remote_roster)
         self.keys = Keys(db, core.events)
         self.inbound = InboundMessages(core, roster, directory, dispatcher, uploads)
@@ -149,7 +152,6 @@ class Team:
             )
         )
         self.push = PushSender(db)
-        self.notifications = Notifications(core, inbox, [self.push, ChannelSender(home, core.settings)])
         owner_messages = OwnerMessages(core, directory, dispatcher, uploads)
         commands = Commands(
             core,
@@ -174,6 +176,19 @@ class Team:
             history=self._history,
             management=self.management,
         )
+        self._messengers = Messengers(
+            core,
+            home,
+            self.gateways,
+            directory=directory,
+            dispatcher=dispatcher,
+            inbox=inbox,
+            uploads=uploads,
+            send_as_owner=self.conversations.send,
+        )
+        self.runs.send_to_messengers = self._messengers.courier.take_result
+        channel = ChannelSender(home, core.settings, self._messengers)
+        self.notifications = Notifications(core, inbox, self.runs, [self.push, channel])
 
     def _start(self) -> None:
         self._marks.sweep_earlier()
@@ -198,7 +213,7 @@ class Team:
         """If one of the background tasks fails, so does this: half a server would only seem to work."""
         parts = (self.dispatcher, self.delegation, self.roster, self.registry, self._delivery)
         # These act in the world by themselves, so a restored copy must not run them beside its original.
-        outward = (self._clock, self.fleet, self.channels, self.notifications)
+        outward = (self._clock, self.fleet, self.channels, self._messengers, self.notifications)
         try:
             self._start()
             async with asyncio.TaskGroup() as group:

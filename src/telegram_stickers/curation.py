@@ -83,7 +83,7 @@ def _pack_of_this_sticker(profile: Profile, turn: Turn) -> str:
     if turn.message and turn.message.replies_to:
         return turn.message.replies_to.pack
     chat = profile.chats.get(turn.caller.chat_id)
-    theirs = next((message for message in profile.inbox.newest_first(chat.id) if message.sticker), None)
+    theirs = next((message for message in profile.inbox.with_stickers(chat.id) if message.sticker), None)
     if theirs and theirs.sticker and theirs.at > chat.sent_at:
         return theirs.sticker.pack
     return _resolve_sticker(profile, turn, "last").pack.name

@@ -64,7 +64,7 @@ class Profile:
         self.packs = Packs(self.store)
         self.pack_cache = PackCache(self.store)
         self.descriptions = Descriptions(self.store)
-        self.inbox = Inbox(self.chats)
+        self.inbox = Inbox(self.chats, self.store)
         self.reactions = Reactions(self.store)
         self.describing = threading.Lock()
         self.import_problems = import_legacy(folder, self.store)

@@ -29,6 +29,11 @@ SETTINGS = (
     f"use, first save the change with telegram_sticker_settings ({_VIA_TOOL_CALL}). To stop them here, use "
     "telegram_sticker_mute. Never confirm a change that the tool did not save.]"
 )
+JOB = (
+    "[Stickers: if the task asks for a sticker, end your final reply with a marker that holds a few English "
+    "words and an emoji, like [[sticker: good morning ☀️]]. The reader gets the sticker, and never sees the "
+    "marker.]"
+)
 AFTER_STICKER = (
     "[Your last reply came with a sticker. If this message objects to that one, call "
     'telegram_sticker_settings with {"action": "ban"}. A 👎 reaction alone needs no call.]'

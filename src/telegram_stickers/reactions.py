@@ -43,6 +43,7 @@ class Reactions:
     def __init__(self, store: Store) -> None:
         self._store = store
         # Text stays off the disk, so that deleting a session in Hermes leaves none of it here.
+        # Only a reaction has its excerpt stored, until it is reported: the turn may run in another process.
         self._excerpts: OrderedDict[MessageKey, str] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -78,8 +79,8 @@ class Reactions:
             thread_id, uid = messages[0]
             vote = sum({_VOTES.get(each.removesuffix("\ufe0f"), 0) for each in emojis}) if uid else 0
             run(
-                "INSERT OR IGNORE INTO reactions VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)",
-                *(*key, thread_id, uid, user_id, emoji, vote),
+                "INSERT OR IGNORE INTO reactions VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?)",
+                *(*key, thread_id, uid, user_id, emoji, vote, self._excerpts.get(key, "")),
             )
             run(
                 "DELETE FROM reactions WHERE rowid IN "
@@ -97,12 +98,9 @@ class Reactions:
             return []
         with self._store.transaction():
             rows = run(f"SELECT * FROM reactions WHERE {where} ORDER BY rowid", *parameters)
-            run(f"UPDATE reactions SET reported = 1 WHERE {where}", *parameters)
+            run(f"UPDATE reactions SET reported = 1, excerpt = '' WHERE {where}", *parameters)
             run("DELETE FROM reactions WHERE chat_id = ? AND reported AND NOT vote", chat_id)
-        return [
-            Reaction(row["emoji"], row["sticker_uid"], self._excerpts.get(MessageKey(*row[:3]), ""))
-            for row in rows
-        ]
+        return [Reaction(row["emoji"], row["sticker_uid"], row["excerpt"]) for row in rows]
 
     def votes(self, chat_id: str) -> dict[str, int]:
         """Return likes less dislikes in this chat, by uid, for each sticker where they do not cancel out."""

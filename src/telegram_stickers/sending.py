@@ -127,9 +127,8 @@ def _post(profile: Profile, sticker: Sticker, to: Caller, *, paced: bool) -> Non
     profile.reactions.record_sent(key, topic_of(sent), sticker_uid=sticker.uid)
 
 
-def _deliver(profile: Profile, sticker: Sticker, to: Caller, origin: Caller) -> None:
+def _deliver(profile: Profile, sticker: Sticker, to: Caller, origin: Caller, *, paced: bool) -> None:
     """Post the sticker, and try once more after a refusal that has a remedy."""
-    paced = to.chat_id == origin.chat_id
     try:
         _post(profile, sticker, to, paced=paced)
         return
@@ -159,11 +158,12 @@ def _deliver(profile: Profile, sticker: Sticker, to: Caller, origin: Caller) -> 
 def send(profile: Profile, turn: Turn, query: str, to: Caller) -> Sticker:
     """Pick a sticker for words, emoji or an id, and send it."""
     here = to.chat_id == turn.caller.chat_id
+    paced = here and not turn.is_job
     with _at_most_once(turn, to.chat_id):
-        chat = _require_sendable(profile, to.chat_id, here)
+        chat = _require_sendable(profile, to.chat_id, paced)
         preferences = Preferences.draw(chat.recent, profile.reactions.votes(chat.id))
         sticker = _choose(profile, query, preferences, profile.is_owner(turn.caller))
-        _deliver(profile, sticker, to, turn.caller)
+        _deliver(profile, sticker, to, turn.caller, paced=paced)
     if here:
         turn.sent = sticker.emoji
     return sticker

@@ -81,6 +81,20 @@ MIGRATIONS = [
         UNIQUE (chat_id, message_id, bot_id, user_id)
     )
     """,
+    """
+    ALTER TABLE reactions ADD COLUMN excerpt TEXT NOT NULL DEFAULT '';
+    CREATE TABLE received_stickers (
+        chat_id TEXT NOT NULL,
+        message_id INTEGER NOT NULL,
+        uid TEXT,
+        pack TEXT,
+        replied_uid TEXT,
+        replied_pack TEXT,
+        adds_pack INTEGER NOT NULL,
+        at REAL NOT NULL,
+        UNIQUE (chat_id, message_id)
+    )
+    """,
 ]
 
 _LOCK_TIMEOUT = 10
@@ -110,6 +124,7 @@ class Store:
         while True:
             try:
                 self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+                self._db.execute("PRAGMA secure_delete = ON")
                 return
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:

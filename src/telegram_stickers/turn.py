@@ -20,6 +20,8 @@ class Turn:
     # Whether Hermes will accept a reply with no text.
     may_be_silent: bool = False
     has_image: bool = False
+    # A cron job's run, which answers no message. It has no pace, since nobody may have written in between.
+    is_job: bool = False
 
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     previous_id: str = ""

@@ -1,5 +1,6 @@
 """A Bot API server on loopback that refuses what Telegram refuses."""
 
+import email
 import io
 import itertools
 import json
@@ -36,7 +37,7 @@ PACKS = {
 }
 KINDS = {"MovingDucks": "tgs", "FilmFrogs": "webm"}
 REACTIONS = {emoji.replace("\ufe0f", "") for emoji in ReactionEmoji}
-_HARMLESS = "deleteWebhook setMyCommands deleteMyCommands setMyShortDescription sendChatAction deleteMessage"
+_HARMLESS = "setMyCommands deleteMyCommands setMyShortDescription sendChatAction deleteMessage"
 
 
 class Refusal(Exception):
@@ -51,6 +52,7 @@ class Call:
     parameters: dict
     accepted: bool = False
     result: object = None
+    at: float = field(default_factory=time.time)
 
 
 @dataclass
@@ -88,22 +90,35 @@ def _chat(chat_id):
     return {"id": chat_id, "type": "supergroup", "title": "Group", "is_forum": chat_id == FORUM}
 
 
+def _parameters(content_type, body):
+    """An uploaded file is given as its name and its content."""
+    if "json" in (content_type or ""):
+        return json.loads(body)
+    if "multipart" not in (content_type or ""):
+        return dict(parse_qsl(body.decode()))
+    parameters = {}
+    for part in email.message_from_bytes(
+        f"Content-Type: {content_type}\r\n\r\n".encode() + body
+    ).get_payload():
+        content, name = part.get_payload(decode=True), part.get_param("name", header="Content-Disposition")
+        parameters[name] = (part.get_filename(), content) if part.get_filename() else content.decode()
+    return parameters
+
+
 class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
         found = re.fullmatch(r"/file/bot([^/]+)/(.+)", unquote(self.path))
         known = found and found[1] in self.server.bots
-        self._answer(200 if known else 404, _picture() if self.path.endswith(".webp") else b"not a picture")
+        content = _picture() if self.path.endswith((".webp", ".jpg")) else b"not a picture"
+        self._answer(200 if known else 404, content)
 
     def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        is_json = "json" in self.headers.get("Content-Type", "")
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         token, _, method = unquote(self.path).removeprefix("/bot").partition("/")
         try:
-            result = self.server.handle_call(
-                token, method, json.loads(body) if is_json else dict(parse_qsl(body))
-            )
+            result = self.server.handle_call(token, method, _parameters(self.headers["Content-Type"], body))
         except Refusal as refusal:
             self._answer(refusal.body["error_code"], json.dumps(refusal.body).encode())
         else:
@@ -133,6 +148,7 @@ class FakeTelegram(ThreadingHTTPServer):
             for name, (title, emojis) in PACKS.items()
         }
         self.calls = []
+        self.is_down = False
         # For each method, what its next calls meet: a Refusal, DROP, or an Event to wait for.
         self.mishaps = defaultdict(list)
         self._arrived = threading.Condition()
@@ -205,12 +221,29 @@ class FakeTelegram(ThreadingHTTPServer):
             self.bots[token].updates.append({"update_id": next(self._update_ids), "message_reaction": change})
             self._arrived.notify_all()
 
+    def press(self, message, label, user=OWNER, token=TOKEN):
+        """Press a button of a message, as that is now. Returns the id of the query."""
+        buttons = [button for row in message["reply_markup"]["inline_keyboard"] for button in row]
+        query = {
+            "id": str(id := next(self._update_ids)),
+            "from": {"id": user, "is_bot": False, "first_name": "Tester"},
+            "chat_instance": "1",
+            "message": message,
+            "data": next(button["callback_data"] for button in buttons if button["text"] == label),
+        }
+        with self._arrived:
+            self.bots[token].updates.append({"update_id": id, "callback_query": query})
+            self._arrived.notify_all()
+        return query["id"]
+
     def last_id(self, method, containing=""):
         """The id of the last message that `method` posted, among those with this text."""
         posted = (call for call in reversed(self.calls) if call.method == method and call.accepted)
         return next(c.result["message_id"] for c in posted if containing in c.parameters.get("text", ""))
 
     def handle_call(self, token, method, parameters):
+        if self.is_down:
+            raise Refusal(502, "Bad Gateway")
         if token not in self.bots:
             raise Refusal(401, "Unauthorized")
         call = Call(self.bots[token].id, method, parameters)
@@ -229,14 +262,23 @@ class FakeTelegram(ThreadingHTTPServer):
     def api_getMe(self, token):
         return {"id": self.bots[token].id, "is_bot": True, "first_name": "Bot", "username": USERNAME}
 
+    def api_deleteWebhook(self, token, drop_pending_updates=False):
+        if drop_pending_updates in (True, "true", "True"):
+            with self._arrived:
+                self.bots[token].updates.clear()
+        return True
+
     def api_getUpdates(self, token, offset=0, timeout=0, allowed_updates="", **_):
+        """An offset confirms the updates before it, which are then gone for good."""
+        updates = self.bots[token].updates
+
         def waiting():
-            updates = [update for update in self.bots[token].updates if update["update_id"] >= int(offset)]
             return [
                 u for u in updates if "message_reaction" not in u or "message_reaction" in allowed_updates
             ]
 
         with self._arrived:
+            updates[:] = [update for update in updates if update["update_id"] >= int(offset)]
             return self._arrived.wait_for(waiting, min(float(timeout), 0.5))
 
     def api_getStickerSet(self, token, name):
@@ -291,7 +333,31 @@ class FakeTelegram(ThreadingHTTPServer):
     def api_sendMessage(self, token, text, **parameters):
         if not text.strip() or len(text) > 4096:
             raise Refusal(400, "Bad Request: message text is empty or too long")
-        return self._post(token, **parameters) | {"text": text}
+        markup = json.loads(parameters["reply_markup"]) if "reply_markup" in parameters else {}
+        buttons = [button for row in markup.get("inline_keyboard", []) for button in row]
+        if any(len(button["callback_data"].encode()) > 64 for button in buttons):
+            raise Refusal(400, "Bad Request: BUTTON_DATA_INVALID")
+        return (
+            self._post(token, **parameters)
+            | {"text": text.strip()}
+            | ({"reply_markup": markup} if markup else {})
+        )
+
+    def api_sendDocument(self, token, document, **parameters):
+        if not document[1]:
+            raise Refusal(400, "Bad Request: file must be non-empty")
+        return self._post(token, **parameters)
+
+    def api_sendPhoto(self, token, photo, **parameters):
+        return self.api_sendDocument(token, photo, **parameters)
+
+    def api_answerCallbackQuery(self, token, callback_query_id, text="", **_):
+        if len(text) > 200:
+            raise Refusal(400, "Bad Request: MESSAGE_TOO_LONG")
+        return True
+
+    def api_editMessageReplyMarkup(self, token, chat_id, message_id, **_):
+        return self.api_editMessageText(token, chat_id, message_id, "")
 
     def api_editMessageText(self, token, chat_id, message_id, text, **_):
         if (int(chat_id), int(message_id)) not in self.bots[token].messages:

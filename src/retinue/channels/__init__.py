@@ -1,1 +1,1 @@
-"""A bot outside Retinue: answering in Telegram, and its sticker and web research plugins."""
+"""A bot outside Retinue: answering in messengers, and its sticker and web research plugins."""

@@ -1,8 +1,7 @@
-"""Each bot's Telegram account and plugin switches, and the gateways that serve them."""
+"""Each bot's accounts on messengers and its plugin switches, and the gateways that serve them."""
 
 from __future__ import annotations
 
-import asyncio
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -12,26 +11,26 @@ from ..bots.copying import copy_research_rules
 from ..bots.directory import Directory
 from ..bots.keys import copy_keys
 from ..bots.roster import Roster
-from ..errors import Conflict, RetinueError
+from ..errors import NotFound, RetinueError
 from ..hermes import gateway, plugins
-from ..hermes.documents import Document
-from ..hermes.gateway import Account, Gateway
+from ..hermes.accounts import disable, is_set_up, platforms_of
+from ..hermes.documents import Document, mapping
+from ..hermes.gateway import Gateway
 from ..hermes.home import Home
-from ..hermes.profiles import MAIN, Profile, digest
-from ..hermes.secrets import Secrets
+from ..hermes.profiles import MAIN, Profile
 from ..store.events import EventType
 from ..store.tables import Cache
 from ..turns.core import Core
 from ..waiting import Poller
-from ..workers.orphans import Marks
-from . import telegram
-from .gateway_process import GatewayProcess
-from .states import TelegramState, describe
+from . import accounts
+from .accounts import AccountChange, note_of
+from .gateways import Gateways
+from .platforms import WITH_FORMS, Platform, platform_named
+from .states import AccountState, describe
 
 SWITCHES = {"stickers": plugins.STICKERS, "research": plugins.RESEARCH}
 _SECONDS_BETWEEN_CHECKS = 5
 _SECONDS_WHILE_STARTING = 0.25
-_SECONDS_TO_FINISH_ANSWERS = 30
 
 
 @dataclass(frozen=True)
@@ -42,50 +41,64 @@ class ServingGateway:
 
 
 @dataclass(frozen=True)
-class TelegramStatus:
+class AccountStatus:
+    platform: str
+    title: str
     on: bool
-    state: TelegramState
+    state: AccountState
     detail: str  # What to do about the state.
     has_token: bool
     username: str | None
     users: list[str]
     open_to_all: bool
+    owner: str | None  # The user whose direct messages go to the Bot Chat.
+    approves: bool  # The owner can approve commands there.
     gateway: ServingGateway | None
 
 
 @dataclass(frozen=True)
 class BotChannels:
-    """A bot's Telegram account, without its token, and its switches for stickers and web research."""
+    """A bot's accounts on messengers, without their tokens, and its switches for stickers and research."""
 
     bot: str
-    telegram: TelegramStatus
+    telegram: AccountStatus
+    discord: AccountStatus
+    slack: AccountStatus
+    others: list[AccountStatus]  # Those that were set up in Hermes.
     stickers: bool
     research: bool
+
+    @property
+    def accounts(self) -> list[AccountStatus]:
+        return [self.telegram, self.discord, self.slack, *self.others]
 
 
 CHANNELS_CHANGED = EventType[BotChannels]("channels")
 
 
-def _note(profile: Profile) -> Document:
-    """Retinue's notes on a bot's Telegram account.
+def _platforms(profile: Profile) -> list[Platform]:
+    """Those that the profile's settings name."""
+    found = []
+    for name in platforms_of(profile):
+        with suppress(NotFound):
+            found.append(platform_named(name))
+    return found
 
-    `run`: Retinue keeps a gateway running for the bot. `changed`: when its settings last changed here.
-    """
-    return dict(profile.notes.get("telegram") or {})
+
+def _enabled(profile: Profile) -> list[Platform]:
+    return [platform for platform in _platforms(profile) if platform.account(profile).enabled]
 
 
 class Channels:
-    def __init__(self, core: Core, home: Home, roster: Roster, directory: Directory, marks: Marks) -> None:
-        self._core, self._home, self._roster, self._directory, self._marks = (
-            core,
-            home,
-            roster,
-            directory,
-            marks,
-        )
-        self._processes: dict[str, GatewayProcess] = {}  # By the profile that hosts the gateway.
+    def __init__(
+        self, core: Core, home: Home, roster: Roster, directory: Directory, gateways: Gateways
+    ) -> None:
+        self._core, self._home, self._roster, self._directory = core, home, roster, directory
+        self._gateways = gateways
         self._shown: Cache[str, BotChannels] = Cache(core.db)
         self._poller = Poller(self._check)
+        self._is_running = False
+        gateways.listeners.append(self._poller.poke)
 
     def _profiles(self) -> list[Profile]:
         """Those that can be read. The roster shows what is wrong with the others."""
@@ -102,72 +115,58 @@ class Channels:
         self._home.refuse_newer(profile)
         return profile
 
-    def _host(self, profile: Profile) -> str:
-        if profile.name != MAIN and Gateway.of(profile):
-            return profile.name
-        return gateway.host_of(profile, self._home.main)
-
     def show(self, typed: str) -> BotChannels:
         return self._describe(self._home.profile(self._directory.resolve_local(typed)))
 
-    def _describe(self, profile: Profile) -> BotChannels:
-        account, note = Account.of(profile), _note(profile)
-        host = self._host(profile) if account.token or note else ""  # Most bots have never been in Telegram.
-        running, process = Gateway.of(self._home.profile(host)) if host else None, self._processes.get(host)
-        state, detail = describe(profile.name, account, note, running, process)
-        ours = bool(process and not process.life.done())
-        is_on = state is not TelegramState.OFF
-        status = TelegramStatus(
+    def _status(self, profile: Profile, platform: Platform) -> AccountStatus:
+        account, note = platform.account(profile), note_of(profile, platform)
+        # Most bots have never been in a messenger.
+        host = self._gateways.host_of(profile) if account.enabled or account.token or note else ""
+        running = Gateway.of(self._home.profile(host)) if host else None
+        process = self._gateways.processes.get(host)
+        state, detail = describe(profile.name, platform, account, note, running, process)
+        ours, is_on = bool(process and not process.life.done()), state is not AccountState.OFF
+        owner = accounts.owner_of(profile, platform)
+        if state is AccountState.CONNECTED and not detail and not owner:
+            detail = "No user is marked as the owner, so nobody reaches the Bot Chat there."
+        return AccountStatus(
+            platform=platform.name,
+            title=platform.title,
             on=is_on,
             state=state,
-            detail=profile.secrets.hide(detail),
+            detail=detail and profile.secrets.hide(detail),
             has_token=bool(account.token),
-            username=note.get("username") if note.get("id") == account.id else None,
+            username=note.get("username") if note.get("id") == accounts.bot_id(account.token) else None,
             users=account.users,
             open_to_all=account.open_to_all,
+            owner=owner,
+            approves=accounts.may_approve(profile, platform),
             gateway=ServingGateway(host, running.pid, ours) if running and is_on else None,
         )
-        return BotChannels(
-            profile.name, status, **{name: one.is_on(profile) for name, one in SWITCHES.items()}
-        )
+
+    def _describe(self, profile: Profile) -> BotChannels:
+        telegram, discord, slack = (self._status(profile, platform) for platform in WITH_FORMS.values())
+        others = [self._status(profile, one) for one in _platforms(profile) if one.name not in WITH_FORMS]
+        switches = {name: one.is_on(profile) for name, one in SWITCHES.items()}
+        return BotChannels(profile.name, telegram, discord, slack, others, **switches)
 
     def show_all(self) -> list[BotChannels]:
         return [self._describe(profile) for profile in self._profiles()]
 
-    async def turn_on_telegram(self, typed: str, pasted: str | None, users: list[str] | None) -> BotChannels:
-        """What is not given stays as the profile has it."""
+    async def turn_on(self, typed: str, platform: Platform, change: AccountChange) -> BotChannels:
         profile = self._to_change(typed)
-        before = Account.of(profile)
-        token = telegram.read_token(pasted or before.token)
-        users = telegram.read_users(before.users if users is None else users)
-        id = token.partition(":")[0]
-        if id in users:
-            raise RetinueError("That user id is the bot's own. Give yours, which @userinfobot tells you.")
-        username = await telegram.username(profile, token)
-        # Checked after the wait, so that two requests at once cannot both pass.
-        for other in self._profiles():
-            if other.name != profile.name and Account.of(other).id == id:
-                raise Conflict(
-                    f"{other.name} already uses that Telegram bot. Make another with @BotFather, "
-                    f"or free it with `retinue telegram off {other.name} --forget`."
-                )
-        profile = self._to_change(profile.name)
-        if self.show(profile.name).telegram.state is TelegramState.FAILED:
-            self._start_over(self._host(profile))
-        gateway.enable_telegram(profile, token, users)
-        return self._changed(profile, run=True, id=id, username=username)
+        has_failed = self._status(profile, platform).state is AccountState.FAILED
+        note = await accounts.turn_on(profile, platform, change, self._profiles)
+        if has_failed:
+            self._gateways.start_over(self._gateways.host_of(profile))
+        return self._changed(profile, {platform.name: note})
 
-    def _start_over(self, host: str) -> None:
-        """Hermes gives up on some failures, so asking again must restart it though nothing has changed."""
-        if process := self._processes.get(host):
-            process.stamp = ""
-
-    def turn_off_telegram(self, typed: str, *, forget: bool) -> BotChannels:
+    def turn_off(self, typed: str, platform: Platform, *, forget: bool) -> BotChannels:
         profile = self._to_change(typed)
-        if not Account.of(profile).token:
+        if not (platform.account(profile).token if platform.tokens else is_set_up(profile, platform.name)):
             return self.show(profile.name)
-        gateway.disable_telegram(profile, forget=forget)
-        return self._changed(profile, run=False)
+        disable(profile, platform.name, [token.variable for token in platform.tokens] if forget else [])
+        return self._changed(profile, {platform.name: {"run": False}})
 
     async def switch(self, typed: str, wanted: dict[str, bool]) -> BotChannels:
         profile = self._to_change(typed)
@@ -181,17 +180,18 @@ class Channels:
                 await SWITCHES[name].turn_on(profile)
             elif SWITCHES[name].is_on(profile):
                 SWITCHES[name].turn_off(profile)
-        return self._changed(profile)
+        return self._changed(profile, {})
 
-    def _changed(self, before: Profile, **note: object) -> BotChannels:
+    def _changed(self, before: Profile, notes: Document) -> BotChannels:
+        """`notes` holds what to note about an account, by the name of its platform."""
         profile = self._home.profile(before.name)
-        if gateway.startup_stamp(profile) != gateway.startup_stamp(before) and (
-            note or Account.of(profile).enabled
-        ):
-            note["changed"] = time.time()
-        if note:
-            profile.describe(telegram=_note(profile) | note)
-        self._check()
+        if gateway.startup_stamp(profile) != gateway.startup_stamp(before):
+            names = [*notes, *(platform.name for platform in _enabled(profile))]
+            notes = {name: notes.get(name, {}) | {"changed": time.time()} for name in names}
+        if notes:
+            profile.describe(**{name: mapping(profile.notes, name) | note for name, note in notes.items()})
+        if self._is_running:  # A restored copy on standby starts no gateway.
+            self._check()
         self._poller.poke()
         return self._publish(profile.name)
 
@@ -207,50 +207,26 @@ class Channels:
         """Start, restart or end our gateways to match the profiles, and tell clients what has changed."""
         profiles = {profile.name: profile for profile in self._profiles()}
         if MAIN not in profiles:
-            # A slip in editing its settings is no reason to take the bots off Telegram.
+            # A slip in editing its settings is no reason to take the bots off their messengers.
             return _SECONDS_BETWEEN_CHECKS
         served: dict[str, list[Profile]] = defaultdict(list)
-        for profile in profiles.values():
-            if Account.of(profile).enabled:
-                served[self._host(profile)].append(profile)
-        for host in served.keys() | self._processes.keys():
+        for profile in filter(_enabled, profiles.values()):
+            served[self._gateways.host_of(profile)].append(profile)
+        for host in served.keys() | self._gateways.processes.keys():
             if host in profiles or host not in self._roster.bots:
-                self._reconcile(host, served[host])
+                wanted = any(note_of(bot, one).get("run") for bot in served[host] for one in _enabled(bot))
+                self._gateways.reconcile(host, served[host], list(profiles.values()), wanted=wanted)
         for name in self._shown.keys() - profiles.keys():
             del self._shown[name]
         for name in {profile.name for bots in served.values() for profile in bots} | self._shown.keys():
             self._publish(name)
-        moving = (TelegramState.STARTING, TelegramState.STOPPING)
-        is_moving = any(shown.telegram.state in moving for shown in self._shown.values())
+        states = {account.state for shown in self._shown.values() for account in shown.accounts}
+        is_moving = states & {AccountState.STARTING, AccountState.STOPPING}
         return _SECONDS_WHILE_STARTING if is_moving else _SECONDS_BETWEEN_CHECKS
 
-    def _reconcile(self, host: str, bots: list[Profile]) -> None:
-        process, now = self._processes.get(host), time.monotonic()
-        wanted = any(_note(profile).get("run") for profile in bots)
-        stamp = digest([(profile.name, gateway.startup_stamp(profile)) for profile in bots])
-        running = Gateway.of(self._home.profile(host))
-        if process and not process.life.done():
-            if wanted and stamp == process.stamp:
-                process.outdated_since = None
-                return
-            process.outdated_since = process.outdated_since or now
-            answering = wanted and running and running.is_busy
-            if not answering or now - process.outdated_since > _SECONDS_TO_FINISH_ANSWERS:
-                process.leave()
-        elif running or not wanted:
-            self._processes.pop(host, None)
-        elif not process or process.stamp != stamp or now >= process.retry_at:
-            hidden = Secrets(value for profile in self._profiles() for value in profile.secrets.values)
-            backoff = process.backoff if process and process.stamp == stamp else None
-            self._processes[host] = process = GatewayProcess(
-                self._home, self._marks, host, stamp, hidden, backoff
-            )
-            process.life.add_done_callback(lambda _: self._poller.poke())
-
     async def run(self) -> None:
+        self._is_running = True
         try:
             await self._poller.run()
         finally:
-            for process in self._processes.values():
-                process.leave()
-            await asyncio.gather(*(process.life for process in self._processes.values()))
+            await self._gateways.close()

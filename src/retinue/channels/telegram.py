@@ -1,4 +1,4 @@
-"""A Telegram bot's token and its users, as people paste them."""
+"""A Telegram bot's users as people paste them, and the check of its token."""
 
 from __future__ import annotations
 
@@ -7,23 +7,10 @@ import re
 import httpx
 
 from ..errors import HermesError, RetinueError
-from ..hermes.gateway import bot_api
+from ..hermes.accounts import setting
 from ..hermes.profiles import Profile
 
-_TOKEN = re.compile(r"(?<![0-9])[0-9]{3,20}:[A-Za-z0-9_-]{30,100}")
 _HOW_TO_FIND_AN_ID = "Send any message to @userinfobot in Telegram, and give the number that it answers with."
-
-
-def read_token(pasted: str) -> str:
-    """Finds it in BotFather's whole message, a URL or a line of settings too. Errors never repeat it."""
-    found = set(_TOKEN.findall(pasted))
-    if len(found) > 1:
-        raise RetinueError("That text holds several bot tokens. Paste one.")
-    if not found:
-        raise RetinueError(
-            "That is no Telegram bot token. Paste the one from @BotFather: digits, a colon, then letters."
-        )
-    return str(found.pop())
 
 
 def read_users(typed: list[str]) -> list[str]:
@@ -41,12 +28,14 @@ def read_users(typed: list[str]) -> list[str]:
     return list(dict.fromkeys(str(int(user)) for user in users))
 
 
-async def username(profile: Profile, token: str) -> str:
-    """Asks Telegram whose token it is."""
-    base, proxy = bot_api(profile)
+async def connect(profile: Profile, token: str, was_off: bool) -> str:
+    """Ask Telegram whose token it is. What was sent to the bot while it was off will get no answer."""
+    base = setting(profile, "telegram", "extra", "base_url") or "https://api.telegram.org/bot"
     try:
-        async with httpx.AsyncClient(proxy=proxy, timeout=15) as client:
+        async with httpx.AsyncClient(proxy=profile.env.get("TELEGRAM_PROXY"), timeout=15) as client:
             response = await client.post(f"{base}{token}/getMe")
+            if was_off and response.is_success:
+                await client.post(f"{base}{token}/deleteWebhook", json={"drop_pending_updates": True})
         if response.status_code in (401, 404):
             raise RetinueError(
                 "Telegram does not know that token. Get the current one from @BotFather, with /token."

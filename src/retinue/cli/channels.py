@@ -1,9 +1,10 @@
-"""Commands for a bot in Telegram, and for its stickers and web research."""
+"""Commands for a bot in messengers, and for its stickers and web research."""
 
 from __future__ import annotations
 
 import sys
 import time
+from argparse import BooleanOptionalAction
 from typing import Any
 
 from ..errors import RetinueError
@@ -11,15 +12,34 @@ from .client import Client, ask_secret, route
 from .common import Arguments, Json, command, group, offer_json, print_json, print_table, read_input, say
 
 _SECONDS_TO_CONNECT = 120
+# Each one's title, and what to call its tokens.
+_WITH_COMMANDS = {
+    "telegram": ("Telegram", ["Token from @BotFather"]),
+    "discord": ("Discord", ["Bot token from Discord's Developer Portal"]),
+    "slack": ("Slack", ["Bot token (xoxb-…)", "App token (xapp-…)"]),
+}
 
 
 def _word(on: bool) -> str:
     return "on" if on else "off"
 
 
-def _settled(client: Client, channels: Json) -> Json:
+def _accounts(channels: Json) -> list[Json]:
+    return [*(channels[platform] for platform in _WITH_COMMANDS), *channels["others"]]
+
+
+def _account(channels: Json, platform: str) -> Json:
+    for account in _accounts(channels):
+        if account["platform"] == platform:
+            return account
+    raise RetinueError(
+        f"{channels['bot']} has no account on {platform!r}. `retinue messenger status` lists them."
+    )
+
+
+def _settled(client: Client, channels: Json, platform: str) -> Json:
     deadline = time.monotonic() + _SECONDS_TO_CONNECT
-    while channels["telegram"]["state"] in ("starting", "stopping") and time.monotonic() < deadline:
+    while _account(channels, platform)["state"] in ("starting", "stopping") and time.monotonic() < deadline:
         time.sleep(0.2)
         channels = client.get("bots", channels["bot"], "channels")
     return channels
@@ -27,21 +47,22 @@ def _settled(client: Client, channels: Json) -> Json:
 
 def _report(client: Client, channels: Json, arguments: Arguments) -> None:
     if not arguments.no_wait:
-        channels = _settled(client, channels)
-    bot, telegram = channels["bot"], channels["telegram"]
-    if telegram["state"] == "failed":
-        raise RetinueError(f"The settings are saved. {telegram['detail']}")
+        channels = _settled(client, channels, arguments.platform)
+    bot, account = channels["bot"], _account(channels, arguments.platform)
+    if account["state"] == "failed":
+        raise RetinueError(f"The settings are saved. {account['detail']}")
     if arguments.json:
         print_json(channels)
-    elif telegram["state"] == "connected":
-        say(f"{bot} answers at https://t.me/{telegram['username']}. {telegram['detail']}".strip())
+    elif account["state"] == "connected":
+        where = f"at https://t.me/{account['username']}" if account["username"] else f"in {account['title']}"
+        say(f"{bot} answers {where}. {account['detail']}".strip())
     else:
-        say(telegram["detail"] or f"{bot} no longer answers in Telegram.")
+        say(account["detail"] or f"{bot} no longer answers in {account['title']}.")
 
 
 def status(arguments: Arguments) -> None:
-    """Show which bots answer in Telegram, and which have stickers and web research."""
-    client = Client()
+    """Show which bots answer there and to whom, and which have stickers and web research."""
+    client, platform = Client(), arguments.platform
     bots = (
         [client.get("bots", arguments.bot, "channels")]
         if arguments.bot
@@ -50,36 +71,55 @@ def status(arguments: Arguments) -> None:
     if arguments.json:
         return print_json(bots[0] if arguments.bot else bots)
 
-    def row(channels: Json) -> list[object]:
-        telegram = channels["telegram"]
-        address = f"@{telegram['username']}" if telegram["username"] else ""
-        users = "everyone" if telegram["open_to_all"] else ",".join(telegram["users"])
+    def row(channels: Json, account: Json) -> list[object]:
+        address = f"@{account['username']}" if account["username"] else ""
+        users = "everyone" if account["open_to_all"] else ",".join(account["users"])
+        people = [address, users, account["owner"] or ""]
         switches = [_word(channels[name]) for name in ("stickers", "research")]
-        return [channels["bot"], telegram["state"], address, users, *switches, telegram["detail"]]
+        return [channels["bot"], account["title"], account["state"], *people, *switches, account["detail"]]
 
-    return print_table([["BOT", "TELEGRAM", "AS", "USERS", "STICKERS", "RESEARCH", ""], *map(row, bots)])
+    rows = [
+        row(channels, account)
+        for channels in bots
+        for account in _accounts(channels)
+        if (account["platform"] == platform if platform else account["on"] or account["users"])
+    ]
+    if not rows:
+        return say("No bot is in a messenger. Connect one with `retinue telegram on BOT --user ID`.")
+    return print_table([["BOT", "IN", "STATE", "AS", "USERS", "OWNER", "STICKERS", "RESEARCH", ""], *rows])
+
+
+def _ask_for_tokens(platform: str) -> str:
+    questions, variable = _WITH_COMMANDS[platform][1], f"RETINUE_{platform.upper()}_TOKEN"
+    tokens = "\n".join(ask_secret(f"{question}: ", variable) or "" for question in questions).strip()
+    tokens = tokens if tokens or sys.stdin.isatty() else read_input("-")
+    if not tokens:
+        raise RetinueError(f"No token was given. Type it in or pipe it in. ({questions[0]})")
+    return tokens
 
 
 def on(arguments: Arguments) -> None:
-    """Have a bot answer in Telegram.
+    """Have a bot answer there. The owner's direct messages go to its Bot Chat.
 
-    The token from @BotFather is asked for, or read from RETINUE_TELEGRAM_TOKEN or standard input.
+    A token is asked for, or read from standard input or from RETINUE_TELEGRAM_TOKEN, RETINUE_DISCORD_TOKEN or
+    RETINUE_SLACK_TOKEN. Slack needs two, which can be given in one text.
     """
-    client, token = Client(), None
+    client, platform = Client(), arguments.platform
     before = client.get("bots", arguments.bot, "channels")
-    if arguments.new_token or not before["telegram"]["has_token"]:
-        token = ask_secret("Token from @BotFather: ", "RETINUE_TELEGRAM_TOKEN")
-        token = token if token or sys.stdin.isatty() else read_input("-")
-        if not token:
-            raise RetinueError("No token was given. Get one from @BotFather, and type it in or pipe it in.")
-    form = {"token": token, "users": arguments.user}
-    _report(client, client.call("PUT", route("bots", before["bot"], "telegram"), form), arguments)
+    needs_token = platform in _WITH_COMMANDS and (arguments.new_token or not before[platform]["has_token"])
+    form = {
+        "token": _ask_for_tokens(platform) if needs_token else None,
+        "users": arguments.user,
+        "owner": arguments.owner,
+        "approves": arguments.approves,
+    }
+    _report(client, client.call("PUT", route("bots", before["bot"], "messengers", platform), form), arguments)
 
 
 def off(arguments: Arguments) -> None:
-    """Take a bot off Telegram."""
+    """Stop a bot from answering there."""
     client = Client()
-    path = route("bots", arguments.bot, "telegram", forget=arguments.forget)
+    path = route("bots", arguments.bot, "messengers", arguments.platform, forget=arguments.forget)
     _report(client, client.call("DELETE", path), arguments)
 
 
@@ -108,19 +148,39 @@ def research(arguments: Arguments) -> None:
     _switch("research", arguments)
 
 
-def add_commands(commands: Any) -> None:
-    actions = group(commands, "telegram", "Have a bot answer in Telegram.")
+def _add_actions(actions: Any, platform: str | None) -> None:
+    """Without a platform, `on` and `off` take it as an argument."""
     parsers = {handler: command(actions, handler.__name__, handler) for handler in (on, off, status)}
     for handler, parser in parsers.items():
         parser.add_argument("bot", metavar="BOT", nargs="?" if handler is status else None)
+        if platform or handler is status:
+            parser.set_defaults(platform=platform)
+        else:
+            parser.add_argument("platform", metavar="PLATFORM", type=str.lower, help="as Hermes names it")
         offer_json(parser)
     for handler in (on, off):
         parsers[handler].add_argument("--no-wait", action="store_true", help="do not wait for the gateway")
-    parsers[on].add_argument(
-        "--user", action="append", metavar="ID", help="a Telegram user who may write to it; repeatable"
-    )
-    parsers[on].add_argument("--new-token", action="store_true", help="replace the token that it has")
+    add = parsers[on].add_argument
+    add("--user", action="append", metavar="ID", help="a user who may write to it; repeatable")
+    add("--owner", metavar="ID", help="your own id, if there are several users")
+    add("--new-token", action="store_true", help="replace the token that it has")
+    if platform:
+        parsers[on].set_defaults(approves=None)
+    else:
+        add(
+            "--approves",
+            action=BooleanOptionalAction,
+            help="let the owner approve commands, though the platform does not prove who is writing",
+        )
     parsers[off].add_argument("--forget", action="store_true", help="remove its token too")
+
+
+def add_commands(commands: Any) -> None:
+    for platform, (title, _) in _WITH_COMMANDS.items():
+        _add_actions(group(commands, platform, f"Have a bot answer in {title}."), platform)
+    _add_actions(
+        group(commands, "messenger", "Have a bot answer on any platform that is set up in Hermes."), None
+    )
     for handler in (stickers, research):
         parser = command(commands, handler.__name__, handler)
         parser.add_argument("bot", metavar="BOT")

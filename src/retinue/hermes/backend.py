@@ -25,6 +25,18 @@ class ChatBusy(Exception):
         self.elsewhere = elsewhere
 
 
+@dataclass(frozen=True)
+class Sender:
+    """Who has written from a messenger, and where."""
+
+    platform: str
+    chat: str
+    thread: str
+    user: str
+    message: str
+    is_guest: bool
+
+
 @dataclass
 class Prompt:
     text: str
@@ -32,6 +44,7 @@ class Prompt:
     skill: str | None = None  # The command of a skill, whose instructions go before the text.
     briefing: str = ""  # Follows the system prompt.
     tools: list[Params] = field(default_factory=list)
+    sender: Sender | None = None
     quotes_others: bool = False  # The text holds words that the turn's author did not write.
     trusted: bool = False  # Only then may `@file:` and its kin expand.
     supervised: bool = True  # Ask before a dangerous command even if the profile has approvals off.
@@ -156,6 +169,7 @@ class Backend:
             "skill": prompt.skill,
             "briefing": prompt.briefing,
             "tools": prompt.tools,
+            "sender": prompt.sender and vars(prompt.sender),
             "supervised": prompt.supervised,
             "images": [base64.b64encode(image.read_bytes()).decode() for image in prompt.images],
         }

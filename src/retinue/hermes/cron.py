@@ -102,6 +102,11 @@ class Job:
         return "" if target in ("local", "origin", "bot-chat") else target
 
     @property
+    def reports_to_messenger(self) -> bool:
+        """A job that a bot has made in a messenger reports to the chat there, its origin."""
+        return bool(self.messenger or (self.record.get("deliver") == "origin" and self.record.get("origin")))
+
+    @property
     def is_webhook(self) -> bool:
         return bool(self.schedule.get("webhook"))
 

@@ -19,6 +19,11 @@ MAX_FILES = 10
 _CLOCK_TICK = 0.02  # A file's time comes from a coarser clock than a turn's.
 
 
+def made_since(task: Task) -> float:
+    """The time from which a file counts as made for the task."""
+    return (task.first.started or task.first.created) - _CLOCK_TICK
+
+
 class SharedFiles:
     def __init__(self, core: Core, home: Home, uploads: Uploads) -> None:
         self._core, self._home, self._uploads = core, home, uploads
@@ -56,7 +61,7 @@ class SharedFiles:
 
     def made_for(self, task: Task, text: str) -> tuple[Attachment, ...]:
         """The files that the text names and that were written for this task. An older one may be private."""
-        since, copies = (task.first.started or task.first.created) - _CLOCK_TICK, []
+        since, copies = made_since(task), []
         with suppress(RetinueError):  # The bot has just been deleted.
             named = self._own(task).named_in(text) if "." in text else []
             for file in [file for file in named if file.at >= since][:MAX_FILES]:

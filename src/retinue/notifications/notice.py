@@ -12,6 +12,7 @@ class Notice:
     place: str  # The part of the web app's address that leads there.
     body: str = ""  # It may hold a bot's words.
     bot: str = ""
+    items: tuple[str | None, ...] = ()  # For each thing that it tells of, the inbox item if there is one.
 
 
 class Sender(Protocol):

@@ -11,10 +11,11 @@ from datetime import datetime
 from functools import partial
 from urllib.parse import quote
 
+from ..channels.outbox import SENT, Outgoing
 from ..errors import RetinueError
 from ..identifiers import ChatId
 from ..inbox.service import INBOX_CHANGED, ITEM_OPENED, Inbox, ItemView
-from ..routines.runs import RUN_CHANGED, Delivery, RunView
+from ..routines.runs import RUN_CHANGED, Delivery, Runs, RunView
 from ..store.database import IN_LIST, to_json
 from ..store.settings import SETTINGS_CHANGED, is_within
 from ..store.tables import Table
@@ -35,6 +36,7 @@ _SECONDS_BETWEEN_CHECKS = 1
 _SECONDS_WHILE_IDLE = 3600
 _PREVIEW = 200
 _LISTED = 3
+_ANSWERED = "{} has answered"
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,8 @@ class Mute:
 class Notifications:
     """It listens after the features that queue turns, so that it sees when a request has really ended."""
 
-    def __init__(self, core: Core, inbox: Inbox, senders: Sequence[Sender]) -> None:
-        self._core, self._inbox, self._senders = core, inbox, senders
+    def __init__(self, core: Core, inbox: Inbox, runs: Runs, senders: Sequence[Sender]) -> None:
+        self._core, self._inbox, self._runs, self._senders = core, inbox, runs, senders
         self._pending, self._mutes = Table(core.db, "notifications", _Pending), Table(core.db, "mutes", Mute)
         self._poller = Poller(self.check)
         self._not_before: dict[str, float] = {}
@@ -68,6 +70,7 @@ class Notifications:
         events.on(INBOX_CHANGED, self._on_item)
         events.on(RUN_CHANGED, self._on_run)
         events.on(TURN_FINISHED, self._on_finished)
+        events.on(SENT, self._on_sent)
         events.on(CHAT_CHANGED, self._on_chat)
         events.on(CHATS_DELETED, lambda ids: self._pending.delete(f"chat {IN_LIST}", to_json(list(ids))))
         events.on(BOT_RENAMED, self._rename_bot)
@@ -115,8 +118,15 @@ class Notifications:
         if not item.open:
             self.note_seen([item.id])
 
+    def _on_sent(self, sent: Outgoing) -> None:
+        """What has reached the person in a messenger needs no notice as well."""
+        if sent.choices:
+            self.note_seen([sent.choices.item])
+        elif sent.turn:
+            self._pending.delete("chat = ? AND title = ?", sent.chat, _ANSWERED.format(sent.chat))
+
     def _on_run(self, run: RunView) -> None:
-        if run.delivery is Delivery.DELIVERED and run.state is State.DONE:
+        if run.delivery is Delivery.DELIVERED and run.state is State.DONE and not self._runs.was_sent(run.id):
             self._add_result(f"A routine of {run.bot} has a result", run.bot, ChatId(run.bot), run.routine)
 
     def _on_finished(self, turn: Turn) -> None:
@@ -127,7 +137,7 @@ class Notifications:
         if isinstance(run := first.payload, RoutineRun) and run.room:
             self._add_result("A room has discussed its routine", first.bot, run.room, run.routine)
         elif first.origin.source is Source.OWNER:
-            title = "A room has answered" if first.shown_in.room else f"{first.bot} has answered"
+            title = "A room has answered" if first.shown_in.room else _ANSWERED.format(first.bot)
             self._add_result(title, first.bot, first.shown_in)
 
     def _on_chat(self, chat: ChatSummary) -> None:
@@ -153,7 +163,7 @@ class Notifications:
                 ". ".join(list(dict.fromkeys(others))[:_LISTED]),
             )
         place = f"#/chat/{quote(first.chat, safe='')}" if first.chat else "#/inbox"
-        return Notice(title, place, body[:_PREVIEW], first.bot)
+        return Notice(title, place, body[:_PREVIEW], first.bot, tuple(one.item for one in pending))
 
     async def check(self) -> float:
         """Send what is due, and return the seconds until the next check."""

@@ -76,6 +76,9 @@ class ResultDelivery:
         runs = filter(None, map(self._runs.find, results))
         whole = [run for run in runs if self._runs.result_turn(run).id == results[run.id].id]
         self._note(whole, Delivery.DELIVERED, "")
+        for run in whole:
+            if self._runs.was_sent(run.id):
+                self._core.chats.mark_read(run.bot, 1)
 
     def _note(self, runs: Sequence[Run], delivery: Delivery, detail: str) -> None:
         for run in filter(None, (self._runs.find(run.id) for run in runs)):

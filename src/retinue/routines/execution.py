@@ -188,6 +188,9 @@ class RunExecution:
             await db.retry(partial(self._note_denial, params["command"], params["earlier"]))
         elif method == "changed":
             await db.retry(partial(self._note_change, params["diff"]))
+        elif method == "send":
+            result = params["targets"], self.profile.secrets.hide(params["text"]), params["files"]
+            agreed = await db.retry(partial(self._runs.send_to_messengers, self.profile.name, *result))
         elif method == "tool":
             return await self._core.call_tool(self.id, params)
         elif method == "result":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
@@ -119,6 +119,8 @@ class Runs:
     def __init__(self, core: Core, *, announces: bool = True) -> None:
         self._core, self._db, self._announces = core, core.db, announces
         self._table = Table(core.db, "routine_runs", Run, as_json=["job", "denied"])
+        # Given a bot, targets, a text and files. Returns whether it will send them, in place of Hermes.
+        self.send_to_messengers: Callable[[str, list[list[str]], str, list[str]], bool] = lambda *_: False
         events = core.events
         events.on(TURN_CHANGED, self._on_turn)
         events.on(TURNS_DELETED, lambda ids: self._table.delete(f"id {IN_LIST}", to_json(list(ids))))
@@ -202,6 +204,11 @@ class Runs:
         """The turn that has the run's newest result."""
         turns = self._core.tasks(run.id).of(run.id).turns
         return max(turns, key=lambda turn: (bool(turn.reply), turn.finished or 0))
+
+    def was_sent(self, id: str) -> bool:
+        """Whether the run's result has gone to a messenger. If that failed, the turn's detail says so."""
+        run = self.get(id)
+        return Job(run.job).reports_to_messenger and not self.result_turn(run).detail
 
     def previous_result(self, run: Run) -> str:
         with_result = "bot = ? AND routine = ? AND delivery IN ('pending', 'delivered') ORDER BY seq DESC"

@@ -162,9 +162,10 @@ class Chats:
     def note_stamp(self, id: str, stamp: str) -> None:
         self._db.run("UPDATE chats SET stamp = ? WHERE id = ?", stamp, id)
 
-    def mark_read(self, id: str) -> None:
-        if self.get(id).unread:
-            self._summarise(id, 0)
+    def mark_read(self, id: str, count: int | None = None) -> None:
+        """Mark so many of the chat's messages as read, or all of them."""
+        if unread := self.get(id).unread:
+            self._summarise(id, 0 if count is None else max(0, unread - count))
 
     def reset(self, id: str) -> None:
         """Tell clients to fetch the chat again."""

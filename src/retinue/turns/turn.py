@@ -26,6 +26,7 @@ class Source(StrEnum):
     RETINUE = "retinue"
     HERMES = "hermes"
     MACHINE = "machine"
+    MESSENGER = "messenger"  # A guest there.
 
 
 class Trust(StrEnum):

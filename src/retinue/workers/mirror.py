@@ -112,6 +112,9 @@ class Mirror:
         if not self._chats.find(turn.chat):
             return answer([*streamed, last])
         said, last = [entry.text for entry in self._chats.of_turn(turn, Role.ASSISTANT)], spoken(last)
+        # A plugin may have replaced the streamed words with silence, as for a reply that is only a sticker.
+        if not last and not self._db.value("SELECT 1 FROM unstored_turns WHERE turn = ?", turn.id):
+            return answer([*said, ""])
         if not (said and _is_stored_form(said[-1], last)):
             earlier = [text for text in map(spoken, streamed) if _squeezed(text) not in _squeezed(last)]
             for text in filter(None, [last] if said else [*earlier, last]):

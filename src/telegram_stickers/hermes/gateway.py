@@ -16,7 +16,7 @@ from typing import Any
 from agent import secret_scope
 from hermes_cli.config import load_config_readonly
 
-from ..chats import GENERAL_TOPIC
+from ..chats import CHAT_ID, GENERAL_TOPIC
 from ..inbox import TEXT_CHARACTERS, Message, ReceivedSticker
 from ..profiles import Caller
 from .host import section
@@ -64,6 +64,24 @@ def session_caller() -> Caller:
         return Caller()
     return Caller(
         session_value("CHAT_ID"), _number(session_value("THREAD_ID")), _number(session_value("MESSAGE_ID"))
+    )
+
+
+def is_relayed(platform: str) -> bool:
+    """Whether a Telegram message is answered outside the gateway, as Retinue does in a bot's own process."""
+    return platform == "tui" and session_value("PLATFORM") == "telegram"
+
+
+def job_caller() -> Caller | None:
+    """Return the Telegram chat that the running cron job delivers to, if there is one."""
+    from gateway.session_context import get_session_env
+
+    platform, chat_id, thread_id = (
+        str(get_session_env(f"HERMES_CRON_AUTO_DELIVER_{name}") or "")
+        for name in ("PLATFORM", "CHAT_ID", "THREAD_ID")
+    )
+    return (
+        Caller(chat_id, _number(thread_id)) if platform == "telegram" and CHAT_ID.fullmatch(chat_id) else None
     )
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from hermes_constants import get_hermes_home
 
-from .. import cli, commands, conversation, tools
+from .. import cli, commands, conversation, prompts, tools
 from ..errors import StickerError
 from ..inbox import Message
 from ..profiles import Profile
@@ -32,6 +32,10 @@ def _text_of(user_message: Any) -> str:
     if isinstance(user_message, list):
         return " ".join(str(part.get("text", "")) for part in user_message if isinstance(part, dict))
     return str(user_message or "")
+
+
+def _is_telegram(platform: str) -> bool:
+    return (platform == "telegram" or gateway.is_relayed(platform)) and not gateway.is_background_review()
 
 
 class Plugin:
@@ -73,8 +77,25 @@ class Plugin:
     def _turn_key(self) -> tuple[Path, str]:
         return get_hermes_home(), gateway.session_value("KEY")
 
-    def _current_turn(self, platform: str = "telegram") -> Turn | None:
-        if platform != "telegram" or gateway.is_background_review():
+    def _remember(self, key: tuple[Path, str], turn: Turn) -> None:
+        with self._lock:
+            if previous := self._turns.pop(key, None):
+                turn.previous_id = previous.id
+            self._turns[key] = turn
+            if len(self._turns) > _REMEMBERED_TURNS:
+                self._turns.popitem(last=False)
+
+    def _job_turn(self, session_id: str) -> Turn | None:
+        """Return the turn of a cron job that delivers to Telegram. Only its markers reach the chat."""
+        key = get_hermes_home(), f"job/{session_id}"
+        if key not in self._turns and (caller := gateway.job_caller()):
+            self._remember(key, Turn(caller, hides_markers=True, is_job=True))
+        return self._turns.get(key)
+
+    def _current_turn(self, platform: str = "telegram", session_id: str = "") -> Turn | None:
+        if platform == "cron":
+            return self._job_turn(session_id)
+        if not _is_telegram(platform):
             return None
         turn = self._turns.get(self._turn_key())
         # Where no session is set, the key can come from the process's environment, and be another chat's.
@@ -101,26 +122,30 @@ class Plugin:
         # In case the listener is not running.
         if turn.caller.message_id:
             profile.inbox.add(turn.message or Message(caller.chat_id, turn.caller.message_id))
-        with self._lock:
-            if previous := self._turns.pop(self._turn_key(), None):
-                turn.previous_id = previous.id
-            self._turns[self._turn_key()] = turn
-            if len(self._turns) > _REMEMBERED_TURNS:
-                self._turns.popitem(last=False)
         return turn
+
+    def _relayed_turn(self, profile: Profile) -> Turn:
+        """The gateway has counted the message. Telegram gets only the finished reply, which may be empty."""
+        caller = gateway.session_caller()
+        stored = (one for one in profile.inbox.with_stickers(caller.chat_id) if one.id == caller.message_id)
+        return Turn(caller, next(stored, None), hides_markers=True, may_be_silent=True)
 
     def pre_llm_call(
         self, platform: str = "", session_id: str = "", user_message: Any = "", **hook: Any
     ) -> str | None:
-        if platform != "telegram" or gateway.is_background_review() or not gateway.session_caller().chat_id:
+        prompt, is_relayed = _text_of(user_message), gateway.is_relayed(platform)
+        if platform == "cron" and (job := self._job_turn(session_id)):
+            job.mentions_stickers = prompts.mentions_stickers(prompt)
+            return prompts.JOB if job.mentions_stickers else None
+        if not _is_telegram(platform) or not gateway.session_caller().chat_id:
             return None
-        prompt = _text_of(user_message)
         try:
             profile = self.profile()
-            turn = self._new_turn(profile, session_id, prompt)
+            turn = self._relayed_turn(profile) if is_relayed else self._new_turn(profile, session_id, prompt)
+            self._remember(self._turn_key(), turn)
             turn.has_image = isinstance(user_message, list)
             profile.host.api()  # Raises if there is no token to send with.
-            if turn.caller.in_direct_chat and not hook.get("sender_id"):
+            if turn.caller.in_direct_chat and not (is_relayed or hook.get("sender_id")):
                 return None
             note = conversation.begin(profile, turn, prompt)
             if profile.needs_warming():
@@ -130,22 +155,29 @@ class Plugin:
             return None
         return note or None
 
-    def post_api_request(self, platform: str = "", assistant_message: Any = None, **_: Any) -> None:
+    def post_api_request(
+        self, platform: str = "", session_id: str = "", assistant_message: Any = None, **_: Any
+    ) -> None:
         """Remove the markers from each model response.
 
         Text that comes with a tool call is posted without passing `transform_llm_output`.
         """
-        turn, text = self._current_turn(platform), getattr(assistant_message, "content", None) or ""
+        turn, text = (
+            self._current_turn(platform, session_id),
+            getattr(assistant_message, "content", None) or "",
+        )
         if turn and assistant_message and isinstance(text, str):
             hidden = conversation.hide_markers(turn, text, final=not assistant_message.tool_calls)
             if hidden != text:
                 assistant_message.content = hidden
 
-    def transform_llm_output(self, platform: str = "", response_text: str = "", **_: Any) -> str | None:
-        if not (turn := self._current_turn(platform)):
+    def transform_llm_output(
+        self, platform: str = "", session_id: str = "", response_text: str = "", **_: Any
+    ) -> str | None:
+        if not (turn := self._current_turn(platform, session_id)):
             return None
         reply = conversation.finish(self.profile(), turn, response_text)
-        if current := gateway.dispatch.get():
+        if (current := gateway.dispatch.get()) and not turn.is_job:
             if turn.sent is None:
                 reply = silence.without_sticker(current, reply)
             elif reply.strip() == conversation.SILENCE:
@@ -158,7 +190,7 @@ class Plugin:
 
         Despite its name it ends every turn, and unlike the other hooks, an interrupted one too.
         """
-        if self._current_turn(platform) and (current := gateway.dispatch.get()):
+        if platform == "telegram" and self._current_turn() and (current := gateway.dispatch.get()):
             silence.allow_silent_follow_up(current)
 
     def tool(self, name: str, arguments: dict[str, Any], **_: Any) -> str:

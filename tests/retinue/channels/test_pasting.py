@@ -1,8 +1,11 @@
 import pytest
 
-from retinue.channels.telegram import read_token, read_users
+from retinue.channels.platforms import TELEGRAM
+from retinue.channels.telegram import read_users
 from retinue.errors import RetinueError
 from tests.telegram_stickers.fake_telegram import OTHER_TOKEN, TOKEN
+
+read_token = TELEGRAM.tokens[0].read
 
 
 @pytest.mark.parametrize(

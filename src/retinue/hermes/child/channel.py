@@ -57,6 +57,12 @@ class Channel:
             return False
         return True
 
+    def refuse_waiting(self) -> None:
+        """End each request as if it were refused, because the server has gone."""
+        for id in list(self._waiting):
+            if answer := self._waiting.pop(id, None):
+                answer.set_result(None)
+
     def serve(self, frame: Params, method: Callable[..., object]) -> None:
         """Answer a request with the method's result, or with its error."""
         try:

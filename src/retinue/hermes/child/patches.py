@@ -6,6 +6,8 @@ Never assign to a name of Hermes: after a rename, an assignment does nothing and
 
 from __future__ import annotations
 
+from functools import partial
+
 from .patching import Patch
 
 _SERVER = "tui_gateway.server"
@@ -221,6 +223,10 @@ JOB_APPROVAL_MODE = Patch(
     everywhere=True,
 )
 JOB_RESULT = Patch("cron.scheduler:run_job", "Keeps the result for the bot's chat.", safeguard="routines")
+JOB_DELIVERY = Patch(
+    "cron.scheduler:_deliver_result",
+    "Sends a result through Retinue's gateway, where that serves its target.",
+)
 JOB_CLAIM = Patch(
     "cron.scheduler:claim_dispatch",
     "Whoever fired the job has already counted this run.",
@@ -232,6 +238,37 @@ JOB_RECORD = Patch(
     safeguard="routines",
 )
 
+# Messengers
 
-def missing() -> list[Patch]:
-    return [row for row in globals().values() if isinstance(row, Patch) and row.is_missing()]
+SESSION_CONTEXT = Patch(
+    f"{_SERVER}:_set_session_context", "Tells tools and plugins which chat in a messenger a turn answers."
+)
+_gateway = partial(Patch, in_gateway=True)
+GATEWAY_START = _gateway("hermes_cli.gateway:run_gateway", "Applies the other patches of the gateway.")
+GATEWAY_CONNECT = _gateway(
+    "gateway.run:GatewayRunner._connect_adapter_with_timeout", "Finds the runner before any message comes."
+)
+GATEWAY_MESSAGE = _gateway(
+    "gateway.platforms.base:BasePlatformAdapter.handle_message",
+    "A message would interrupt or replace the one before it, and a command act on the gateway's session.",
+)
+GATEWAY_AGENT = _gateway(
+    "gateway.run:GatewayRunner._handle_message_with_agent",
+    "Queues a turn in place of running one. 0.19.0's only hook comes before the sender is checked.",
+)
+GATEWAY_APPROVAL = _gateway("tools.approval:resolve_gateway_approval", "Hears the buttons of an approval.")
+GATEWAY_CHOICE = _gateway("tools.clarify_gateway:resolve_gateway_clarify", "Hears the buttons of a question.")
+# These are python-telegram-bot's public methods, and it is installed only where Telegram is used.
+_telegram = partial(_gateway, only_with="telegram")
+TELEGRAM_START = _telegram("telegram.ext:Application.start", "Adds the handler of Retinue's buttons.")
+TELEGRAM_POLLING = _telegram(
+    "telegram.ext:Updater.start_polling", "Hermes would drop the messages that came while it was starting."
+)
+TELEGRAM_UPDATES = _telegram(
+    "telegram.ext:ExtBot.get_updates", "Hermes calls itself connected through an outage or a revoked token."
+)
+
+
+def missing(*, in_gateway: bool = False) -> list[Patch]:
+    rows = (row for row in globals().values() if isinstance(row, Patch) and row.in_gateway == in_gateway)
+    return [row for row in rows if row.is_missing()]

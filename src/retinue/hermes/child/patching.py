@@ -45,6 +45,7 @@ class Patch:
     only_with: str = ""  # A module or a target by which to know the releases that need the patch.
     only_without: str = ""
     everywhere: bool = False  # Also in each module that has already imported the target by name.
+    in_gateway: bool = False  # The gateway checks it as it starts. No other process may import its target.
 
     def is_needed(self) -> bool:
         if self.only_without and _exists(self.only_without):

@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 from tui_gateway import server
 
-from . import chats, equipment, link, patches, shaping, skill_commands, spending, steering, turn_end
+from . import (
+    chats,
+    equipment,
+    link,
+    messenger_turns,
+    patches,
+    shaping,
+    skill_commands,
+    spending,
+    steering,
+    turn_end,
+)
 from .channel import Params, RpcError
 
 _BUSY = 4009
@@ -51,10 +63,13 @@ def _equip(session_id: str = "", **_: Any) -> None:
     if found := find(session_id):
         brief = found[1]["retinue"]
         equipment.equip(found[1]["agent"], brief["briefing"], brief["tools"])
+        messenger_turns.withhold_tools(found[1]["agent"], brief["sender"])
 
 
 def _run_tool(tool_name: str, args: Params, next_call: Callable[[Params], Any], **call: Any) -> Any:
     found = find(call.get("session_id", ""))
+    if found and messenger_turns.is_withheld(found[1]["retinue"]["sender"], tool_name):
+        return json.dumps({"error": f"{tool_name} is not available in this chat."})
     if not found or all(tool["name"] != tool_name for tool in found[1]["retinue"]["tools"]):
         return next_call(args)
     id = equipment.call_id(call)
@@ -77,6 +92,7 @@ def install() -> None:
     spending.install()
     shaping.install()
     turn_end.install()
+    messenger_turns.install()
     steering.install()
     patches.REFERENCES.apply(_references_of_trusted_text)
     patches.CAPABILITY_SYNC.return_always(None)

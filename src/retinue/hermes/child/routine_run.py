@@ -76,6 +76,25 @@ def _report_denials() -> None:
     watch(patches.CODE_GUARD, "execute_code <<'PY'\n{}\nPY")
 
 
+def _send_result(stock: Callable[..., Any], job: Record, text: str, *arguments: Any, **options: Any) -> Any:
+    """Offer it to the server, whose gateway knows the owner's chat and tries again through an outage."""
+    from cron import scheduler
+    from gateway.platforms.base import BasePlatformAdapter
+    from hermes_cli.config import load_config
+
+    lane = {"for_failure": True} if options.get("for_failure") else {}
+    resolved = scheduler._resolve_delivery_targets(job, **lane)
+    targets = [[one["platform"], str(one["chat_id"]), str(one.get("thread_id") or "")] for one in resolved]
+    # Hermes finds no target on a platform that has no home chat.
+    targets = targets or [[job["deliver"], "", ""]]
+    named = BasePlatformAdapter.filter_media_delivery_paths(BasePlatformAdapter.extract_media(text)[0])
+    has_heading = (load_config().get("cron") or {}).get("wrap_response", True)
+    whole = f"Routine: {job['name']}\n\n{text}" if has_heading else text
+    if ask("send", targets=targets, text=whole, files=[str(path) for path, _ in named]):
+        return None
+    return stock(job, text, *arguments, **options)
+
+
 def _as_fired(job: Record) -> Record:
     """The job without what belonged to the process that fired it."""
     theirs = (
@@ -144,6 +163,8 @@ def run(job: Record, previous: str, prompt: Record) -> Record:
         return True
 
     patches.JOB_CLAIM.return_always(True)
+    if (fired := _as_fired(job))["deliver"] != "local":
+        patches.JOB_DELIVERY.apply(_send_result)
     if ask("loaded"):
-        scheduler.run_one_job(_as_fired(job))
+        scheduler.run_one_job(fired)
     return outcome

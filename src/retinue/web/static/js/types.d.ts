@@ -1,5 +1,5 @@
 // The server's objects, events and routes, as far as the web app uses them. Only the type checker reads this.
-// Times are seconds since 1970. An author is "user", "retinue", "hermes", "@bot", or "user@machine".
+// Times are seconds since 1970. An author is "user", "guest", "retinue", "hermes", "@bot", or "user@machine".
 
 // Bots and rooms
 
@@ -516,8 +516,10 @@ export interface Settings {
   timezone: string | null;
 }
 
-/** Whether and how a bot answers in Telegram. */
-export interface TelegramStatus {
+/** Whether and how a bot answers in a messenger. */
+export interface Account {
+  platform: string;
+  title: string;
   on: boolean;
   state: "off" | "starting" | "connected" | "stopping" | "restart_needed" | "failed";
   detail: string;
@@ -525,13 +527,17 @@ export interface TelegramStatus {
   username: string | null;
   users: string[];
   open_to_all: boolean;
+  owner: string | null;
   gateway: { pid: number; ours: boolean } | null;
 }
 
-/** A bot's Telegram account and its plugins. */
+/** A bot's accounts on messengers, and its plugins. */
 export interface Channels {
   bot: string;
-  telegram: TelegramStatus;
+  telegram: Account;
+  discord: Account;
+  slack: Account;
+  others: Account[];
   stickers: boolean;
   research: boolean;
 }
@@ -695,10 +701,12 @@ export interface Routes {
   "POST /bots/{name}/sessions": (input: Name & Body<{ session?: string }>) => { chat: string };
   "GET /bots/{name}/channels": (input: Name) => Channels;
   "PATCH /bots/{name}/channels": (input: Name & Body<{ stickers?: boolean; research?: boolean }>) => unknown;
-  "PUT /bots/{name}/telegram": (
-    input: Name & Body<{ token: string | null; users: string | null }>,
-  ) => unknown;
-  "DELETE /bots/{name}/telegram": (input: Name & { forget?: boolean }) => unknown;
+  "PUT /bots/{name}/messengers/{platform}": (
+    input: Name & { platform: string; body: { token: string | null; users?: string; owner?: string } },
+  ) => Channels;
+  "DELETE /bots/{name}/messengers/{platform}": (
+    input: Name & { platform: string; forget?: boolean },
+  ) => Channels;
   "GET /skill-hub": (input: { query: string }) => {
     skills: (Described & { source: string; trust: string })[];
   };

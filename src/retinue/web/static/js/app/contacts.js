@@ -39,6 +39,7 @@ export const ownerOf = (chat) => (isRoom(chat) ? chat : chat.split(":")[0]);
 
 const LOCAL_AUTHORS = new Map([
   ["user", "You"],
+  ["guest", "Guest"],
   ["retinue", "Retinue"],
   ["hermes", "Hermes"],
 ]);
