@@ -1,5 +1,6 @@
 import pytest
 
+from retinue.hermes.documents import edit_yaml
 from tests.retinue.machines.network import prompts
 from tests.support.transcription import WAV, Transcription
 
@@ -25,9 +26,11 @@ def test_commands_for_a_remote_bot_run_here_or_are_refused(net):
 def test_a_voice_message_reaches_a_remote_bot_with_its_words(net):
     file = net.laptop.http.post("/uploads?name=memo.wav", content=WAV).json()["id"]
     with Transcription() as service:
-        net.laptop.add_profile("default", service.config())
+        with edit_yaml(net.laptop.home / "config.yaml") as config:
+            config.update(service.config())
         try:
             net.laptop.ask("bob@homelab", "", attachments=[file])
         finally:
-            net.laptop.add_profile("default")
+            with edit_yaml(net.laptop.home / "config.yaml") as config:
+                del config["stt"]
     assert "Buy oat milk." in net.homelab.model.requests[-1].prompt
