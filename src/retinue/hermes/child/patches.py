@@ -143,7 +143,7 @@ FIRST_CONTACT = Patch(
 )
 SLASH_WORKER = Patch(
     f"{_SERVER}:_SlashWorker",
-    "0.19.0 starts a second Hermes for each chat, to run slash commands that Retinue never sends.",
+    "0.19.0 starts a second Hermes for each chat, for slash commands that Retinue does not run.",
 )
 TOOL_REFRESH = Patch(
     "tools.mcp_tool_agent:refresh_agent_mcp_tools tools.mcp_tool:refresh_agent_mcp_tools",
@@ -152,7 +152,7 @@ TOOL_REFRESH = Patch(
 )
 TOOL_STEP = Patch(
     "run_agent:AIAgent._execute_tool_calls",
-    "Ends the turn after a step that only sent messages to teammates, which saves a model call.",
+    "After a step, adds the messages that steer the turn, or ends it if it has only messaged teammates.",
 )
 HALT_MESSAGE = Patch(
     "run_agent:AIAgent._toolguard_controlled_halt_response", "Words the closing message of such a turn."
