@@ -33,8 +33,8 @@ _REFUSALS = {
         "SKILL.md on a public site. Or download the skill, and add the file."
     ),
     "nameless": (
-        "That is no skill. A SKILL.md begins with a line `---`, then `name:` and `description:` lines, then "
-        "`---` again."
+        "That is not a skill. A SKILL.md begins with a line `---`, then `name:` and "
+        "`description:` lines, then `---` again."
     ),
     "shared": "{name} is in a folder that {bot} shares with others. Change it there, or switch it off.",
     "in_the_way": "{bot} has a folder of other skills named {name}. Give this skill another name.",

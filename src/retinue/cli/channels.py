@@ -156,12 +156,17 @@ def _add_actions(actions: Any, platform: str | None) -> None:
         if platform or handler is status:
             parser.set_defaults(platform=platform)
         else:
-            parser.add_argument("platform", metavar="PLATFORM", type=str.lower, help="as Hermes names it")
+            parser.add_argument(
+                "platform",
+                metavar="PLATFORM",
+                type=str.lower,
+                help="the platform's name in Hermes, such as matrix",
+            )
         offer_json(parser)
     for handler in (on, off):
         parsers[handler].add_argument("--no-wait", action="store_true", help="do not wait for the gateway")
     add = parsers[on].add_argument
-    add("--user", action="append", metavar="ID", help="a user who may write to it; repeatable")
+    add("--user", action="append", metavar="ID", help="a user who may write to it; can be repeated")
     add("--owner", metavar="ID", help="your own id, if there are several users")
     add("--new-token", action="store_true", help="replace the token that it has")
     if platform:

@@ -141,4 +141,4 @@ def add_commands(commands: Any) -> None:
     adding.add_argument(
         "--as", dest="known_as", metavar="NAME", help="this machine's name there (default: its host name)"
     )
-    parsers[remove].add_argument("--yes", "-y", action="store_true", help="ask no question")
+    parsers[remove].add_argument("--yes", "-y", action="store_true", help="do not ask for confirmation")

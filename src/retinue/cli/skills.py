@@ -190,7 +190,7 @@ def add_commands(commands: Any) -> None:
         if action == "add":
             parser.add_argument("--replace", action="store_true", help="replace the one of that name")
         if action == "remove":
-            parser.add_argument("--yes", action="store_true", help="do not ask")
+            parser.add_argument("--yes", action="store_true", help="do not ask for confirmation")
         return parser
 
     offer_json(parser := command(commands, "skills", skills))

@@ -84,7 +84,7 @@ def import_team(arguments: Arguments) -> None:
         return print_json(plan)
     _say_plan(plan)
     if plan["is_empty"]:
-        return say("You have all of it already.")
+        return say("You already have everything in this team.")
     if not folder and any(bot["is_new"] and bot["entry"]["project"] for bot in plan["bots"]):
         say("These bots are meant to work in a project. Give its folder with --cwd, or they use their own.")
     if arguments.dry_run:
@@ -103,5 +103,5 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--cwd", metavar="FOLDER", help="the folder for the bots that work in a project")
     parser.add_argument("--no-tools", action="store_true", help="leave out its skills and MCP servers")
     parser.add_argument("--dry-run", action="store_true", help="only show what it would add")
-    parser.add_argument("--json", action="store_true", help="only print that, in full, as JSON")
-    parser.add_argument("--yes", action="store_true", help="do not ask")
+    parser.add_argument("--json", action="store_true", help="only show what it would add, in full, as JSON")
+    parser.add_argument("--yes", action="store_true", help="do not ask for confirmation")

@@ -80,7 +80,7 @@ class Commands:
                 self._compact,
                 bots,
                 "[TOPIC]",
-                "Free the bot's context. It keeps a summary, and you keep the whole chat",
+                "Shorten the chat for the bot. It keeps a summary, and you can still read everything",
             ),
             "/new": _Command(
                 self._new, bots, "", "Compact a Bot Chat. In any other session, start a new one"
@@ -155,7 +155,11 @@ class Commands:
     async def _stop(self, draft: Draft, _: str) -> Turn:
         count = len(await self._stop_chat(draft.chat))
         stopped = f"Stopped {count} request{'s' * (count > 1)}." if count else "Nothing was running."
-        held = "" if draft.chat.bot else " Every bot here is held. Write @all to release them."
+        held = (
+            ""
+            if draft.chat.bot
+            else " You have told every bot here to stop. Write @all to let them speak again."
+        )
         return self._answer(draft, stopped + held)
 
     async def _steer(self, draft: Draft, text: str) -> Turn:

@@ -106,7 +106,7 @@ def test_a_skill_comes_from_an_address_or_from_the_hub(team, bot, tmp_path):
         [found] = json.loads(team.cli("skill", "search", "brews", "--json").stdout)
         assert "has the skill tea" in bot("skill", "add", found["source"])
         assert "has the skill toast" in bot("skill", "add", f"{url}/toast.md")
-        assert "That is no skill" in bot("skill", "add", f"{url}/page.md")
+        assert "That is not a skill" in bot("skill", "add", f"{url}/page.md")
         assert "could not fetch" in bot("skill", "add", f"{url}/gone.md")
         site.shutdown()
     assert f"- {url}/toast.md" in team.cli("export", "baker").stdout

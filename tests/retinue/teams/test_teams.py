@@ -50,7 +50,7 @@ def test_an_import_works_around_taken_names_and_a_second_one_finishes_the_first(
     assert bots(server) == before | {"alice-2"}
     blocker.unlink()
     assert "The team is ready: alice-2, quill-pen" in add(server, PAIR)
-    assert "You have all of it already" in add(server, PAIR)
+    assert "You already have everything" in add(server, PAIR)
 
     assert bots(server) == before | {"alice-2", "quill-pen"}
     assert server.get("/bots/alice")["soul"] == soul
@@ -61,7 +61,7 @@ def test_an_import_works_around_taken_names_and_a_second_one_finishes_the_first(
     assert not server.model.requests
     server.ask("quill-pen", "hello")
     assert "terminal" not in server.model.requests[-1].tools
-    assert "You have all of it already" in add(server, server.cli("export").stdout)
+    assert "You already have everything" in add(server, server.cli("export").stdout)
 
 
 def test_an_export_has_no_secret_and_its_servers_wait_for_the_owner_and_for_keys(server):

@@ -35,7 +35,7 @@ def test_an_empty_roster_offers_starter_teams_which_can_be_exported_and_backed_u
 
         page.goto("/#/teams")
         give(page, "Choose a team file", download(page, "Download the team file"))
-        expect(page.get_by_role("dialog")).to_contain_text("You have all of it already")
+        expect(page.get_by_role("dialog")).to_contain_text("You already have everything")
         page.goto("/#/settings")
         with zipfile.ZipFile(download(page, "Download a backup")) as backup:
             assert b"research desk" in backup.read("profiles/editor/SOUL.md")

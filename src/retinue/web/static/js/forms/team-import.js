@@ -81,7 +81,7 @@ export async function previewImport(source) {
   const element = dialog(
     plan.name || "Add this team?",
     plan.is_empty
-      ? [parts, h("p", "You have all of it already.")]
+      ? [parts, h("p", "You already have everything in this team.")]
       : form({ submit: "Add the team", busy: "Making the bots…", run }, parts, choices),
   );
 }
