@@ -25,12 +25,6 @@ PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
 READER, BOT_ID = 123456789, 7000000001
 TOKEN = f"{BOT_ID}:{'lead' * 9}"
 NEWS = {"tech": "A compiler was released", "science": "A comet was found"}
-# Hermes sends a routine's result with a client of its own, which ignores the profile's `base_url`.
-REDIRECT = """
-import functools, telegram
-def register(context):
-    telegram.Bot.__init__ = functools.partialmethod(telegram.Bot.__init__, base_url="{url}/bot")
-"""
 
 
 def commands():
@@ -42,6 +36,8 @@ def script(request):
     """The lead asks whom it is told to ask, and reports only what they have answered."""
     if request.prompt.startswith("Message from your teammate"):
         return NEWS[bot_of(request)]
+    if request.prompt.startswith("Tell me more"):
+        return "It is bright" if NEWS["science"] in str(request.messages) else "About what"
     if answers := re.findall(r"Reply from your teammate \S+:\n> (.*)", request.prompt):
         return f"Report: {', '.join(sorted(answers))}"
     if asked := sorted(set(re.findall(r"@(tech|science)\b", request.prompt))):
@@ -81,6 +77,12 @@ class Reader:
             self._type(command)
             self.telegram.receive(READER, "hello", token=TOKEN)
             wait_for(lambda: self.on_phone("Good to meet you"), 150)
+        elif command.startswith("retinue routine run"):
+            self._type(command)
+            wait_for(lambda: self.on_phone(NEWS["science"]), 150)
+            wait_for(lambda: any(NEWS["science"] in text for _, text in self.server.said("lead")))
+            self.telegram.receive(READER, "Tell me more", token=TOKEN)
+            wait_for(lambda: self.on_phone("It is bright"), 150)
         elif command == "retinue service install":
             self._type(command)
             self.server.stop()
@@ -98,11 +100,7 @@ class Reader:
     def _use_fake_telegram(self):
         file, url = self.server.profile("lead") / "config.yaml", self.telegram.url
         extra = {"base_url": f"{url}/bot", "base_file_url": f"{url}/file/bot", "fallback_ips": ["100.64.0.1"]}
-        config = YAML(typ="safe").load(file) | {"platforms": {"telegram": {"extra": extra}}}
-        YAML().dump(config | {"plugins": {"enabled": ["fake-telegram"]}}, file)
-        (plugin := file.parent / "plugins/fake-telegram").mkdir(parents=True)
-        (plugin / "plugin.yaml").write_text("name: fake-telegram")
-        (plugin / "__init__.py").write_text(REDIRECT.format(url=url))
+        YAML().dump(YAML(typ="safe").load(file) | {"platforms": {"telegram": {"extra": extra}}}, file)
 
     def output(self, start):
         return next(text for command, text in self.printed.items() if command.startswith(f"retinue {start}"))
