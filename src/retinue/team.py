@@ -185,6 +185,7 @@ class Team:
             inbox=inbox,
             uploads=uploads,
             send_as_owner=self.conversations.send,
+            menu={one.name: one.description for one in self.conversations.commands.built_in()},
         )
         self.runs.send_to_messengers = self._messengers.courier.take_result
         channel = ChannelSender(home, core.settings, self._messengers)

@@ -101,18 +101,23 @@ class Inbound:
     requests: MessengerRequests
     prompts: Prompts
     send_as_owner: Send
+    menu: dict[str, str]  # What each of the owner's commands does.
 
     def listen_to(self, gateways: Gateways) -> None:
         gateways.handlers |= {
             "message": self.receive,
             "press": self.press,
             "require_owner": self.require_owner,
+            "menu": self.show_menu,
         }
 
     def _is_owner(self, address: Address) -> bool:
         return accounts.is_owner(
             self.home.profile(address.account), platform_named(address.platform), address.user
         )
+
+    async def show_menu(self, _: Params) -> Params:
+        return self.menu
 
     async def require_owner(self, params: Params) -> Params:
         if not self._is_owner(parse(Address, params["address"])):

@@ -32,13 +32,16 @@ class Messengers:
         inbox: Inbox,
         uploads: Uploads,
         send_as_owner: Send,
+        menu: dict[str, str],
     ) -> None:
         requests = MessengerRequests(core)
         self._typing, self._outbox = TypingIndicator(core, requests, gateways), Outbox(core, gateways)
         self.courier = Courier(home, requests, self._outbox, gateways)
         self.prompts = Prompts(core, home, inbox, requests, self._outbox, self.courier)
         Replies(core, home, inbox, uploads, requests, self._outbox)
-        inbound = Inbound(core, home, directory, dispatcher, uploads, requests, self.prompts, send_as_owner)
+        inbound = Inbound(
+            core, home, directory, dispatcher, uploads, requests, self.prompts, send_as_owner, menu
+        )
         inbound.listen_to(gateways)
 
     async def run(self) -> None:

@@ -80,7 +80,11 @@ class MessengerRequests:
         if turn.id != turn.request:
             return
         request = self._expected.get(turn.key or "")
-        if (earlier := self._core.turns.find(turn.progress.retry_of)) and not request:
+        if (
+            not request
+            and turn.progress.retry_of
+            and (earlier := self._core.turns.find(turn.progress.retry_of))
+        ):
             request = self.of(earlier.request)
         if request and not self.of(turn.id):
             self._table.insert(replace(request, id=turn.id))

@@ -88,13 +88,15 @@ class Commands:
         }
         self._aliases = {"/compress": "/compact", "/reset": "/new", "/commands": "/help"}
 
-    async def listing(self, chat: Chat) -> list[CommandInfo]:
-        place = Place.of(chat)
-        own = [
+    def built_in(self, place: Place = Place.LOCAL) -> list[CommandInfo]:
+        return [
             CommandInfo(name, command.argument, command.description)
             for name, command in self._commands.items()
             if place in command.places
         ]
+
+    async def listing(self, chat: Chat) -> list[CommandInfo]:
+        own = self.built_in(place := Place.of(chat))
         skills = await self._skills.listing(self._home.profile(chat.bot)) if place is Place.LOCAL else {}
         usable = sorted(skills.keys() - self._commands.keys() - self._aliases.keys())
         return own + [CommandInfo(name, "[TEXT]", skills[name], is_skill=True) for name in usable]

@@ -1,8 +1,10 @@
 """One real gateway serves alice in Telegram and on IRC. These tests go on from one another, in order."""
 
 import json
+import os
 import re
 import shlex
+import sys
 import threading
 from contextlib import closing
 
@@ -51,8 +53,14 @@ def _connected(server, irc):
     assert "alice answers at" in done.stdout, done.stderr
 
 
+@pytest.fixture(scope="module")
+def menu(_connected, telegram):
+    commands = wait_for(lambda: telegram.accepted("setMyCommands"), 120)[0]["commands"]
+    return {one["command"] for one in json.loads(commands)}
+
+
 @pytest.fixture(autouse=True)
-def _reset(server, telegram):
+def _reset(server, telegram, menu):
     telegram.calls.clear()
     yield
     server.reset()
@@ -143,11 +151,24 @@ def test_only_the_owners_press_on_the_unchanged_message_approves(server, telegra
     wait_for(lambda: not server.get("/status")["turns"])
 
 
-def test_no_other_process_can_open_the_gateways_link(server):
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc")
+def test_no_other_process_can_speak_for_the_gateway(server):
+    """Its link to the server has no name to dial, and unlike a pipe cannot be opened through /proc."""
     gateway = psutil.Process(server.get("/bots/alice/channels")["telegram"]["gateway"]["pid"])
-    assert not [one for one in gateway.net_connections("all") if one.status == psutil.CONN_LISTEN]
-    assert "RETINUE_LINK" not in gateway.environ()
-    assert server.token not in json.dumps(gateway.environ())
+    link = min(gateway.net_connections("unix"), key=lambda one: one.fd)  # It is the gateway's first socket.
+    assert (link.laddr, link.raddr) == ("", "")
+    with pytest.raises(OSError, match="No such device"):
+        os.open(f"/proc/{gateway.pid}/fd/{link.fd}", os.O_RDONLY)
+
+
+def test_hermes_knows_the_gateway_and_only_commands_that_work_are_offered(server, telegram, menu):
+    gateway = server.get("/bots/alice/channels")["telegram"]["gateway"]
+    assert str(gateway["pid"]) in server.hermes("-p", gateway["profile"], "gateway", "status").stdout
+    assert ({"stop", "steer"} <= menu, {"resume", "yolo"} & menu) == (True, set())
+    telegram.receive(OWNER, "/yolo")
+    sent(telegram, "There is no command /yolo")
+    telegram.receive(GUEST, "/sethome")
+    sent(telegram, "Here you can use /stop")
 
 
 def test_a_question_is_answered_with_a_button(server, telegram):
@@ -223,6 +244,23 @@ def test_a_morning_brief_arrives_with_a_sticker_and_needs_no_notice(server, tele
     server.post("/notices/test")
     sent(telegram, "notices reach you here")
     server.configure(notices=None)
+
+
+def test_a_reminder_that_is_asked_for_in_telegram_arrives_there(server, telegram):
+    def script(request):
+        if request.tool_result or "remind me" not in request.prompt:
+            return "Set" if request.tool_result else "Time to stretch"
+        tool = next(name for name in ("cronjob_manage", "cronjob") if name in json.dumps(request.tools))
+        job = {"action": "create", "name": "Stretch", "schedule": "every 5h", "prompt": "Say it is time."}
+        return Reply(
+            calls=[(tool, job) if tool in request.tools else ("tool_call", {"name": tool, "arguments": job})]
+        )
+
+    server.model.script = script
+    telegram.receive(OWNER, "remind me to stretch")
+    sent(telegram, "Set")
+    wait_for(lambda: server.cli("routine", "run", "alice", "Stretch").returncode == 0, 120)
+    assert sent(telegram, "Time to stretch").parameters["chat_id"] == str(OWNER)
 
 
 @pytest.mark.skipif(not NGIRCD, reason="ngircd is not installed")

@@ -115,8 +115,7 @@ def test_a_gateway_that_dies_is_started_again(server):
 def test_a_token_that_telegram_has_revoked_shows_as_failed_until_it_works_again(server, telegram):
     revoked = telegram.bots.pop(TOKEN)
     try:
-        server.request("PATCH", "/bots/alice/channels", stickers=False)
-        assert TOKEN not in until(server, "failed")["detail"]
+        assert "no longer accepts the token" in until(server, "failed")["detail"]
     finally:
         telegram.bots[TOKEN] = revoked
     server.request("PUT", "/bots/alice/telegram", owner=True)

@@ -20,6 +20,9 @@ from .gateway_link import NOT_NOW, Link
 
 # No person writes there. They stay as they are in Hermes.
 _NOT_MESSENGERS = os.environ["RETINUE_NOT_MESSENGERS"].split()
+# Hermes' other commands act on a session in the gateway, start an agent there, or open any session at all.
+GATEWAY_COMMANDS = {"start", "whoami", "voice"}
+OWNERS_COMMANDS = {"sethome", "set-home"}  # The home chat gets the results of routines.
 
 
 def is_messenger(platform: Any) -> bool:

@@ -14,13 +14,10 @@ from hermes_cli.plugins import get_plugin_command_handler
 
 from . import patches
 from .channel import Params
-from .gateway_adapters import Adapters, is_messenger
+from .gateway_adapters import GATEWAY_COMMANDS, OWNERS_COMMANDS, Adapters, is_messenger
 from .gateway_link import Link
 
 log = logging.getLogger(__name__)
-# Hermes' other commands act on a session in the gateway, start an agent there, or open any session at all.
-_GATEWAY_COMMANDS = {"start", "whoami", "voice"}
-_OWNERS_COMMANDS = {"sethome", "set-home"}  # The home chat gets the results of routines.
 _ESCAPE = "\u2060"  # Put before a command, it makes Hermes take the message for plain text.
 _NOT_TAKEN = "Retinue could not take this message. Please send it again in a moment."
 _receiver: ContextVar[Any] = ContextVar("receiver")
@@ -56,9 +53,9 @@ class Inbound:
             del self._newest[chat]
 
     async def _is_for_gateway(self, command: str, address: Params) -> bool:
-        if command in _OWNERS_COMMANDS:
+        if command in OWNERS_COMMANDS:
             return await self._link.request("require_owner", address=address) is not None
-        is_own = command in _GATEWAY_COMMANDS or command in self._adapters.runner.config.quick_commands
+        is_own = command in GATEWAY_COMMANDS or command in self._adapters.runner.config.quick_commands
         with self._adapters.scope(address):
             return is_own or bool(get_plugin_command_handler(command.replace("_", "-")))
 

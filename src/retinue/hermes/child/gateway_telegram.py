@@ -12,17 +12,19 @@ from contextlib import suppress
 from typing import Any
 
 from gateway.platforms.base import SendResult
+from hermes_cli.commands import resolve_command
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, TelegramError
 from telegram.ext import ApplicationHandlerStop, CallbackQueryHandler
 
 from . import patches
 from .channel import Params
-from .gateway_adapters import Adapters
+from .gateway_adapters import GATEWAY_COMMANDS, OWNERS_COMMANDS, Adapters
 from .gateway_link import Link
 
 _PREFIX = "retinue:"
 _BEFORE_HERMES = -7302  # python-telegram-bot runs its groups of handlers from the lowest.
+_MOST_COMMANDS = 100
 _BATCHES = ("_pending_text_batch_tasks", "_pending_photo_batch_tasks", "_media_group_tasks")
 _PROBLEMS: dict[type, str] = {
     InvalidToken: "Telegram no longer accepts the token. Get the current one from @BotFather, with /token.",
@@ -63,6 +65,7 @@ class Telegram:
         patches.TELEGRAM_POLLING.apply(self._start_polling)
         patches.TELEGRAM_UPDATES.apply(self._get_updates)
         patches.TELEGRAM_START.apply(self._start)
+        patches.TELEGRAM_MENU.apply(self._set_menu)
 
     def _serving(self) -> list[tuple[str, Any]]:
         return [(name, one) for name, one in self._adapters.all() if one.platform.value == "telegram"]
@@ -74,6 +77,16 @@ class Telegram:
         if _BEFORE_HERMES not in application.handlers:
             application.add_handler(CallbackQueryHandler(self._on_press, f"^{_PREFIX}"), _BEFORE_HERMES)
         await stock(application)
+
+    async def _set_menu(self, stock: Callable[..., Any], bot: Any, commands: Any, **options: Any) -> Any:
+        """Retinue's commands take the place of Hermes' own. Those of plugins and skills stay."""
+        menu = {name[1:]: text for name, text in (await self._link.request("menu") or {}).items()}
+        for one in commands:
+            if one.command in GATEWAY_COMMANDS | OWNERS_COMMANDS or not resolve_command(
+                one.command.replace("_", "-")
+            ):
+                menu.setdefault(one.command, one.description)
+        return await stock(bot, list(menu.items())[:_MOST_COMMANDS], **options)
 
     async def _start_polling(self, stock: Callable[..., Any], updater: Any, **options: Any) -> Any:
         if self._is_stopping:

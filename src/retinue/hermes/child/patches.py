@@ -261,6 +261,7 @@ GATEWAY_CHOICE = _gateway("tools.clarify_gateway:resolve_gateway_clarify", "Hear
 # These are python-telegram-bot's public methods, and it is installed only where Telegram is used.
 _telegram = partial(_gateway, only_with="telegram")
 TELEGRAM_START = _telegram("telegram.ext:Application.start", "Adds the handler of Retinue's buttons.")
+TELEGRAM_MENU = _telegram("telegram.ext:ExtBot.set_my_commands", "Offers only the commands that work.")
 TELEGRAM_POLLING = _telegram(
     "telegram.ext:Updater.start_polling", "Hermes would drop the messages that came while it was starting."
 )
