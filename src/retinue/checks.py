@@ -81,3 +81,9 @@ def without_empty(fields: object) -> object:
     if not isinstance(fields, dict):
         return fields
     return {name: value for name, value in fields.items() if value not in ("", None)}
+
+
+def unfenced(text: str) -> str:
+    """Text from a chat or a README, without Markdown's fence. Its lines keep their numbers."""
+    found = re.fullmatch(r"(\s*)```\w*(\r?\n.*)```\s*", text, re.DOTALL)
+    return found[1] + found[2] if found else text

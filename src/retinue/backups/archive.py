@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +44,11 @@ def spellings(root: Path) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def _flush(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file)
+
+
 async def write(root: Path, output: Path) -> Backup:
     """Back up the home, whether or not its server runs. `output` appears whole or not at all.
 
@@ -64,5 +71,6 @@ async def write(root: Path, output: Path) -> Backup:
             )
         except HermesError as error:
             raise Conflict(f"No backup was made. Check the free space in {output.parent}. {error}") from None
+        await asyncio.to_thread(_flush, draft)  # It may take the place of the only other backup.
         draft.replace(output)
     return Backup(output.name, output.stat().st_size, problems)

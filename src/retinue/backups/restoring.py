@@ -14,6 +14,7 @@ from ..hermes.documents import dig, edit_yaml, section
 from ..hermes.gateway import Gateway
 from ..hermes.home import Home
 from ..hermes.profiles import CONFIG, MAIN, Profile, profile_names
+from ..hermes.sessions import schema_version
 from ..paths import address_file, database_file, is_locked, server_lock_file, standby_file
 from ..store.database import Database
 from ..turns.core import Core
@@ -74,25 +75,55 @@ def _end_unfinished_work(db: Database) -> None:
             # The server ends a chat's started turn, as after a crash, and keeps what the bot had said.
             if not turn.is_started or isinstance(turn.payload, RoutineRun | RoutineReply):
                 core.queue.finish(turn.id, _UNFINISHED)
-        # The copy must not stop the original's work on other machines, repeat its notices, or let in a
-        # browser that has been signed out since.
-        for table in ("remote_deliveries", "notifications", "devices"):
+        # The copy must not stop the original's work on other machines, send again what it has sent, or let
+        # in a browser that has been signed out since.
+        for table in (
+            "remote_deliveries",
+            "notifications",
+            "messenger_outbox",
+            "messenger_requests",
+            "devices",
+        ):
             db.run(f"DELETE FROM {table}")
 
 
-def _folder_note(profile: Profile, root: Path) -> str:
+def _is_readable(profile: Profile) -> bool:
+    """A backup with one bad file is still worth restoring."""
+    try:
+        _ = profile.config, schema_version(profile.home)
+    except RetinueError:
+        return False
+    return True
+
+
+def _chosen_folder(profile: Profile) -> Path:
     with suppress(RetinueError):
-        folder = Path(str(dig(profile.config, "terminal", "cwd") or "")).expanduser()
-        is_local = dig(profile.config, "terminal", "backend") in (None, "local")
-        if is_local and folder.is_absolute() and not folder.is_relative_to(root):
-            if folder.is_dir():
-                return f"{profile.name} works in {folder}, as it did before. That is not part of the backup."
-            if not folder.match("profiles/*/workspace"):
-                return (
-                    f"{profile.name} worked in {folder}, which is not on this machine or in the backup. Copy "
-                    f"it there, or choose another with `retinue bot edit {profile.name} --cwd FOLDER`."
-                )
-    return ""
+        if dig(profile.config, "terminal", "backend") in (None, "local"):
+            return Path(str(dig(profile.config, "terminal", "cwd") or "")).expanduser()
+    return Path()
+
+
+def _former_homes(profiles: list[Profile]) -> list[str]:
+    """Hermes' own backup does not say where it was made, but the working folders of Retinue's bots do."""
+    folders = {profile.name: _chosen_folder(profile) for profile in profiles}
+    own = [
+        path
+        for name, path in folders.items()
+        if path.is_absolute() and path.match(f"profiles/{name}/workspace")
+    ]
+    return [str(path.parents[2]) for path in own]
+
+
+def _folder_note(profile: Profile, root: Path) -> str:
+    folder = _chosen_folder(profile)
+    if not folder.is_absolute() or folder.is_relative_to(root) or folder.match("profiles/*/workspace"):
+        return ""
+    if folder.is_dir():
+        return f"{profile.name} works in {folder}, as it did before. That is not part of the backup."
+    return (
+        f"{profile.name} worked in {folder}, which is not on this machine or in the backup. Copy it there, "
+        f"or choose another with `retinue bot edit {profile.name} --cwd FOLDER`."
+    )
 
 
 def _keep_installation(root: Path, staged: Path) -> None:
@@ -136,10 +167,11 @@ def _move_into_place(staged: Path, root: Path) -> Path | None:
 
 async def _prepare(file: Path, staged: Path, root: Path, *, standby: bool) -> Restored:
     manifest = unpack(file, staged)
-    relocation, home = Relocation(manifest.homes, root), await Home.open(root)
     profiles = [Profile(staged, name) for name in profile_names(staged)]
+    relocation = Relocation(manifest.homes or _former_homes(profiles), root)
     try:
-        home.refuse_newer(profiles[0])
+        if _is_readable(profiles[0]):
+            (await Home.open(root)).refuse_newer(profiles[0])
         db = Database(database_file(staged))
     except Conflict as error:
         raise Conflict(f"Nothing was restored. {str(error).replace(str(staged), str(file))}") from None
@@ -161,6 +193,7 @@ async def _prepare(file: Path, staged: Path, root: Path, *, standby: bool) -> Re
 
 async def restore(file: Path, root: Path, *, replace: bool, standby: bool) -> Restored:
     """Make `root` the home that is in the backup. If that fails, `root` is as it was."""
+    scratch.sweep([root])  # What a restore that was killed has left.
     _check_target(root, replace)
     is_new = not root.exists()
     root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from ..checks import matching, without_empty
+from ..checks import matching, unfenced, without_empty
 from ..errors import RetinueError
 from ..hermes.documents import Document, mapping
 from .redaction import Redactor
@@ -151,7 +151,7 @@ def _from_command(text: str) -> Document:
 
 def read(typed: str, env: Mapping[str, str], headers: Mapping[str, str]) -> tuple[str, McpSettings]:
     """A command line, a URL, or the JSON from a server's README, which also gives a name."""
-    name, text = "", typed.strip()
+    name, text = "", re.sub(r"(?m)^\s*// .*$", "", unfenced(typed)).strip()
     if re.match(r'\{|"[^"]*"\s*:', text):
         name, server = _from_json(text)
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -66,5 +67,6 @@ def arranged(given: Mapping[str, bytes]) -> dict[str, bytes]:
             f"That holds {len(mains)} skills. Add them one at a time, each from its own folder."
         )
     text = decode(paths.pop(mains[0]), MAIN_FILE).lstrip()
+    text = re.sub(r"(?m)^(name|description):\xa0", r"\1: ", text)  # As copied from a web page.
     others = {str(path.relative_to(top)): data for path, data in paths.items() if top in path.parents}
     return others | {MAIN_FILE: text.encode()}

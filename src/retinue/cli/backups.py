@@ -33,6 +33,7 @@ def backup(arguments: Arguments) -> None:
     """Save every bot, chat, room, routine and key in one zip file, also while the server runs."""
     import asyncio
 
+    from .. import scratch
     from ..backups import archive
 
     output = _path(arguments.path)
@@ -42,8 +43,11 @@ def backup(arguments: Arguments) -> None:
         elif output.suffix.lower() != ".zip":
             output = output.with_name(f"{output.name}.zip")
         output.parent.mkdir(parents=True, exist_ok=True)
+        scratch.sweep([output.parent])  # Half a backup, if the last one was killed.
         made = asyncio.run(archive.write(hermes_root(), output))
-    say(f"Saved {output} ({made.size / (1 << 20):,.1f} MB). It holds your keys, so keep it private.")
+    say(
+        f"Saved {output} ({max(made.size / (1 << 20), 0.1):,.1f} MB). It holds your keys, so keep it private."
+    )
     if made.problems:
         say("\n".join(f"Not saved: {problem}" for problem in made.problems[:_PROBLEMS_SHOWN]))
         raise RetinueError(f"The backup lacks {len(made.problems)} files. Correct that, and back up again.")

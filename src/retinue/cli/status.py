@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..errors import RetinueError
+from ..paths import standby_file
 from .client import Client, ask_secret, route
 from .common import Arguments, brief, command, offer_json, print_json, print_table, say
 from .view import ask_text, speaker
@@ -23,6 +24,8 @@ def status(arguments: Arguments) -> None:
     say(f"Workers: {state['worker_kind']}.")
     if not (safeguards := state["safeguards"])["problem"]:
         say(f"Safeguards: {'all hold on this Hermes' if safeguards['checked'] else 'being checked'}.")
+    if standby_file(client.root).exists():
+        say("On standby since a restore, with no routines, messengers or notices. See `retinue inbox`.")
     for problem in filter(None, [state["problem"], safeguards["problem"]]):
         say(f"Problem: {problem}")
     rows = [

@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -157,32 +158,48 @@ class Editor:
         upcoming = times.upcoming(new.schedule, new.zone, new.first)
         return SchedulePreview(new.schedule["display"], zone_name(new.zone), upcoming, new.note)
 
+    def _prepare(self, profile: Profile, job: Job | None, form: RoutineEdit) -> tuple[Document, Plan | None]:
+        """The edit as Hermes takes it, and the new schedule if there is one."""
+        bot, id = profile.name, job.id if job else None
+        # A form sends back the schedule that it was shown, which must not restart an interval.
+        unchanged = job and form.schedule == job.schedule.get("display")
+        typed = None if unchanged else form.schedule
+        new = plan(profile, typed, form.timezone, self._settings.zone(), id) if typed else None
+        zone = new.zone if new else cron.zone_of(profile)
+        changes = _timing(job, new, form.paused, zone)
+        changes |= {"name": cron.tagged(bot, form.name)} if form.name else {}
+        changes |= {"prompt": form.prompt} if form.prompt else {}
+        changes |= {} if form.deliver is None else {"deliver": _checked_target(profile, form.deliver)}
+        notes: Document = {} if form.remember is None else {"remember": form.remember}
+        notes |= {} if form.room is None else {"room": form.room and self._room_id(form.room)}
+        if notes.get("room", job and job.room) and (
+            new.schedule.get("watch") if new else job and job.watched
+        ):
+            raise RetinueError("A routine that watches a page cannot post in a room. Give it to a bot.")
+        return {"id": id, "changes": changes, "notes": notes}, new
+
+    async def _save(self, bot: str, job: Job | None, forms: Sequence[RoutineEdit]) -> list[SavedRoutine]:
+        async with self._editing[bot]:
+            self._home.refuse_newer(profile := self._home.profile(bot))
+            self._check_names_and_count(bot, job, [form.name for form in forms])
+            edits, plans = zip(*(self._prepare(profile, job, form) for form in forms), strict=True)
+            ids = await cron.change(profile, "save", edits=edits)
+            for zone in {new.zone for new in plans if new and new.zone} - {cron.zone_of(profile)}:
+                cron.set_zone(profile, zone)
+        saved = (self._catalog.get(bot, self._catalog.find(bot, id)[1].id) for id in ids)
+        return [
+            SavedRoutine(**vars(one), note=new.note if new else "")
+            for one, new in zip(saved, plans, strict=True)
+        ]
+
     async def save(self, bot: str, job: Job | None, form: RoutineEdit) -> SavedRoutine:
         """Change a routine, or with None make one."""
-        async with self._editing[bot]:
-            profile, id = self._home.profile(bot), job.id if job else None
-            self._home.refuse_newer(profile)
-            self._check_name_and_count(bot, id, form.name)
-            # A form sends back the schedule that it was shown, which must not restart an interval.
-            unchanged = job and form.schedule == job.schedule.get("display")
-            typed = None if unchanged else form.schedule
-            new = plan(profile, typed, form.timezone, self._settings.zone(), id) if typed else None
-            zone = new.zone if new else cron.zone_of(profile)
-            changes = _timing(job, new, form.paused, zone)
-            changes |= {"name": cron.tagged(bot, form.name)} if form.name else {}
-            changes |= {"prompt": form.prompt} if form.prompt else {}
-            changes |= {} if form.deliver is None else {"deliver": _checked_target(profile, form.deliver)}
-            notes: Document = {} if form.remember is None else {"remember": form.remember}
-            notes |= {} if form.room is None else {"room": form.room and self._room_id(form.room)}
-            if notes.get("room", job and job.room) and (
-                new.schedule.get("watch") if new else job and job.watched
-            ):
-                raise RetinueError("A routine that watches a page cannot post in a room. Give it to a bot.")
-            id = await cron.change(profile, "save", id=id, changes=changes, notes=notes)
-            if zone and zone != cron.zone_of(profile):
-                cron.set_zone(profile, zone)
-        _, saved = self._catalog.find(bot, str(id))
-        return SavedRoutine(**vars(self._catalog.get(bot, saved.id)), note=new.note if new else "")
+        return (await self._save(bot, job, [form]))[0]
+
+    async def add_all(self, bot: str, forms: Sequence[NewRoutine]) -> list[SavedRoutine]:
+        """Make routines in one call into Hermes for each time zone, since the first may become the bot's."""
+        zones = groupby(forms, lambda form: form.timezone)
+        return [saved for _, some in zones for saved in await self._save(bot, None, list(some))]
 
     def move(self, bot: str, timezone: str | None) -> None:
         """Put a bot in this zone, or in the owner's. Its jobs keep their times of day."""
@@ -194,11 +211,13 @@ class Editor:
         cron.set_zone(profile, zone)
         self._catalog.refresh(bot)
 
-    def _check_name_and_count(self, bot: str, id: str | None, name: str | None) -> None:
-        others = [job for job in self._catalog.current(bot).values() if job.id != id]
-        if name and any(comparable(job.name) == comparable(name) for job in others):
+    def _check_names_and_count(self, bot: str, job: Job | None, names: Sequence[str | None]) -> None:
+        others = [
+            comparable(one.name) for one in self._catalog.current(bot).values() if not job or one.id != job.id
+        ]
+        if name := next((name for name in names if name and comparable(name) in others), None):
             raise Conflict(
                 f"{bot} already has a routine named {name!r}. Edit that one, or choose another name."
             )
-        if id is None and len(others) >= _MOST_ROUTINES:
+        if not job and len(others) + len(names) > _MOST_ROUTINES:
             raise Conflict(f"A bot can have {_MOST_ROUTINES} routines. Delete one, or use another bot.")

@@ -17,7 +17,7 @@ from ..bots.mcp_settings import McpSettings, variable_name
 from ..bots.names import free_name
 from ..bots.projects import Project
 from ..bots.redaction import Redactor
-from ..errors import Conflict, NotFound, RetinueError
+from ..errors import Conflict, NotFound, RetinueError, TooLarge
 from ..hermes import cron
 from ..hermes.cron import Job
 from ..hermes.home import Home
@@ -170,4 +170,8 @@ class Exporter:
             raise NotFound("There is no bot to export besides the main one. Make one first.")
         notes = list(dict.fromkeys(self._notes))
         team = TeamFile.model_construct(bots=bots, rooms=list(self._rooms.values()))
-        return ExportedTeam(file.write(team), notes)
+        if len(bots) > file.MOST_BOTS or len((text := file.write(team)).encode()) > file.MOST_CHARACTERS:
+            raise TooLarge(
+                f"A team file can have {file.MOST_BOTS} bots and 1 MB. Export fewer bots at a time."
+            )
+        return ExportedTeam(text, notes)

@@ -15,12 +15,12 @@ from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEv
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString, walk_tree
 
 from ..bots.mcp_settings import McpSettings, ServerName
-from ..checks import Lines, Word, comparable, in_our_words, without_empty
+from ..checks import Lines, Word, comparable, in_our_words, unfenced, without_empty
 from ..errors import RetinueError, TooLarge
 from ..rooms.service import Name as RoomName
 from ..routines.editor import Name, Phrase, Task
 
-MOST_CHARACTERS = 1 << 20
+MOST_CHARACTERS, MOST_BOTS = 1 << 20, 200
 _HEADING = "# A team for Retinue. Add it with `retinue import FILE`, or with Add a team in the web app.\n"
 _DEEPEST = 12
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffd-\uffff]")
@@ -101,7 +101,7 @@ class RoomEntry(_Entry):
 class TeamFile(_Entry):
     name: str = Field("", max_length=100)
     description: Lines = Field("", max_length=2000)
-    bots: list[BotEntry] = Field(min_length=1, max_length=200)
+    bots: list[BotEntry] = Field(min_length=1, max_length=MOST_BOTS)
     rooms: list[RoomEntry] = Field([], max_length=200)
 
     @model_validator(mode="after")
@@ -187,7 +187,8 @@ def read(text: str) -> TeamFile:
         raise TooLarge("A team file can have 1 MB. Split it into several.")
     if "\0" in text or "\ufffd" in text:
         raise RetinueError("The team file is not UTF-8 text. Save it as UTF-8.")
-    if not isinstance(document := _load(text.removeprefix("\ufeff").replace("\r\n", "\n")), dict):
+    text = unfenced(text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    if not isinstance(document := _load(text), dict):
         raise RetinueError("That is no team file. One has a line `bots:` with a list below it.")
     try:
         return TeamFile.model_validate(document)

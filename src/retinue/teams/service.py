@@ -169,10 +169,11 @@ class TeamFiles:
 
         async def equip(bot: PlannedBot) -> None:
             await self._add_tools(bot.entry, notes)
-            for routine in bot.entry.routines:
-                form = NewRoutine(**routine.model_dump(exclude_defaults=True), paused=True)
-                if note := (await self.editor.save(bot.entry.name, None, form)).note:
-                    notes.append(f"{routine.name}: {note}")
+            forms = [
+                NewRoutine(**one.model_dump(exclude_defaults=True), paused=True) for one in bot.entry.routines
+            ]
+            saved = await self.editor.add_all(bot.entry.name, forms)
+            notes.extend([f"{routine.name}: {routine.note}" for routine in saved if routine.note])
 
         await self._screen(plan)
         await _for_each((bot for bot in plan.bots if bot.is_new), lambda bot: self._add_bot(bot, folder))

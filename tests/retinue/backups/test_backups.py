@@ -101,6 +101,7 @@ def test_a_copy_is_whole_names_its_own_home_and_waits_to_take_over(original, tmp
         assert [text for _, text in copy.said("alice")].count("read this") == 1
         assert len(runs()) == before
 
+        assert "On standby" in copy.cli("status").stdout
         items = copy.get("/inbox")["items"]
         assert original.queued["id"] in [item["turn"] for item in items]
         [id] = [item["id"] for item in items if item["kind"] == "standby"]
@@ -151,6 +152,16 @@ def test_a_bad_archive_changes_nothing(original, tmp_path, files, complaint):
                 archive.writestr(*(part.replace("{folder}", str(tmp_path)) for part in entry))
     assert complaint in restore(original, tmp_path / "home", file=tmp_path / "bad.zip").stderr
     assert [path.name for path in tmp_path.iterdir()] == ["bad.zip"]
+
+
+def test_a_backup_of_hermes_own_with_broken_settings_is_restored_too(original, tmp_path):
+    with zipfile.ZipFile(file := tmp_path / "stock.zip", "w") as archive:
+        archive.writestr("config.yaml", "model: [")
+        archive.writestr("profiles/a/config.yaml", "terminal: {cwd: /old/home/profiles/a/workspace}")
+        archive.writestr("profiles/b/config.yaml", "terminal: {cwd: /no/such/project}")
+    said = restore(original, home := tmp_path / "home", file=file).stdout
+    assert "b worked in /no/such/project, which is not on this machine" in said
+    assert f"{home}/profiles/a/workspace" in (home / "profiles/a/config.yaml").read_text()
 
 
 def test_only_the_owner_downloads_a_backup(original, tmp_path):

@@ -187,6 +187,7 @@ def test_files_that_are_no_one_skill_are_refused(files, complaint):
     [
         "PORT=1 npx -y \\\n 'my server'",
         '{"mcpServers": {"a": {"command": "npx", "args": ["-y", "my server"], "env": {"PORT": 1}}}}',
+        '```json\n// Yours\n{"command": "npx", "args": ["-y", "my server"], "env": {"PORT": "1"}}\n```',
         '"a": {"type": "stdio", "command": "npx", "args": ["-y", "my server"], "env": {"PORT": "1"}},',
     ],
 )

@@ -7,6 +7,10 @@ BOT = "bots:\n  - name: a\n"
 ROUTINE = BOT + "    routines:\n      - name: r\n        schedule: 9:00\n"
 
 
+def test_a_file_may_be_copied_with_its_fence():
+    assert file.read(f"```yaml\n{BOT}```\n") == file.read(BOT)
+
+
 def test_values_are_read_as_they_were_typed():
     team = file.read(
         f"\ufeff{ROUTINE}        prompt: no  # why not\n    title: 007\nrooms:\n".replace("\n", "\r\n")

@@ -113,5 +113,9 @@ def test_the_starter_teams_pass_hermes_screens_and_the_developer_gets_a_worktree
     assert server.cli("import", "software-team", "--yes", "--cwd", tmp_path).returncode == 0
     folders = [server.get(f"/bots/{name}")["workspace"] for name in ("lead", "developer")]
     assert folders == [str(tmp_path), str(tmp_path / ".retinue/developer")]
+    (server.home / "retinue/standby").touch()  # A restored copy shares the worktree with its original.
+    server.request("DELETE", "/bots/developer")
+    (server.home / "retinue/standby").unlink()
+    assert (tmp_path / ".retinue/developer").is_dir()
     server.ask("lead", "hello")
     assert "You lead a small software team" in server.model.requests[-1].system

@@ -69,7 +69,7 @@ def screen(prompts: dict[str, str]) -> None:
             raise ValueError(f"In {what}: {error}") from None
 
 
-def save(id: str | None, changes: Record, notes: Record, hook: str) -> str:
+def _save(id: str | None, changes: Record, notes: Record, hook: str) -> str:
     """Change a job, or with no id make one."""
     if "prompt" in changes:
         changes["prompt"] = changes["prompt"].replace(_NON_JOINER, "")
@@ -87,6 +87,11 @@ def save(id: str | None, changes: Record, notes: Record, hook: str) -> str:
                 job.pop("pending_slot", None)  # Else current Hermes fires the time that was replaced.
             _attach(job, hook)
     return id
+
+
+def save(edits: list[Record], hook: str) -> list[str]:
+    """Make each edit in turn, and return the jobs' ids."""
+    return [_save(**edit, hook=hook) for edit in edits]
 
 
 def adopt(changes: dict[str, Record], hook: str) -> None:
