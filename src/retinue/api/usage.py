@@ -12,8 +12,9 @@ from ..access.owner import OWNER
 from ..bots.directory import Directory
 from ..checks import Amount, Count
 from ..turns import traces
-from ..turns.budgets import BotBudget, DailyBudget, DailyUsage, Price
+from ..turns.budgets import BotBudget, DailyBudget
 from ..turns.core import Core
+from ..turns.spending import DailyUsage, Price
 
 
 class BudgetForm(BaseModel):
@@ -63,22 +64,22 @@ def add_routes(api: APIRouter, core: Core, directory: Directory) -> None:
 
     @api.get("/usage")
     async def show_usage(days: Annotated[int, Query(ge=1, le=3660)] = 30) -> Usage:
-        return Usage(core.budgets.usage(days), core.budgets.own())
+        return Usage(core.spending.usage(days), core.budgets.own())
 
     @api.get("/prices")
     async def list_prices() -> PriceList:
-        return PriceList(core.budgets.prices(), core.budgets.unpriced_models())
+        return PriceList(core.spending.prices(), core.spending.unpriced_models())
 
     @api.put("/prices", dependencies=OWNER)
     async def set_price(form: PriceForm) -> PriceList:
         """For a model that Hermes has no price for. It holds for the model's earlier calls too."""
         cached = form.input if form.cached is None else form.cached
-        core.budgets.set_price(form.model, Price(form.model, form.input, cached, form.output))
+        core.spending.set_price(form.model, Price(form.model, form.input, cached, form.output))
         return await list_prices()
 
     @api.delete("/prices", dependencies=OWNER)
     async def remove_price(model: str) -> PriceList:
-        core.budgets.set_price(model, None)
+        core.spending.set_price(model, None)
         return await list_prices()
 
     @api.put("/bots/{name}/budget", dependencies=OWNER)

@@ -121,7 +121,7 @@ class Completions:
         yield turn
 
     def _usage(self, turn: Turn) -> dict[str, int]:
-        spent = self._core.budgets.of_request(turn.request)
+        spent = self._core.spending.of_request(turn.request)
         output = spent.output
         return {
             "prompt_tokens": spent.tokens - output,

@@ -8,9 +8,9 @@ from dataclasses import replace
 from ..identifiers import Author, BotName
 from ..messaging.delegation import queue_result
 from ..store.tables import parse
-from ..turns.budgets import Split
 from ..turns.core import Core
 from ..turns.payloads import Attachment, BotMessage, DirectMessage, Remote
+from ..turns.spending import Split
 from ..turns.states import OPEN, Reason, State
 from ..turns.turn import Ending, Origin, Source, Turn, clip
 from .protocol import Report, TurnReport
@@ -54,7 +54,7 @@ class RemoteTurns:
         for spent in report.spent:
             if spent.seq > spent_up_to and not root.payload.is_reported:
                 split = parse(Split, spent.model_dump())
-                core.budgets.record(turns.get(spent.turn, root), spent.tokens, spent.cost, split)
+                core.spending.record(turns.get(spent.turn, root), spent.tokens, spent.cost, split)
         # The answers come first, or the work would seem to have ended without one.
         for theirs in self.new_answers(report):
             self._pass_on(theirs, files.get(theirs.id, ()), root, turns.get(theirs.parent or "", root))

@@ -17,13 +17,13 @@ from ..identifiers import BotName
 from ..routines.catalog import ROUTINE_CHANGED, ROUTINE_REMOVED
 from ..routines.runs import RUN_CHANGED
 from ..turns.asks import ASK_CHANGED, Ask, AskKind
-from ..turns.budgets import SPENT
 from ..turns.chats import Role
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
 from ..turns.dispatcher import Dispatcher
 from ..turns.live import TextPart, ToolPart
 from ..turns.payloads import BotMessage, FromPeer
 from ..turns.queue import TURN_CHANGED
+from ..turns.spending import SPENT
 from ..turns.states import OPEN, State
 from ..turns.turn import Turn
 from ..waiting import set_within
@@ -241,7 +241,7 @@ class Reports:
 
     def _report(self, peer: PeerIdentity, id: str) -> Report:
         core, turns = self._core, self._core.turns.of_request(id)
-        ids, calls = {turn.id for turn in turns}, core.budgets.calls_of(id)
+        ids, calls = {turn.id for turn in turns}, core.spending.calls_of(id)
         return Report(
             turns=[self._turn_report(peer, turn, turns[0]) for turn in turns],
             asks=[AskReport.model_validate(vars(ask)) for ask in self._asks_for(peer) if ask.turn in ids],

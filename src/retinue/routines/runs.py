@@ -17,10 +17,10 @@ from ..identifiers import RETINUE, ChatId
 from ..store.database import IN_LIST, to_json
 from ..store.events import EventType
 from ..store.tables import Table
-from ..turns.budgets import NOTHING_SPENT, Totals
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, TURNS_DELETED, Core
 from ..turns.payloads import RoutineReply, RoutineRun
 from ..turns.queue import TURN_CHANGED
+from ..turns.spending import NOTHING_SPENT, Totals
 from ..turns.states import UNSTARTED, State
 from ..turns.turn import Ending, Origin, Source, Trust, Turn, clip
 from . import times, triggers
@@ -169,7 +169,7 @@ class Runs:
         turns = {turn.id: turn for turn in self._core.turns.with_children(ids)}
         for id in {turn.request for turn in turns.values() if turn.parent}:
             turns[id] = self._core.tasks(id).of(id).as_turn
-        spent = self._core.budgets.by_request(ids)
+        spent = self._core.spending.by_request(ids)
         return [self._view(run, turns.get(run.id), spent.get(run.id, NOTHING_SPENT)) for run in runs]
 
     @staticmethod

@@ -13,11 +13,12 @@ from ..store.database import Database
 from ..store.events import RESET, Empty, Events, EventType, Signal
 from ..store.settings import SETTINGS_CHANGED, Settings
 from .asks import CONTINUE, Answer, AskData, AskKind, Asks
-from .budgets import BUDGET_CHANGED, Budgets, Split
+from .budgets import BUDGET_CHANGED, Budgets
 from .chats import Chats
 from .prompts import Prompts
 from .queue import Queue
 from .requests import Requests
+from .spending import Spending, Split
 from .states import Reason, State
 from .table import Turns
 from .tasks import RequestTasks, Task
@@ -57,7 +58,8 @@ class Core:
         self.queue = Queue(db, events, self.turns, self.requests, announces=announces)
         self.asks = Asks(db, events, self.turns, self.queue)
         self.chats = Chats(db, events, self.turns)
-        self.budgets = Budgets(db, events, self.settings)
+        self.spending = Spending(db, events, self.settings)
+        self.budgets = Budgets(db, events, self.settings, self.spending)
         self.prompts = Prompts(self.turns)
         events.on(BUDGET_CHANGED, lambda _: self.release_affordable())
         events.on(SETTINGS_CHANGED, lambda _: self.release_affordable())
@@ -75,7 +77,7 @@ class Core:
 
         def record() -> None:
             if found := self.turns.find(turn):
-                self.budgets.record(found, usage.tokens, usage.cost, split, usage.model)
+                self.spending.record(found, usage.tokens, usage.cost, split, usage.model)
 
         self.db.eventually(record)
 
@@ -127,6 +129,7 @@ class Core:
     def _refile(self, old: BotName, new: BotName) -> None:
         self.turns.rename_bot(old, new)
         self.chats.rename_bot(old, new)
+        self.spending.rename_bot(old, new)
         self.budgets.rename_bot(old, new)
 
     def rename_bot(self, old: BotName, new: BotName) -> None:
@@ -189,7 +192,8 @@ class Core:
             turns = self.turns.delete_requests(requests)
             self.requests.delete(requests)
             self.asks.delete_of_turns(turns)
-            self.budgets.detach(requests)
+            self.spending.detach(requests)
+            self.budgets.delete_grants(requests)
             self.events.emit(TURNS_DELETED, turns)
 
     def prune(self, kept: int = KEPT_TURNS) -> bool:

@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from ..hermes.model_calls import ModelFailure
 from ..identifiers import USER
-from .budgets import SPENT, ModelCall
 from .core import Core
 from .failures import describe, diagnose
 from .queue import TURN_CHANGED
+from .spending import SPENT, ModelCall
 from .states import OPEN, Reason, State
 from .turn import Progress, Turn
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from ..errors import NotFound
 from ..identifiers import Author, BotName, ChatId
 from ..store.tables import assemble
-from .budgets import NOTHING_SPENT, Totals
 from .core import Core
+from .spending import NOTHING_SPENT, Totals
 from .states import OPEN, Kind, State
 from .turn import Turn, TurnView
 
@@ -55,7 +55,7 @@ class Trace(RequestSummary):
 
 def _summaries(core: Core, requests: Sequence[str]) -> list[RequestSummary]:
     firsts, endings = core.turns.by_id(requests), core.turns.endings(requests)
-    spent, summaries = core.budgets.by_request(requests), []
+    spent, summaries = core.spending.by_request(requests), []
     for id in requests:
         first, states = firsts[id], {state for state, _ in endings[id]}
         unfinished = core.turns.of_request(id) if states.intersection(OPEN) else []
@@ -88,7 +88,7 @@ def trace(core: Core, id: str) -> Trace:
     """The trace of the request that the turn belongs to."""
     if not (found := core.turns.find(id)):
         raise NotFound(f"There is no request {id!r}. `retinue trace` lists the recent ones.")
-    totals = core.budgets.by_turn(found.request)
+    totals = core.spending.by_turn(found.request)
     children: dict[str | None, list[Turn]] = {}
     for turn in reversed(core.turns.of_request(found.request)):
         children.setdefault(turn.parent, []).append(turn)

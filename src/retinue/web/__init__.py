@@ -12,6 +12,6 @@ def routers(team: Team) -> list[APIRouter]:
     views.add_routes(api, team)
     chats.add_routes(api, team)
     streaming.add_routes(api, team.dispatcher)
-    usage.add_routes(api, team.core.budgets, team.core.settings)
+    usage.add_routes(api, team.core.spending, team.core.settings)
     pages.add_routes(site, team)
     return [site, assets.router, api]

@@ -10,7 +10,7 @@ from typing import Annotated, Final
 from fastapi import APIRouter, Query
 
 from ..store.settings import Settings
-from ..turns.budgets import Budgets, DailyUsage, Split
+from ..turns.spending import DailyUsage, Spending, Split
 
 _SPLIT: Final = ("fresh", "cached", "output", "estimated")
 _COLOURS = 6  # The bots that spent less than these share one more.
@@ -71,9 +71,9 @@ def report(rows: list[DailyUsage], days: list[str], day: str) -> UsageReport:
     return UsageReport(Sum.of(rows), [Column(*column) for column in columns.items()], bots)
 
 
-def add_routes(api: APIRouter, budgets: Budgets, settings: Settings) -> None:
+def add_routes(api: APIRouter, spending: Spending, settings: Settings) -> None:
     @api.get("/usage")
     async def show_usage_report(days: Annotated[int, Query(ge=1, le=366)], day: str = "") -> UsageReport:
         """The days are the owner's."""
         dates = [str(settings.today() - datetime.timedelta(ago)) for ago in reversed(range(days))]
-        return report(budgets.usage(days), dates, day)
+        return report(spending.usage(days), dates, day)

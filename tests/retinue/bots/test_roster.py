@@ -30,7 +30,7 @@ def test_a_rename_keeps_everything(local, while_down):
     local.send(room, "@alice hello")
     local.reply(local.running("alice")[0], "in the room")
     asked = local.message_agent(turn := local.send("alice", "go", key="once"), "bob", "?")
-    core.budgets.record(turn, 70, None)
+    core.spending.record(turn, 70, None)
     local.finish(turn, CUT_OFF)
     if while_down:
         local.crash()
@@ -41,7 +41,7 @@ def test_a_rename_keeps_everything(local, while_down):
 
     core, team = local.core, local.team
     assert (team.roster.bots.keys(), team.roster.bots["zoe"].id) == ({"default", "zoe", "bob", "carol"}, id)
-    assert (core.budgets.daily("zoe").tokens, [row["bot"] for row in core.budgets.usage(1)]) == (
+    assert (core.budgets.daily("zoe").tokens, [row["bot"] for row in core.spending.usage(1)]) == (
         5000,
         ["zoe"],
     )
@@ -59,13 +59,13 @@ def test_a_new_bot_with_a_deleted_ones_name_inherits_nothing(local):
     core, room, id = local.core, room_of(local, "alice", "bob"), local.team.roster.bots["alice"].id
     core.budgets.set_daily("alice", 100, None)
     local.team.appearances.edit("alice", AppearanceEdit(pinned=True))
-    core.budgets.record(turn := local.send("alice", "hi", key="k"), 900, None)
+    core.spending.record(turn := local.send("alice", "hi", key="k"), 900, None)
     local.delete_profile("alice")
     local.add_profile("alice")
     local.settle()
     assert local.team.roster.bots["alice"].id != id
     assert (local.now(turn).reason, said(local, "alice"), core.budgets.own()) == (Reason.DELETED, [], [])
-    assert [(row["bot"], row["tokens"]) for row in core.budgets.usage(1)] == [("alice (deleted)", 900)]
+    assert [(row["bot"], row["tokens"]) for row in core.spending.usage(1)] == [("alice (deleted)", 900)]
     assert local.team.rooms.find(room).members == ["bob"]
     assert not any(one.pinned for one in local.team.appearances.all())
     core.settings.change({"daily_tokens": 500})

@@ -5,7 +5,7 @@ def test_messages_that_one_budget_holds_share_an_item_which_outlasts_the_first(l
     inbox = local.team.inbox
     local.core.budgets.set_daily("alice", 1, None)
     spent = local.send("alice", "hi")
-    local.core.budgets.record(spent, 5, None)
+    local.core.spending.record(spent, 5, None)
     local.reply(spent, "hello")
     held = [local.send("alice", text) for text in ("one", "two", "three")]
     [item] = inbox.items()

@@ -65,7 +65,7 @@ def test_the_item_goes_when_the_provider_answers(local):
     fail(local, turn, replace(DOWN, retry_after=600))
     local.run(outages.try_now, local.core)
     assert local.team.inbox.has_open("outage")
-    local.run(local.core.budgets.record, turn, 10, None)
+    local.run(local.core.spending.record, turn, 10, None)
     assert not local.team.inbox.items()
 
 

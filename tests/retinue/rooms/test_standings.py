@@ -74,7 +74,7 @@ def test_one_that_replied_and_then_passed_has_replied_and_a_hold_is_no_news(loca
 
 def test_a_turn_that_waited_answers_the_messages_that_came_meanwhile(local, room):
     local.core.budgets.set_daily("alice", 1, None)
-    local.core.budgets.record(spent := local.send("alice", "hi"), 5, None)
+    local.core.spending.record(spent := local.send("alice", "hi"), 5, None)
     local.reply(spent, "hello")
     local.send(room, "@alice one")
     local.send(room, "@alice two")

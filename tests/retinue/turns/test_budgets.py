@@ -4,9 +4,9 @@ import pytest
 
 from retinue.identifiers import USER, Author
 from retinue.store.database import Database
-from retinue.turns.budgets import Price, Split
 from retinue.turns.core import Core
 from retinue.turns.payloads import DirectMessage, Message
+from retinue.turns.spending import Price, Split
 from retinue.turns.turn import FROM_OWNER, Origin, Source, Trust
 from tests.support.hermes import wait_for
 from tests.support.server import PASSWORD, bot_of, call, dm
@@ -31,31 +31,31 @@ def from_teammate(core, cause=None):
 
 
 def test_only_unwatched_work_has_a_budget_by_default(core):
-    budgets, person = core.budgets, from_owner(core)
+    budgets, spending, person = core.budgets, core.spending, from_owner(core)
     teammate = from_teammate(core, person)
-    budgets.record(person, 30_000_000, None)
+    spending.record(person, 30_000_000, None)
     assert (budgets.exceeded(person), budgets.exceeded(teammate)) == (None, None)
-    budgets.record(teammate, 5_000_000, None)
+    spending.record(teammate, 5_000_000, None)
     assert "5,000,000 tokens for this request" in str(budgets.exceeded(teammate))
     assert (budgets.exceeded(person), budgets.exceeded(from_teammate(core))) == (None, None)
 
 
 def test_a_grant_allows_as_much_again_however_far_the_last_call_overshot(core):
-    budgets = core.budgets
+    budgets, spending = core.budgets, core.spending
     core.settings.change({"daily_usd": 1})
-    budgets.record(turn := from_owner(core), 10, 7.5)
+    spending.record(turn := from_owner(core), 10, 7.5)
     assert "$1 for a today" in str(budgets.exceeded(turn))
     budgets.grant(turn)
     assert budgets.exceeded(turn) is None
-    budgets.record(turn, 10, 1.0)
+    spending.record(turn, 10, 1.0)
     assert budgets.exceeded(turn)
 
 
 def test_a_sum_with_an_unknown_price_is_unknown(core):
-    core.budgets.record(turn := from_owner(core), 1, 0.5)
-    assert core.budgets.of_request(turn.id).cost == 0.5
-    core.budgets.record(turn, 1, None)
-    assert core.budgets.of_request(turn.id).cost is None
+    core.spending.record(turn := from_owner(core), 1, 0.5)
+    assert core.spending.of_request(turn.id).cost == 0.5
+    core.spending.record(turn, 1, None)
+    assert core.spending.of_request(turn.id).cost is None
 
 
 @pytest.mark.hermes
@@ -152,16 +152,16 @@ def test_a_subagents_calls_count_in_the_trace_and_it_cannot_message_bots(team):
 
 
 def test_the_owners_price_holds_for_earlier_calls_and_never_replaces_hermes_own(core):
-    budgets, turn, split = core.budgets, from_owner(core), Split(fresh=1000, cached=10_000, output=100)
-    budgets.record(turn, 11_100, None, split, "local")
-    budgets.record(turn, 11_100, 1.0, split, "local")
-    assert (budgets.of_request(turn.id).cost, budgets.unpriced_models()) == (None, ["local"])
+    spending, turn, split = core.spending, from_owner(core), Split(fresh=1000, cached=10_000, output=100)
+    spending.record(turn, 11_100, None, split, "local")
+    spending.record(turn, 11_100, 1.0, split, "local")
+    assert (spending.of_request(turn.id).cost, spending.unpriced_models()) == (None, ["local"])
     for output, cost in ((150, 0.021), (15, 0.0075)):
-        budgets.set_price("local", Price("local", 3, 0.3, output))
-        assert budgets.of_request(turn.id).cost == pytest.approx(1 + cost)
-    budgets.record(turn, 11_100, None, split, "local")
-    [day] = budgets.usage(1)
+        spending.set_price("local", Price("local", 3, 0.3, output))
+        assert spending.of_request(turn.id).cost == pytest.approx(1 + cost)
+    spending.record(turn, 11_100, None, split, "local")
+    [day] = spending.usage(1)
     assert (day["fresh"], day["cached"], day["output"]) == (3000, 30_000, 300)
-    assert (day["cost"], budgets.unpriced_models()) == (pytest.approx(1.015), [])
-    budgets.set_price("local", None)
-    assert budgets.of_request(turn.id).cost is None
+    assert (day["cost"], spending.unpriced_models()) == (pytest.approx(1.015), [])
+    spending.set_price("local", None)
+    assert spending.of_request(turn.id).cost is None

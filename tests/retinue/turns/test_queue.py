@@ -118,11 +118,11 @@ def test_old_requests_are_deleted_whole_and_their_cost_stays(local):
     waiting = local.send("bob", "this one never ends")
     for number in range(6):
         turns.append(turn := local.send("alice", f"message {number}"))
-        core.budgets.record(turn, 100, 0.5)
+        core.spending.record(turn, 100, 0.5)
         local.finish(turn, CUT_OFF)
     core.db.run("UPDATE spending SET day = date('now', '-2 days')")
-    usage = core.budgets.usage(30)
+    usage = core.spending.usage(30)
     assert local.run(core.prune, 2) and not local.run(core.prune, 2)
     assert [turn.id for turn in core.turns.in_states(*State)] == [waiting.id, turns[4].id, turns[5].id]
-    assert (core.budgets.usage(30), core.db.value("SELECT count(*) FROM spending")) == (usage, 3)
+    assert (core.spending.usage(30), core.db.value("SELECT count(*) FROM spending")) == (usage, 3)
     assert [item.turn for item in local.team.inbox.items()] == [turns[4].id, turns[5].id]

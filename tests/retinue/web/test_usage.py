@@ -1,4 +1,4 @@
-from retinue.turns.budgets import DailyUsage
+from retinue.turns.spending import DailyUsage
 from retinue.web.usage import BotSum, Sum, report
 
 DAYS = ["2030-01-01", "2030-01-02"]
