@@ -20,9 +20,10 @@ from .messaging.voice import Voice
 from .rooms.discussion import Discussion
 from .rooms.room import Rooms
 from .turns.asks import Ask
-from .turns.chats import Chat, Entry
+from .turns.chats import Chat
 from .turns.core import Core
 from .turns.dispatcher import Dispatcher
+from .turns.entries import Entry
 from .turns.table import owner_key
 from .turns.turn import Turn, TurnView, check_length
 from .workers.mirror import Mirror
@@ -71,7 +72,7 @@ class Conversations:
         elif not before and chat.bot and not chat.bot.is_remote:
             with suppress(StorageUnavailable):  # What has been copied can still be read.
                 await self.mirror.catch_up(self.home.profile(chat.bot), chat.id)
-        entries, more = core.chats.page(chat.id, before, limit)
+        entries, more = core.entries.page(chat.id, before, limit)
         turns = core.turns.with_children({entry.turn for entry in entries if entry.turn})
         turns += [*core.turns.open_shown_in(chat.id), *core.turns.waiting_in(chat.id)]
         by_id = {turn.id: turn for turn in turns}

@@ -11,8 +11,8 @@ from retinue.hermes.home import HermesInfo, Home
 from retinue.paths import database_file
 from retinue.store.database import Database
 from retinue.team import Team
-from retinue.turns.chats import Entry, Role
 from retinue.turns.dispatcher import Executor
+from retinue.turns.entries import Entry, Role
 from retinue.turns.queue import TURN_FINISHED
 from retinue.turns.states import State
 from retinue.turns.turn import CUT_OFF, STOPPED, Ending
@@ -45,7 +45,7 @@ class FakeExecutor(Executor):
             with self._core.db.transaction():
                 prompt = self._core.prompts.build(turn)
                 self._core.queue.set_state(turn.id, State.RUNNING)
-                self._core.chats.show_prompt(turn)
+                self._core.entries.show_prompt(turn)
             self.prompts[turn.id] = prompt
             self._starts.append(turn.id)
         return None
@@ -176,7 +176,9 @@ class LocalTeam:
             with self.core.db.transaction():
                 if ending.reply:
                     now = self.now(turn)
-                    self.core.chats.add(Entry(now.chat, Role.ASSISTANT, f"@{now.bot}", ending.reply, turn.id))
+                    self.core.entries.add(
+                        Entry(now.chat, Role.ASSISTANT, f"@{now.bot}", ending.reply, turn.id)
+                    )
                 self.core.queue.finish(turn.id, ending)
 
         self.run(end)

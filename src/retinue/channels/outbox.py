@@ -162,4 +162,4 @@ class Outbox:
         notice = f"{what} could not be sent to {platform_named(one.address.platform).title}. ({cause})"
         log.warning("%s: %s", one.chat, notice)
         if self._table.delete("id = ?", one.id) and not one.is_closed and self._core.chats.find(one.chat):
-            self._core.chats.add_notice(one.chat, notice)
+            self._core.entries.add_notice(one.chat, notice)

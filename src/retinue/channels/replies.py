@@ -10,9 +10,9 @@ from ..hermes.home import Home
 from ..inbox.service import Inbox
 from ..messaging.files import MAX_FILES, made_since
 from ..messaging.uploads import Uploads
-from ..turns.chats import Role
 from ..turns.core import Core
 from ..turns.corrections import joined_turn
+from ..turns.entries import Role
 from ..turns.queue import TURN_FINISHED
 from ..turns.states import State
 from ..turns.turn import Turn
@@ -71,8 +71,8 @@ class Replies:
 
     def _on_sent(self, sent: Outgoing) -> None:
         """What has reached the messenger is not also unread in the app."""
-        chats = self._core.chats
+        chats, entries = self._core.chats, self._core.entries
         if (turn := self._core.turns.find(sent.turn)) and not turn.is_open and chats.find(turn.chat):
             chats.mark_read(
-                turn.chat, sum(len(chats.of_turn(turn, role)) for role in (Role.ASSISTANT, Role.NOTICE))
+                turn.chat, sum(len(entries.of_turn(turn, role)) for role in (Role.ASSISTANT, Role.NOTICE))
             )

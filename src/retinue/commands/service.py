@@ -178,7 +178,7 @@ class Commands:
     async def _retry(self, draft: Draft, _: str) -> Turn:
         """A turn that did not finish keeps its work in the chat, so that the bot need not repeat it."""
         core, chat = self._core, draft.chat
-        last = core.turns.find(entry.turn) if (entry := core.chats.last_of_work(chat.id)) else None
+        last = core.turns.find(entry.turn) if (entry := core.entries.last_of_work(chat.id)) else None
         if last and last.state in RETRYABLE and last.payload.is_retryable and not last.progress.retry:
             return core.queue.retry(last.id, key=owner_key(chat.id, draft.key))
         if (place := Place.of(chat)) is not Place.LOCAL:

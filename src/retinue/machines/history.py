@@ -10,8 +10,9 @@ from pydantic import ValidationError
 
 from ..errors import NotFound, RetinueError, StorageUnavailable
 from ..identifiers import RETINUE, USER, Author, BotName
-from ..turns.chats import Chat, Entry, EntryData, Role
+from ..turns.chats import Chat
 from ..turns.core import Core
+from ..turns.entries import Entry, EntryData, Role
 from ..turns.turn import Turn
 from ..waiting import Tasks
 from .machine import Machine
@@ -63,14 +64,14 @@ class History:
     def write(self, turn: Turn, reply: str) -> None:
         """Add an exchange as it was seen from here, for a machine that has no entries to give."""
         if self._core.chats.find(turn.chat):
-            self._core.chats.show_prompt(turn)
+            self._core.entries.show_prompt(turn)
             if reply and not self._shown_reply(turn, reply):
-                self._core.chats.add(
+                self._core.entries.add(
                     Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), reply, turn.id)
                 )
 
     def _shown_reply(self, turn: Turn, reply: str) -> Entry | None:
-        said = self._core.chats.of_turn(turn, Role.ASSISTANT)
+        said = self._core.entries.of_turn(turn, Role.ASSISTANT)
         return next((entry for entry in said if entry.text.strip() == reply.strip()), None)
 
     def _on_machine(self, machine: Machine) -> None:
@@ -99,7 +100,7 @@ class History:
 
     def _fill_in(self, chat: Chat, machine: str, page: Page) -> None:
         """Add what a message key was not shown."""
-        known = self._core.chats.sources(chat.id)
+        known = self._core.entries.sources(chat.id)
         with self._core.db.transaction():
             if earlier := [
                 (entry, theirs.id)
@@ -108,18 +109,19 @@ class History:
                 and theirs.id not in known
                 and (entry := self._entry(chat, machine, theirs))
             ]:
-                self._core.chats.insert_history(chat.id, earlier)
+                self._core.entries.insert_history(chat.id, earlier)
 
     def _copy(self, chat: Chat, machine: str, page: Page, session: str) -> None:
-        chats, newest = self._core.chats, page.entries[-1].id if page.entries else page.kept
+        chats, entries = self._core.chats, self._core.entries
+        newest = page.entries[-1].id if page.entries else page.kept
         if newest == page.kept == chat.imported and chat.session == session:
             return
         # What a chat held before it was first read is neither news nor unread.
         announce = sum(not entry.message for entry in page.entries) <= (_ANNOUNCED if chat.session else 0)
-        add = chats.add if announce else lambda entry, source: chats.add_history([(entry, source)])
+        add = entries.add if announce else lambda entry, source: entries.add_history([(entry, source)])
         with self._core.db.transaction():
             if page.kept < chat.imported:
-                chats.cut(chat.id, page.kept + 1)
+                entries.cut(chat.id, page.kept + 1)
             if page.more:
                 text = f"Earlier messages are only on {machine}."
                 add(Entry(chat.id, Role.NOTICE, RETINUE, text, at=page.entries[0].at), None)
@@ -134,13 +136,13 @@ class History:
         """The entry to add, or None if one of our own turns shows the same."""
         ours = turn if (turn := self._core.turns.find(theirs.message)) and turn.chat == chat.id else None
         if ours and theirs.role is Role.USER:
-            self._core.chats.show_prompt(ours)
-            self._core.chats.link_prompt(ours.id, theirs.id)
+            self._core.entries.show_prompt(ours)
+            self._core.entries.link_prompt(ours.id, theirs.id)
         if ours and theirs.role in (Role.USER, Role.NOTICE):
             return None
         is_reply = ours and theirs.role is Role.ASSISTANT and theirs.text.strip() == ours.reply.strip() != ""
         if ours and is_reply and (written := self._shown_reply(ours, theirs.text)):
-            self._core.chats.link(
+            self._core.entries.link(
                 written, theirs.id
             )  # It came from a fleet's hub while its machine was away.
             return None

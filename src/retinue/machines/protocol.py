@@ -14,7 +14,7 @@ from ..hermes.documents import as_text
 from ..hermes.profiles import NAME
 from ..identifiers import USER, Author, BotName
 from ..turns.asks import Question
-from ..turns.chats import Role
+from ..turns.entries import Role
 from ..turns.states import Activity, State
 from ..turns.turn import MAX_TEXT
 

@@ -17,9 +17,9 @@ from ..identifiers import BotName
 from ..routines.catalog import ROUTINE_CHANGED, ROUTINE_REMOVED
 from ..routines.runs import RUN_CHANGED
 from ..turns.asks import ASK_CHANGED, Ask, AskKind
-from ..turns.chats import Role
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
 from ..turns.dispatcher import Dispatcher
+from ..turns.entries import Role
 from ..turns.live import TextPart, ToolPart
 from ..turns.payloads import BotMessage, FromPeer
 from ..turns.queue import TURN_CHANGED
@@ -278,13 +278,13 @@ class Reports:
 
     async def entries(self, peer: PeerIdentity, bot: str, after: int) -> Page:
         """Without a manage key: the peer's own messages, and what the bot says to it in those requests."""
-        chats, turns = self._core.chats, self._core.turns
+        entries, turns = self._core.entries, self._core.turns
         await self._mirror.catch_up(self._home.profile(bot), bot)
         if peer.manages:
-            found = chats.newest_after(bot, after, HISTORY + 1)
+            found = entries.newest_after(bot, after, HISTORY + 1)
             ids = {entry.turn for entry in found if entry.turn}
         else:
-            ids = chats.turns_after(bot, after)
+            ids = entries.turns_after(bot, after)
         own = turns.of_peer(peer.name, ids)
         sent = {turn.id: message_id(turn, peer) for turn in own}
         if not peer.manages:
@@ -293,10 +293,10 @@ class Reports:
                 root.id for root in roots if isinstance(root.payload, FromPeer) and message_id(root, peer)
             }
             visible = [turn.id for turn in own if sent[turn.id] or turn.request in asked]
-            found = chats.messages_of(visible, bot, after)
+            found = entries.messages_of(visible, bot, after)
             found = [entry for entry in found if sent[entry.turn or ""] or entry.role is Role.ASSISTANT]
         reports = [
             EntryReport.model_validate(vars(entry) | {"letter": sent.get(entry.turn or "")})
             for entry in found[:HISTORY]
         ]
-        return Page(entries=reports[::-1], more=len(found) > HISTORY, kept=chats.newest_id(bot, after))
+        return Page(entries=reports[::-1], more=len(found) > HISTORY, kept=entries.newest_id(bot, after))

@@ -177,7 +177,7 @@ class Delegation:
     def _show(self, turn: Turn) -> None:
         """Put an answer in its chat, though not ahead of a running turn's entries, which come at its end."""
         if turn.payload.is_shown and not self._core.turns.is_busy(turn.chat):
-            self._core.chats.show_prompt(turn)
+            self._core.entries.show_prompt(turn)
 
     def _is_due(self, task: Task) -> bool:
         gathered = {turn.id for turn in task.gathered}

@@ -42,7 +42,7 @@ class SharedFiles:
         """A file that was sent to the bot, which it may pass on."""
         id = Path(typed).parent.name
         in_task = {file.id for turn in task.turns for file in turn.payload.files}
-        if id in in_task or id in self._core.chats.attachment_ids(task.first.chat):
+        if id in in_task or id in self._core.entries.attachment_ids(task.first.chat):
             return self._uploads.describe(id)
         return None
 

@@ -10,9 +10,10 @@ from ..errors import Conflict
 from ..hermes.backend import Prompt
 from ..identifiers import USER
 from ..turns import corrections, steering
-from ..turns.chats import Chat, Role
+from ..turns.chats import Chat
 from ..turns.core import Core
 from ..turns.dispatcher import Dispatcher
+from ..turns.entries import Role
 from ..turns.payloads import Attachment, Message, Payload, Undo
 from ..turns.states import UNSTARTED
 from ..turns.table import owner_key
@@ -112,7 +113,7 @@ class OwnerMessages:
     def _oldest_version(self, turn: Turn) -> Turn:
         """A correction that has not been made yet has left the message that it was to replace."""
         before = self._core.turns.find(turn.payload.replaces) if isinstance(turn.payload, Message) else None
-        return before if before and self._core.chats.of_turn(before, Role.USER) else turn
+        return before if before and self._core.entries.of_turn(before, Role.USER) else turn
 
     async def _take_back(self, last: Turn, draft: Draft, payload: Payload) -> Turn:
         """Queue the correction, and stop all that the message still causes, on any bot."""

@@ -85,7 +85,7 @@ class TeamList:
         me, others = handles.teammates[bot], _others(handles, bot)
         if len(others) <= LISTED:
             return wording.briefing(me, others)
-        entries = self._core.chats.page(bot, None, _ENTRIES_READ)[0]
+        entries = self._core.entries.page(bot, None, _ENTRIES_READ)[0]
         contacts = {name for entry in entries if (name := entry.author.bot)}
         return wording.briefing(me, most_relevant(me, others, contacts), has_more=True)
 

@@ -58,7 +58,7 @@ class Uploads:
         core.events.after([BOT_REMOVED, CHATS_DELETED, TURNS_DELETED], self.prune)
 
     def _in_use(self) -> set[str]:
-        return self._core.turns.attachment_ids() | self._core.chats.attachment_ids()
+        return self._core.turns.attachment_ids() | self._core.entries.attachment_ids()
 
     def prune(self) -> None:
         in_use, expired = self._in_use(), time.time() - _SECONDS_KEPT_UNSENT

@@ -11,9 +11,9 @@ from ..hermes.backend import Prompt
 from ..identifiers import RETINUE, USER, Author, BotName
 from ..inbox.service import DISMISS, Action, Inbox, Item, ItemKind
 from ..messaging.uploads import Uploads
-from ..turns.chats import Entry, Role
 from ..turns.core import Core
 from ..turns.dispatcher import Dispatcher
+from ..turns.entries import Entry, Role
 from ..turns.payloads import RoomPost, RoomTurn, RoutineRun
 from ..turns.queue import TURN_CHANGED, TURN_FINISHED
 from ..turns.states import Reason, State
@@ -73,7 +73,7 @@ class Discussion:
         ]
         with core.db.transaction():
             post = core.queue.add("", room.id, RoomPost(files), FROM_OWNER, USER, text.strip(), key=key)
-            core.chats.show_prompt(post)
+            core.entries.show_prompt(post)
             core.queue.finish(post.id, Ending.done())
             self._inbox.close_in_chat(room.id, ItemKind.MENTION, ItemKind.ROOM_CAP)
             if said.only_stops:
@@ -82,7 +82,7 @@ class Discussion:
                 _begin_discussion(room, post, named)
             room.order.drop(room.held)
             if not said.only_stops and not room.order.participants:
-                core.chats.add_notice(
+                core.entries.add_notice(
                     room.id, "You have told every bot here to stop. Write @all to let them speak again."
                 )
             self._advance(room)
@@ -108,7 +108,7 @@ class Discussion:
             )
             core.queue.finish(run.id, Ending.failed(Reason.ERROR, detail))
             return
-        core.chats.add(Entry(room.id, Role.USER, RETINUE, run.text, run.id))
+        core.entries.add(Entry(room.id, Role.USER, RETINUE, run.text, run.id))
         core.queue.finish(run.id, Ending.done(f"Posted in {room.name}."))
         self._inbox.close_in_chat(room.id, ItemKind.ROOM_CAP)
         _begin_discussion(room, run, named)
@@ -173,7 +173,7 @@ class Discussion:
     def _has_news(self, room: Room, name: str) -> bool:
         """An order to stop another member is nothing to answer."""
         after, holds = room.read_up_to.get(name, 0), room.order.holds
-        unread, _ = self._core.chats.unread_by(Author.of_bot(name), room.id, after, len(holds) + 1)
+        unread, _ = self._core.entries.unread_by(Author.of_bot(name), room.id, after, len(holds) + 1)
         return any(entry.turn not in holds for entry in unread)
 
     def _queue_turn(self, room: Room, speaker: str) -> Turn:
@@ -195,7 +195,7 @@ class Discussion:
                 f"The room reached its limit with {', '.join(owed)} still to speak. Choose Continue to "
                 "let the discussion go on."
             )
-            self._core.chats.add(
+            self._core.entries.add(
                 Entry(room.id, Role.NOTICE, RETINUE, text, data={"state": "capped", "reason": "cap"})
             )
             key = f"cap/{room.id}"
@@ -206,7 +206,7 @@ class Discussion:
     def _prompt(self, turn: Turn, payload: RoomTurn) -> Prompt:
         core, room = self._core, self._rooms.find(payload.room)
         after = room.read_up_to.get(turn.bot, 0)
-        entries, total = core.chats.unread_by(Author.of_bot(turn.bot), room.id, after, wording.MAX_MESSAGES)
+        entries, total = core.entries.unread_by(Author.of_bot(turn.bot), room.id, after, wording.MAX_MESSAGES)
         teammates = self._directory.handles.teammates
         members = [teammates[name] for name in room.members if name in teammates]
         prompt = Prompt(wording.news(entries, total))
@@ -253,7 +253,7 @@ class Discussion:
         order.hear(name)
 
     def _on_finished(self, turn: Turn) -> None:
-        chats = self._core.chats
+        entries = self._core.entries
         if not (isinstance(turn.payload, RoomTurn) and (room := self._rooms.get(turn.payload.room))):
             return
         if turn.state is State.DONE:
@@ -263,17 +263,17 @@ class Discussion:
         else:
             if turn.state is not State.STOPPED:
                 room.order.drop([turn.bot])
-                chats.add_notice(room.id, f"{turn.bot}: {turn.detail}", turn)
+                entries.add_notice(room.id, f"{turn.bot}: {turn.detail}", turn)
             # As a notice, since half a thought is for the owner and not for the members to answer.
-            if words := "\n\n".join(entry.text for entry in chats.of_turn(turn, Role.ASSISTANT)):
-                chats.add_notice(room.id, f"{turn.bot} had said: {words}")
+            if words := "\n\n".join(entry.text for entry in entries.of_turn(turn, Role.ASSISTANT)):
+                entries.add_notice(room.id, f"{turn.bot} had said: {words}")
         if turn.reply:
             self._say(room, turn)
         self._advance(room)
 
     def _say(self, room: Room, turn: Turn) -> None:
         text = clip(turn.reply)
-        self._core.chats.add(Entry(room.id, Role.ASSISTANT, Author.of_bot(turn.bot), text, turn.id))
+        self._core.entries.add(Entry(room.id, Role.ASSISTANT, Author.of_bot(turn.bot), text, turn.id))
         # A bot can bring a member in. Only the owner can hold one, or release it.
         called = self._called(room, text)
         room.order.call(name for name in called if name not in (PERSON, turn.bot, *room.held))

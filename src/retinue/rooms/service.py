@@ -49,7 +49,7 @@ class RoomService:
         dispatcher: Dispatcher,
     ) -> None:
         self._rooms, self._roster, self._directory = rooms, roster, directory
-        self._discussion, self._dispatcher, self._chats = discussion, dispatcher, core.chats
+        self._discussion, self._dispatcher, self._entries = discussion, dispatcher, core.entries
         core.events.on(BOT_REMOVED, self._remove_member)
         core.events.on(BOT_RENAMED, self._rename_member)
 
@@ -96,7 +96,7 @@ class RoomService:
     def _remove_member(self, bot: BotRemoved) -> None:
         for room in self._rooms.all():
             if bot.name in room.members:
-                self._chats.add_notice(
+                self._entries.add_notice(
                     room.id, f"{bot.name} is no longer on the team, and has left this room."
                 )
             if room.knows(bot.name):

@@ -8,7 +8,7 @@ from ..bots.handles import Teammate
 from ..hermes.sessions import SILENT
 from ..identifiers import RETINUE, USER
 from ..messaging.wording import line, quoted
-from ..turns.chats import Entry
+from ..turns.entries import Entry
 
 MAX_MESSAGES = 40
 MAX_CHARACTERS = 40_000

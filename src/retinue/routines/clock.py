@@ -13,8 +13,8 @@ from ..hermes.cron import Job
 from ..hermes.documents import Document
 from ..hermes.home import Home
 from ..hermes.profiles import Profile
-from ..turns.chats import Role
 from ..turns.core import Core
+from ..turns.entries import Role
 from ..turns.queue import TURN_FINISHED
 from ..turns.turn import Turn
 from ..waiting import Backoff, Poller, Tasks
@@ -58,7 +58,7 @@ class Clock:
 
     def _notice_new_jobs(self, turn: Turn) -> None:
         """A job that a bot makes when asked in a chat is a routine too, or nothing might ever fire it."""
-        for call in self._core.chats.of_turn(turn, Role.TOOL):
+        for call in self._core.entries.of_turn(turn, Role.TOOL):
             if re.search(
                 "cronjob.*create", f"{call.data.get('name')} {call.data.get('arguments')}", re.DOTALL
             ):

@@ -15,6 +15,7 @@ from ..store.settings import SETTINGS_CHANGED, Settings
 from .asks import CONTINUE, Answer, AskData, AskKind, Asks
 from .budgets import BUDGET_CHANGED, Budgets
 from .chats import Chats
+from .entries import Entries
 from .prompts import Prompts
 from .queue import Queue
 from .requests import Requests
@@ -57,7 +58,8 @@ class Core:
         self.requests = Requests(db, self.settings, self.turns)
         self.queue = Queue(db, events, self.turns, self.requests, announces=announces)
         self.asks = Asks(db, events, self.turns, self.queue)
-        self.chats = Chats(db, events, self.turns)
+        self.chats = Chats(db, events)
+        self.entries = Entries(db, events, self.turns, self.chats)
         self.spending = Spending(db, events, self.settings)
         self.budgets = Budgets(db, events, self.settings, self.spending)
         self.prompts = Prompts(self.turns)

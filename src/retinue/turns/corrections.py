@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..errors import Conflict
 from ..identifiers import USER
-from .chats import Entry, Role
 from .core import Core
+from .entries import Entry, Role
 from .payloads import Compact, Message, Undo
 from .turn import Turn
 
@@ -31,7 +31,7 @@ def last_message(core: Core, chat: str) -> Turn:
 
 def _last_shown(core: Core, chat: str) -> Turn:
     """A message that joined a turn counts as part of that one."""
-    if not (entry := core.chats.last_message_of(USER, chat)):
+    if not (entry := core.entries.last_message_of(USER, chat)):
         raise Conflict("You have no message in this chat to take back. Send one first.")
     if not (turn := core.turns.find(entry.turn)):
         raise Conflict("Your last message was not sent through Retinue. Take it back in Hermes, with /undo.")
@@ -44,9 +44,9 @@ def joined_turn(turn: Turn) -> str | None:
 
 def entries_to_remove(core: Core, message: Turn) -> list[Entry]:
     """The message's entry and all that came of it. There are none if it is gone, or is not shown yet."""
-    if not (shown := core.chats.of_turn(message, Role.USER)):
+    if not (shown := core.entries.of_turn(message, Role.USER)):
         return []
-    entries = core.chats.since(message.chat, shown[0])
+    entries = core.entries.since(message.chat, shown[0])
     if not message.started:  # The bot never read it.
         return [entry for entry in entries if entry.turn == message.id]
     turns = core.turns.by_id({entry.turn for entry in entries if entry.turn})

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .chats import Role
 from .core import Core
 from .corrections import joined_turn
+from .entries import Role
 from .payloads import Message
 from .states import State
 from .turn import STOPPED, Ending, Turn
@@ -37,8 +37,8 @@ def joined_to(core: Core, turn: Turn) -> list[Turn]:
 def settle(core: Core, turn: Turn) -> None:
     """End a message whose turn is no longer running. If Hermes never stored it, it waits again."""
     host = core.turns.find(joined_turn(turn))
-    if core.chats.of_turn(turn, Role.USER) or (host and host.state is State.DONE):
-        core.chats.show_prompt(turn)
+    if core.entries.of_turn(turn, Role.USER) or (host and host.state is State.DONE):
+        core.entries.show_prompt(turn)
         core.queue.finish(turn.id, Ending.done())
         return
     core.queue.note(turn.id, payload=turn.payload.for_retry())

@@ -19,8 +19,9 @@ from ..responses import FILE, Awake
 from ..store.search import questions_and_answers, terms, without_accents
 from ..team import Team
 from ..turns.asks import Ask
-from ..turns.chats import Entry, Role
+from ..turns.entries import Entry, Role
 from ..turns.payloads import is_image
+from ..turns.search import search
 from ..turns.states import OPEN
 from ..turns.turn import TurnView
 from . import markdown
@@ -122,7 +123,7 @@ def _hit(entry: Entry, word: str) -> Hit:
 
 
 def add_routes(api: APIRouter, team: Team) -> None:
-    chats = team.core.chats
+    core = team.core
 
     def files_of(name: str) -> BotFiles:
         return BotFiles(team.core, team.home.profile(team.directory.resolve_local(name)))
@@ -133,7 +134,7 @@ def add_routes(api: APIRouter, team: Team) -> None:
     ) -> Response:
         """The newest page, or the one `before`, `after` or around (`at`) an entry."""
         if start := after or at:
-            before = chats.id_after(id, start, _PAGE if after else _PAGE // 2)
+            before = core.entries.id_after(id, start, _PAGE if after else _PAGE // 2)
         page = await team.conversations.read(id, before, _PAGE)
         found = [entry for entry in page.entries if entry.id > (after or 0)]
         entries = _nearest(found, sum(not start or entry.id < start for entry in found))
@@ -153,7 +154,7 @@ def add_routes(api: APIRouter, team: Team) -> None:
     @api.post("/dress")
     async def render_entries(ids: Annotated[list[int], Body()]) -> dict[int, Rendering]:
         """Render entries that came as events."""
-        entries = chats.with_ids(ids)
+        entries = core.entries.with_ids(ids)
         return dict(zip((entry.id for entry in entries), await _render(team, entries), strict=True))
 
     @api.post("/wake")
@@ -166,7 +167,7 @@ def add_routes(api: APIRouter, team: Team) -> None:
         q: Annotated[str, Query(max_length=200)], before: Annotated[int, Query(ge=0, le=1 << 62)] = 1 << 62
     ) -> Hits:
         words = terms(q)
-        found = await chats.search(words, before, _HITS + 1) if words else []
+        found = await search(core, words, before, _HITS + 1) if words else []
         return Hits([_hit(entry, words[0]) for entry in found[:_HITS]], len(found) > _HITS)
 
     @api.get("/bots/{name}/files")

@@ -31,7 +31,7 @@ class Context:
             previous = core.turns.last_started(id)
             # A prompt from another program may be unanswered only because it is still running.
             unanswered = bool(
-                previous and previous.state is not State.DONE and core.chats.last_prompt_is_ours(id)
+                previous and previous.state is not State.DONE and core.entries.last_prompt_is_ours(id)
             )
             current = worker.open_stamps.get(id) == profile.stamp and id not in self.mirror.changed_elsewhere
             if backend.is_open(id) and current and not (unanswered and await backend.ends_unanswered(id)):

@@ -206,7 +206,7 @@ class Execution:
 
     def _show_prompt(self) -> None:
         if (turn := self.turn).is_open:
-            self._core.chats.show_prompt(turn)
+            self._core.entries.show_prompt(turn)
 
     async def _pause(self, seconds: float) -> None:
         self._prompt = ""

@@ -31,10 +31,10 @@ async def take_back(context: Context, worker: Worker, turn: Turn) -> None:
         await mirror.catch_up(worker.profile, turn.chat)
         if not (entries := entries_to_remove(core, message)):
             return
-        row = core.chats.source_of(entries[0])
+        row = core.entries.source_of(entries[0])
         if row and not await (await worker.backend()).rewind(turn.chat, row):
             raise Conflict(SUMMARISED)
-        await core.db.retry(lambda: core.chats.remove(turn.chat, entries))
+        await core.db.retry(lambda: core.entries.remove(turn.chat, entries))
         await mirror.catch_up(worker.profile, turn.chat)
     if message.started and not row:  # Hermes could not store it, and has it only in memory.
         mirror.changed_elsewhere.add(turn.chat)

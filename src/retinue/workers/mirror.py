@@ -19,8 +19,9 @@ from ..hermes.sessions import STEERING, Message, read_sessions, sessions_stamp
 from ..identifiers import HERMES, USER, Author
 from ..store.tables import Cache
 from ..turns import steering
-from ..turns.chats import Chat, Entry, EntryData, Role
+from ..turns.chats import Chat
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
+from ..turns.entries import Entry, EntryData, Role
 from ..turns.queue import TURN_FINISHED
 from ..turns.silence import answer, spoken
 from ..turns.turn import Turn
@@ -56,7 +57,7 @@ def _is_steering(message: Message) -> bool:
 
 class Mirror:
     def __init__(self, core: Core) -> None:
-        self._core, self._db, self._chats = core, core.db, core.chats
+        self._core, self._db, self._chats, self._entries = core, core.db, core.chats, core.entries
         self._stamps: Cache[str, object] = Cache(core.db)
         # Chats in which another program has run a turn that our worker has not seen.
         self.changed_elsewhere: set[str] = set()
@@ -90,7 +91,7 @@ class Mirror:
         """Put a started turn in its chat, as far as it got. `said` is what the owner saw the bot say."""
         if not self._chats.find(turn.chat):
             return
-        self._chats.show_prompt(turn)
+        self._entries.show_prompt(turn)
         was_stored = False
         # If Hermes' files cannot be read now, the turn must still end. A later pass copies its rows.
         with suppress(RetinueError, OSError):
@@ -98,11 +99,11 @@ class Mirror:
         if not was_stored and (opening := _squeezed(prompt)[:_OPENING]):
             row = {"turn": turn.id, "chat": turn.chat, "opening": opening}
             self._db.insert("unstored_turns", row, replace=True)
-        stored = _squeezed("".join(entry.text for entry in self._chats.of_turn(turn, Role.ASSISTANT)))
+        stored = _squeezed("".join(entry.text for entry in self._entries.of_turn(turn, Role.ASSISTANT)))
         for text in said:
             if _squeezed(text) not in stored:
                 data = EntryData(partial=True)
-                self._chats.add(
+                self._entries.add(
                     Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), text, turn.id, data)
                 )
         self._discard_draft(turn.id)
@@ -111,14 +112,14 @@ class Mirror:
         """Return all that a finished turn said. What Hermes has not stored of that is put in the chat."""
         if not self._chats.find(turn.chat):
             return answer([*streamed, last])
-        said, last = [entry.text for entry in self._chats.of_turn(turn, Role.ASSISTANT)], spoken(last)
+        said, last = [entry.text for entry in self._entries.of_turn(turn, Role.ASSISTANT)], spoken(last)
         # A plugin may have replaced the streamed words with silence, as for a reply that is only a sticker.
         if not last and not self._db.value("SELECT 1 FROM unstored_turns WHERE turn = ?", turn.id):
             return answer([*said, ""])
         if not (said and _is_stored_form(said[-1], last)):
             earlier = [text for text in map(spoken, streamed) if _squeezed(text) not in _squeezed(last)]
             for text in filter(None, [last] if said else [*earlier, last]):
-                self._chats.add(Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), text, turn.id))
+                self._entries.add(Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), text, turn.id))
             said = [*(said or earlier), last]
         return answer([*said[:-1], last])
 
@@ -164,7 +165,7 @@ class Mirror:
             announce = bool(turn) or (news and upto == newest and len(messages) <= _ANNOUNCED)
             with self._db.transaction():
                 if undone := seen.forget_undone(lineage):
-                    self._chats.cut(id, undone)
+                    self._entries.cut(id, undone)
                     self.changed_elsewhere.add(id)
                 copying = _Copying(self, self._core, profile, chat, turn, announce)
                 copying.copy([one for one in messages if (turn or not one.withdrawn) and seen.note(one)])
@@ -181,7 +182,7 @@ class Mirror:
         """Empty a chat whose session the owner has deleted or renamed in Hermes."""
         with self._db.transaction():
             SeenRows.forget_all(self._db, chat.id)
-            self._chats.clear(chat.id)
+            self._entries.clear(chat.id)
         self.changed_elsewhere.add(chat.id)
         return self._chats.get(chat.id)
 
@@ -192,7 +193,7 @@ class _Copying:
     def __init__(
         self, mirror: Mirror, core: Core, profile: Profile, chat: Chat, turn: Turn | None, announce: bool
     ) -> None:
-        self._mirror, self._core, self._chats = mirror, core, core.chats
+        self._mirror, self._core, self._entries = mirror, core, core.entries
         self._chat, self._announce = chat.id, announce
         self._secrets, self._bot = profile.secrets, Author.of_bot(chat.bot)
         self.awaited = turn  # The turn that has just ended, until its prompt comes.
@@ -205,7 +206,7 @@ class _Copying:
         turn = self._turn.id if self._turn else None
         entry = Entry(self._chat, role, author, text, turn, data, message.at)
         if self._announce:
-            self._chats.add(entry, message.id)
+            self._entries.add(entry, message.id)
             return
         if "call" in data:
             self._calls[data["call"]] = len(self._history)
@@ -216,7 +217,7 @@ class _Copying:
         last_prompt = next(prompts, None)
         for message in messages:
             self._take(message, may_be_late=self._announce and not (self.awaited and message is last_prompt))
-        self._chats.add_history(self._history)
+        self._entries.add_history(self._history)
 
     def _take(self, message: Message, *, may_be_late: bool) -> None:
         text = self._secrets.hide(message.text)
@@ -231,15 +232,15 @@ class _Copying:
 
     def _take_prompt(self, message: Message, text: str, may_be_late: bool) -> None:
         if late := may_be_late and self._mirror.take_unstored_turn(self._chat, message.text):
-            self._turn, self._shown = late, self._chats.of_turn(late, Role.ASSISTANT)
-            self._chats.link_prompt(late.id, message.id)
+            self._turn, self._shown = late, self._entries.of_turn(late, Role.ASSISTANT)
+            self._entries.link_prompt(late.id, message.id)
             self.awaited = None if self.awaited and self.awaited.id == late.id else self.awaited
         elif turn := self.awaited:
             self._turn, self._shown, self.awaited = turn, [], None
             if turn.author == HERMES and not message.hidden:
                 self._add(message, Role.USER, HERMES, text, {})
             else:
-                self._chats.link_prompt(turn.id, message.id)
+                self._entries.link_prompt(turn.id, message.id)
         elif not message.hidden and not text.startswith("[System:"):
             self._turn, self._shown = None, []
             self._mirror.changed_elsewhere.add(self._chat)
@@ -248,11 +249,11 @@ class _Copying:
     def _take_steering(self, message: Message, text: str) -> None:
         """One row holds all the messages that joined a turn after the same step."""
         joined = steering.joined_to(self._core, self._turn) if self._turn else []
-        unshown = [turn for turn in joined if not self._chats.of_turn(turn, Role.USER)]
+        unshown = [turn for turn in joined if not self._entries.of_turn(turn, Role.USER)]
         for turn in unshown:
             if turn.progress.after_parts == unshown[0].progress.after_parts:
-                self._chats.show_prompt(turn)
-                self._chats.link_prompt(turn.id, message.id)
+                self._entries.show_prompt(turn)
+                self._entries.link_prompt(turn.id, message.id)
         if not self._turn:  # It is part of a history that is read for the first time.
             self._add(message, Role.USER, USER, text.removeprefix(STEERING), {})
 
@@ -260,8 +261,8 @@ class _Copying:
         text = spoken(text)
         if text and (same := next((e for e in self._shown if _squeezed(e.text) in _squeezed(text)), None)):
             self._shown.remove(same)
-            self._chats.amend(replace(same, text=text, data={}))
-            self._chats.link(same, message.id)
+            self._entries.amend(replace(same, text=text, data={}))
+            self._entries.link(same, message.id)
         elif text:
             self._add(message, Role.ASSISTANT, self._bot, text, {})
         for call in message.calls:
@@ -274,5 +275,5 @@ class _Copying:
         if (index := self._calls.pop(call, None)) is not None:
             called, source = self._history[index]
             self._history[index] = replace(called, text=text), source
-        elif entry := self._chats.call_without_result(self._chat, call):
-            self._chats.amend(replace(entry, text=text), announce=self._announce)
+        elif entry := self._entries.call_without_result(self._chat, call):
+            self._entries.amend(replace(entry, text=text), announce=self._announce)

@@ -19,7 +19,7 @@ def room_of(local, *members):
 
 
 def said(local, chat):
-    return [(entry.author, entry.text) for entry in local.core.chats.page(chat, None, 100)[0]]
+    return [(entry.author, entry.text) for entry in local.core.entries.page(chat, None, 100)[0]]
 
 
 @pytest.mark.parametrize("while_down", [False, True])

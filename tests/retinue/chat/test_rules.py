@@ -8,7 +8,7 @@ from retinue.commands.skills import SkillCommands
 from retinue.errors import Conflict, RetinueError
 from retinue.rooms.service import NewRoom
 from retinue.turns import steering
-from retinue.turns.chats import Entry, Role
+from retinue.turns.entries import Entry, Role
 from retinue.turns.payloads import FromPeer
 from retinue.turns.states import Reason
 from retinue.turns.turn import Ending, Origin, Source
@@ -141,7 +141,7 @@ def test_a_correction_from_a_device_that_is_behind_is_refused(local):
 def test_nothing_else_is_taken_back_with_a_message(local, since):
     local.reply(local.send("alice", "one"), "1")
     if since == "a routine's result":
-        local.run(local.core.chats.add, Entry("alice", Role.ASSISTANT, "@alice", "Routine: News"))
+        local.run(local.core.entries.add, Entry("alice", Role.ASSISTANT, "@alice", "Routine: News"))
     elif since == "a compaction":
         local.send("alice", "two")
         local.send("alice", "/compact")

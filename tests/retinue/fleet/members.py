@@ -9,7 +9,7 @@ import pytest
 
 from retinue.errors import Conflict
 from retinue.machines.fleet.nats_server import find_program
-from retinue.turns.chats import Entry, Role
+from retinue.turns.entries import Entry, Role
 from retinue.turns.queue import TURN_CHANGED
 from retinue.turns.states import State
 from retinue.turns.turn import Ending
@@ -66,7 +66,7 @@ class Member(LocalTeam):
             self.heard.append(turn.text)
             with self.core.db.transaction():
                 reply = f"re {turn.text}"
-                self.core.chats.add(Entry(turn.chat, Role.ASSISTANT, f"@{turn.bot}", reply, turn.id))
+                self.core.entries.add(Entry(turn.chat, Role.ASSISTANT, f"@{turn.bot}", reply, turn.id))
                 self.core.queue.finish(turn.id, Ending.done(reply))
 
     def close(self):
@@ -119,7 +119,7 @@ class Member(LocalTeam):
         return self.now(turn)
 
     def said(self, chat):
-        return [entry.text for entry in self.core.chats.page(chat, None, 1000)[0]]
+        return [entry.text for entry in self.core.entries.page(chat, None, 1000)[0]]
 
 
 class Network:

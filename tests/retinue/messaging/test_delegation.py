@@ -25,7 +25,7 @@ def woken(local, bot):
 
 
 def chat(local, bot):
-    return [(entry.author, entry.text) for entry in local.core.chats.page(bot, None, 100)[0]]
+    return [(entry.author, entry.text) for entry in local.core.entries.page(bot, None, 100)[0]]
 
 
 def is_idle(local):
@@ -249,7 +249,7 @@ def test_files_travel_with_messages_and_answers(local):
     files = attached(woken(local, "alice")[1])
     assert list(files) == ["report.csv"]
     assert Path(files["report.csv"]).read_text() == "a,b"
-    shown = local.core.chats.page("alice", None, 1)[0][0]
+    shown = local.core.entries.page("alice", None, 1)[0][0]
     assert [file.name for file in shown.data["attachments"]] == ["report.csv"]
 
 

@@ -4,7 +4,7 @@ from retinue.errors import RetinueError
 
 
 def said(local):
-    return [entry.text for entry in local.core.chats.page("alice", None, 50)[0]]
+    return [entry.text for entry in local.core.entries.page("alice", None, 50)[0]]
 
 
 def test_a_message_cancelled_in_the_queue_shows_below_the_reply_that_was_under_way(local):

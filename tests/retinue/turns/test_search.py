@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 
 from retinue.store.database import Database
-from retinue.store.events import Events
 from retinue.store.search import terms
-from retinue.turns.chats import Chats, Entry, Role
+from retinue.turns.core import Core
+from retinue.turns.entries import Entry, Role
 from retinue.turns.payloads import Attachment
-from retinue.turns.table import Turns
+from retinue.turns.search import search
 
 TEXTS = [
     "Планы на Отпуск",
@@ -33,7 +33,7 @@ def db(tmp_path):
 
 
 def found(db, typed):
-    entries = asyncio.run(Chats(db, Events(db), Turns(db)).search(typed.split(), 1 << 62, 30))
+    entries = asyncio.run(search(Core(db), typed.split(), 1 << 62, 30))
     return [TEXTS.index(entry.text) for entry in entries]
 
 
@@ -74,14 +74,14 @@ def test_a_short_word_is_found_however_long_ago_it_was_said(db):
 
 
 def test_accents_phrases_attachments_and_answers_are_found_and_forgotten(db):
-    chats = Chats(db, Events(db), Turns(db))
+    core = Core(db)
     files = {"attachments": (Attachment("a", "Budget 2027.xlsx", False),)}
-    cafe = chats.add(Entry("alice", Role.USER, "user", "Meet at the Café Zoë", data=files))
-    asked = chats.add(Entry("alice", Role.TOOL, "@alice", "", data={"name": "clarify"}))
-    chats.amend(replace(asked, text='{"question": "Which colour?", "user_response": "Teal"}'))
+    cafe = core.entries.add(Entry("alice", Role.USER, "user", "Meet at the Café Zoë", data=files))
+    asked = core.entries.add(Entry("alice", Role.TOOL, "@alice", "", data={"name": "clarify"}))
+    core.entries.amend(replace(asked, text='{"question": "Which colour?", "user_response": "Teal"}'))
 
     def ids(query):
-        return [entry.id for entry in asyncio.run(chats.search(terms(query), 1 << 62, 30))]
+        return [entry.id for entry in asyncio.run(search(core, terms(query), 1 << 62, 30))]
 
     for query in ("cafe", "CAFÉ zoe", "oë", '"at the cafe"', "“the café” meet", "budget xlsx"):
         assert ids(query) == [cafe.id], query

@@ -136,7 +136,7 @@ class Turns(RuleBasedStateMachine):
         self.deleted.add(self.bots.pop(name))
         if replaced:
             self.bots[name] = next(self.numbers)
-            assert self.local.core.chats.page(name, None, 10) == ([], False)
+            assert self.local.core.entries.page(name, None, 10) == ([], False)
             self.give_budget(name)
 
     @precondition(lambda self: self.bots)
