@@ -60,7 +60,7 @@ from .teams.service import TeamFiles
 from .turns.core import Core
 from .turns.dispatcher import Dispatcher, Executor
 from .waiting import Poller
-from .workers.context import Context
+from .workers.context import ExecutionContext
 from .workers.executor import WorkerExecutor
 from .workers.mirror import Mirror
 from .workers.orphans import Marks
@@ -71,57 +71,84 @@ _SECONDS_BETWEEN_PRUNINGS = 3600
 
 
 class Team:
+    """Each part is made after those that it needs. Listeners to an event are called in that order too."""
+
     def __init__(
         self,
         db: Database,
         home: Home,
         *,
         scripted: bool = False,
-        local_executor: Callable[[Context], Executor] = WorkerExecutor,
+        local_executor: Callable[[ExecutionContext], Executor] = WorkerExecutor,
     ) -> None:
         self.home, self.scripted = home, scripted  # Every screen must say so if the model is scripted.
         self.core = core = Core(db)
         self.access = Access(db, core.events)
-        self.inbox = inbox = Inbox(core)
-        self.standby = Standby(home.root, inbox)
-        self.uploads = uploads = Uploads(core, home.root)
+        self.inbox = Inbox(core)
+        self.standby = Standby(home.root, self.inbox)
+        self.uploads = Uploads(core, home.root)
+        self._make_directory()
+        self._make_dispatcher(local_executor)
+        self._make_bots_and_rooms()
+        self._make_routines()
+        self._make_team_files()
+        self._make_peer_services()
+        self._make_conversations()
+        self._make_messengers_and_notifications()
 
-        self._marks, self.starter, self.mirror = Marks(db, home.root), Starter(home.root), Mirror(core)
-        self.pool = pool = Pool(home, core.events, core.settings, self._marks, self.starter)
-        self.roster = roster = Roster(core, home, pool, self.mirror)
+    def _make_directory(self) -> None:
+        core, home = self.core, self.home
+        self._marks, self.starter, self.mirror = Marks(core.db, home.root), Starter(home.root), Mirror(core)
+        self.pool = Pool(home, core.events, core.settings, self._marks, self.starter)
+        self.roster = Roster(core, home, self.pool, self.mirror)
         self.registry = Registry(core, home)
         self.remote_roster = RemoteRoster(core, self.registry)
-        self.directory = directory = Directory(roster, self.remote_roster)
+        self.directory = Directory(self.roster, self.remote_roster)
 
+    def _make_dispatcher(self, local_executor: Callable[[ExecutionContext], Executor]) -> None:
+        core, home, roster = self.core, self.home, self.roster
         self.runs = Runs(core)
-        self.catalog = Catalog(core, home, roster, directory, self.runs)
+        self.catalog = Catalog(core, home, roster, self.directory, self.runs)
         self._history = History(core, self.registry)
-        self._remote = RemoteExecutor(DeliveryContext(core, home, self.registry, self._history, uploads))
+        self._remote = RemoteExecutor(DeliveryContext(core, home, self.registry, self._history, self.uploads))
         routines = RoutineExecutor(
-            core, self.runs, home.root, pool, self.starter, self.catalog.job, roster.refresh
+            core, self.runs, home.root, self.pool, self.starter, self.catalog.job, roster.refresh
         )
-        local = local_executor(Context(core, home, pool, self.mirror, roster.refresh))
-        self.dispatcher = dispatcher = Dispatcher(core, [self._remote, routines, local])
+        local = local_executor(ExecutionContext(core, home, self.pool, self.mirror, roster.refresh))
+        self.dispatcher = Dispatcher(core, [self._remote, routines, local])
 
-        self.bots = BotService(core, home, roster, directory, pool)
+    def _make_bots_and_rooms(self) -> None:
+        core, home, roster, directory = self.core, self.home, self.roster, self.directory
+        self.bots = BotService(core, home, roster, directory, self.pool)
         self.skills = Skills(home)
         self.appearances = Appearances(core, roster)
-        files = SharedFiles(core, home, uploads)
+        files = SharedFiles(core, home, self.uploads)
         self.delegation = Delegation(core, files)
         DirectMessages(core, directory, files)
         self.rooms = Rooms(core)
-        self.discussion = Discussion(core, self.rooms, directory, dispatcher, pool, inbox, uploads)
-        self.room_service = RoomService(core, self.rooms, roster, directory, self.discussion, dispatcher)
-        TurnItems(core, inbox, dispatcher)
+        self.discussion = Discussion(
+            core, self.rooms, directory, self.dispatcher, self.pool, self.inbox, self.uploads
+        )
+        self.room_service = RoomService(core, self.rooms, roster, directory, self.discussion, self.dispatcher)
+        TurnItems(core, self.inbox, self.dispatcher)
+
+    def _make_routines(self) -> None:
+        core, home = self.core, self.home
         self.editor = Editor(home, self.catalog, core.settings, lambda typed: self.rooms.find(typed).id)
-        OwnerZone(core, home, roster)
+        OwnerZone(core, home, self.roster)
         self.webhooks = Webhooks(core, self.catalog, self.runs)
-        self.routines = RoutineService(core, home, self.runs, self.catalog, dispatcher, inbox, self.webhooks)
+        self.routines = RoutineService(
+            core, home, self.runs, self.catalog, self.dispatcher, self.inbox, self.webhooks
+        )
+        self._clock = Clock(core, home, self.catalog)
+        self._delivery = ResultDelivery(core, home, self.runs, self.pool, self.starter, self.mirror)
+
+    def _make_team_files(self) -> None:
         self.team_files = TeamFiles(
-            home=home,
-            settings=core.settings,
-            roster=roster,
-            directory=directory,
+            home=self.home,
+            settings=self.core.settings,
+            roster=self.roster,
+            directory=self.directory,
             bots=self.bots,
             skills=self.skills,
             rooms=self.rooms,
@@ -129,21 +156,20 @@ class Team:
             editor=self.editor,
             webhooks=self.webhooks,
         )
-        self._clock = Clock(core, home, self.catalog)
-        self._delivery = ResultDelivery(core, home, self.runs, pool, self.starter, self.mirror)
-        self.gateways = Gateways(home, self._marks)
-        self.channels = Channels(core, home, roster, directory, self.gateways)
+
+    def _make_peer_services(self) -> None:
+        core, home, roster = self.core, self.home, self.roster
         self.management = Management(core, self.registry, self.remote_roster)
-        self.keys = Keys(db, core.events)
-        self.inbound = InboundMessages(core, roster, directory, dispatcher, uploads)
-        self.reports = Reports(core, home, roster, dispatcher, self.mirror)
+        self.keys = Keys(core.db, core.events)
+        self.inbound = InboundMessages(core, roster, self.directory, self.dispatcher, self.uploads)
+        self.reports = Reports(core, home, roster, self.dispatcher, self.mirror)
         self.fleet = Fleet(
             TeamParts(
                 core=core,
                 root=home.root,
                 access=self.access,
                 roster=roster,
-                directory=directory,
+                directory=self.directory,
                 registry=self.registry,
                 inbound=self.inbound,
                 reports=self.reports,
@@ -151,8 +177,10 @@ class Team:
                 awaited=self._remote.awaited,
             )
         )
-        self.push = PushSender(db)
-        owner_messages = OwnerMessages(core, directory, dispatcher, uploads)
+
+    def _make_conversations(self) -> None:
+        core, home, directory, uploads = self.core, self.home, self.directory, self.uploads
+        owner_messages = OwnerMessages(core, directory, self.dispatcher, uploads)
         commands = Commands(
             core,
             home,
@@ -165,7 +193,7 @@ class Team:
             core=core,
             home=home,
             directory=directory,
-            dispatcher=dispatcher,
+            dispatcher=self.dispatcher,
             mirror=self.mirror,
             owner_messages=owner_messages,
             commands=commands,
@@ -176,20 +204,26 @@ class Team:
             history=self._history,
             management=self.management,
         )
+
+    def _make_messengers_and_notifications(self) -> None:
+        core, home = self.core, self.home
+        self.gateways = Gateways(home, self._marks)
+        self.channels = Channels(core, home, self.roster, self.directory, self.gateways)
         self._messengers = Messengers(
             core,
             home,
             self.gateways,
-            directory=directory,
-            dispatcher=dispatcher,
-            inbox=inbox,
-            uploads=uploads,
+            directory=self.directory,
+            dispatcher=self.dispatcher,
+            inbox=self.inbox,
+            uploads=self.uploads,
             send_as_owner=self.conversations.send,
             menu={one.name: one.description for one in self.conversations.commands.built_in()},
         )
         self.runs.send_to_messengers = self._messengers.courier.take_result
+        self.push = PushSender(core.db)
         channel = ChannelSender(home, core.settings, self._messengers)
-        self.notifications = Notifications(core, inbox, self.runs, [self.push, channel])
+        self.notifications = Notifications(core, self.inbox, self.runs, [self.push, channel])
 
     def _start(self) -> None:
         self._marks.sweep_earlier()

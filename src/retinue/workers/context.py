@@ -14,7 +14,7 @@ from .worker import Worker
 
 
 @dataclass(frozen=True)
-class Context:
+class ExecutionContext:
     core: Core
     home: Home
     pool: Pool

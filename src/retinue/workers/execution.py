@@ -22,7 +22,7 @@ from ..turns.states import Reason, State
 from ..turns.turn import CUT_OFF, OWN_FAULT, STOPPED, Ending, Progress, Turn
 from ..waiting import set_within, until_done_or_set
 from . import full_disk, history
-from .context import Context
+from .context import ExecutionContext
 from .listener import TurnListener
 from .safeguards import SafeguardFailed, needed_by
 from .worker import Worker
@@ -46,7 +46,7 @@ def _is_complete(outcome: Outcome | Ending) -> bool:
 class Execution:
     """The turn stays `queued` until Hermes gets it, so a crash while its bot wakes loses nothing."""
 
-    def __init__(self, context: Context, turn: Turn, worker: Worker) -> None:
+    def __init__(self, context: ExecutionContext, turn: Turn, worker: Worker) -> None:
         self._context, self._core, self.worker = context, context.core, worker
         self.id, self.chat = turn.id, turn.chat
         self.finished = asyncio.Event()  # It makes no more model calls, and its turn has ended or is queued.

@@ -25,7 +25,7 @@ from ..turns.states import Reason, State
 from ..turns.turn import CUT_OFF, Ending, Origin, Source, Trust, Turn
 from ..waiting import Tasks
 from . import full_disk
-from .context import Context
+from .context import ExecutionContext
 from .execution import Execution
 from .listener import TurnListener
 from .worker import Worker
@@ -37,7 +37,7 @@ _SECONDS_TO_SAVE = 3
 class WorkerExecutor(Executor):
     """Runs each turn on its bot's worker, and wakes the bot if there is a slot for it."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ExecutionContext) -> None:
         super().__init__()
         self._context, self._core, self._pool = context, context.core, context.pool
         self._executions: dict[Execution, asyncio.Task[None]] = {}

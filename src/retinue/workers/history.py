@@ -7,7 +7,7 @@ from ..hermes.backend import Backend, Listener, Outcome, Status
 from ..turns.corrections import SUMMARISED, entries_to_remove
 from ..turns.payloads import Message, Undo
 from ..turns.turn import Turn
-from .context import Context
+from .context import ExecutionContext
 from .worker import Worker
 
 UNDONE = "Your last message and its reply are taken back. What the bot did with its tools stays done."
@@ -22,7 +22,7 @@ async def compact(backend: Backend, turn: Turn, payer: Listener) -> Outcome:
     return Outcome(Status.COMPLETE, "Compacted. The bot keeps a summary, and you can still read everything.")
 
 
-async def take_back(context: Context, worker: Worker, turn: Turn) -> None:
+async def take_back(context: ExecutionContext, worker: Worker, turn: Turn) -> None:
     """Remove the message that the turn replaces, if any. Doing so again changes nothing."""
     core, mirror = context.core, context.mirror
     if not (isinstance(turn.payload, Message | Undo) and (message := core.turns.find(turn.payload.replaces))):

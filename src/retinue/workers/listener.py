@@ -21,7 +21,7 @@ from ..turns.failures import describe
 from ..turns.live import LiveTurn
 from ..turns.states import Reason, State
 from ..turns.turn import Ending, Progress, Turn
-from .context import Context
+from .context import ExecutionContext
 from .worker import Worker
 
 MAX_STREAMED = 2_000_000
@@ -55,7 +55,7 @@ class TurnListener:
 
     def __init__(
         self,
-        context: Context,
+        context: ExecutionContext,
         turn: Turn,
         worker: Worker,
         stopping: asyncio.Event,
