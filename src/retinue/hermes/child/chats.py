@@ -7,21 +7,18 @@ import os
 import re
 import threading
 import time
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import psutil
 from tui_gateway import server
 
-from . import link, management
+from . import leases, link, management
 from .channel import Params, RpcError
 
 # Held while a prompt is handed over, so that its lease is not released under it.
 handover = threading.Lock()
 # The working folder of a bot, wherever its home was and whatever it was called.
 _OWN_WORKSPACE = re.compile(r"/(profiles/[^/]+|\.hermes)/workspace$")
-_MOST_UNDONE = 1000
 
 
 def live(session_id: str) -> dict[str, Any]:
@@ -33,53 +30,6 @@ def live(session_id: str) -> dict[str, Any]:
 def id_of(agent: Any) -> str | None:
     """The open chat whose own agent this is. A subagent or a review has none."""
     return next((sid for sid, chat in list(server._sessions.items()) if chat.get("agent") is agent), None)
-
-
-def _root(home: str) -> Path:
-    path = Path(home).resolve()
-    return path.parents[1] if path.parent.name == "profiles" else path
-
-
-def _belongs_to_another_home(pid: int, home: Path) -> bool:
-    try:
-        process = psutil.Process(pid)
-        environment = process.environ()
-        theirs = environment.get("HERMES_HOME") or f"{environment.get('HOME')}/.hermes"
-        return _root(theirs) != _root(str(home)) and all(
-            Path(file.path).parent != home.resolve() for file in process.open_files()
-        )
-    except psutil.Error:
-        return False
-
-
-def _drop_copied_leases(home: Path) -> None:
-    """A copy of a home has the original's leases, which keep its chats shut while their holders live."""
-    if not (path := home / "runtime/active_sessions.json").exists():
-        return
-    from hermes_cli import active_sessions
-
-    with active_sessions._FileLock(active_sessions._lock_path()):
-        leases = active_sessions._read_entries(path)
-        if copied := [lease for lease in leases if _belongs_to_another_home(lease["pid"], home)]:
-            active_sessions._write_entries(path, [lease for lease in leases if lease not in copied])
-
-
-def drop_stale_turn_lease(session: Params) -> None:
-    """Release a lease that would hold up the session's next turn for five minutes, though no turn has it.
-
-    Hermes leaves its own behind if `state.db` is locked as a turn ends. A copied home has the original's.
-    """
-    if not hasattr(db := server._get_db(), "release_session_turn_lease"):
-        return
-    id = session["session_key"]
-    with db._read_ctx() as connection:
-        sql = "SELECT holder FROM session_turn_leases WHERE conversation_id = ?"
-        leases = connection.execute(sql, [db._session_turn_lease_key_on_conn(connection, id)]).fetchall()
-    for (holder,) in leases:
-        if (named := re.search(r"pid=(\d+)", holder)) and not session.get("running"):
-            pid = int(named[1])
-            if pid == os.getpid() or _belongs_to_another_home(pid, Path(os.environ["HERMES_HOME"])):
-                db.release_session_turn_lease(id, holder)
 
 
 def _enter(folder: str) -> None:
@@ -115,7 +65,7 @@ def prepare(
 
         clear_turn_marker(Path(os.environ["HERMES_HOME"]), id)  # Else Hermes reruns a killed turn.
     if refresh:
-        _drop_copied_leases(Path(os.environ["HERMES_HOME"]))
+        leases.drop_copied_leases(Path(os.environ["HERMES_HOME"]))
         # Hermes reuses the prompt and the tool list that it stored with the session.
         db.update_system_prompt(id, None)
         if hasattr(db, "update_session_tool_names"):
@@ -144,16 +94,15 @@ def reload(session_id: str, stored_id: str) -> Params:
     settle(session_id)
     session = live(session_id)
     session["session_key"] = stored_id
-    session.pop("retinue_own_prompt", None)
     if (folder := server._get_db().get_session(stored_id).get("cwd")) and folder != session.get("cwd"):
         session["cwd"] = folder
         server._register_session_cwd(session)
     server._reset_session_agent(session_id, session)
-    _load_history(session)
+    load_history(session)
     return {}
 
 
-def _load_history(session: Params) -> None:
+def load_history(session: Params) -> None:
     history = server._get_db().get_messages_as_conversation(session["session_key"])
     with session["history_lock"]:
         session["history"] = history
@@ -188,39 +137,6 @@ def unanswered(session_id: str) -> Params:
     return {"unanswered": any(map(_unanswered, histories))}
 
 
-def _active_form(db: Any, session_key: str, row: int) -> int | None:
-    """The id of a stored prompt, or of the copy that a compaction has put in its place."""
-    [(content,)] = db._conn.execute("SELECT content FROM messages WHERE id = ?", [row]).fetchall()
-    same = "session_id = ? AND id >= ? AND active = 1 AND role = 'user' AND content = ?"
-    found: int | None = db._conn.execute(
-        f"SELECT min(id) FROM messages WHERE {same}", [session_key, row, content]
-    ).fetchone()[0]
-    return found
-
-
-def _undo(session_id: str) -> None:
-    undo = partial(link.hermes, "command.dispatch", session_id=session_id, name="undo", arg="")
-    try:
-        undo()
-    except RpcError:
-        # Current Hermes refuses while its memory differs from what it has stored, as it does for a picture.
-        _load_history(live(session_id))
-        undo()
-
-
-def rewind(session_id: str, row: int) -> Params:
-    """Run Hermes' `/undo` until the prompt is gone. Its releases differ in what they count as one turn."""
-    settle(session_id)
-    db, key = server._get_db(), live(session_id)["session_key"]
-    if not _active_form(db, key, row):
-        return {"done": False}
-    for _ in range(_MOST_UNDONE):
-        _undo(session_id)
-        if not _active_form(db, key, row):
-            return {"done": True}
-    raise RpcError(5008, "Hermes' /undo did not take the message back")
-
-
 def release() -> Params:
     """Give up the leases on idle chats. Closing them would also end their shells and background jobs."""
     with handover:
@@ -247,7 +163,6 @@ METHODS: dict[str, Any] = {
         close,
         settle,
         unanswered,
-        rewind,
         release,
         background,
     )

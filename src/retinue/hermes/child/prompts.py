@@ -11,6 +11,7 @@ from tui_gateway import server
 from . import (
     chats,
     equipment,
+    leases,
     link,
     messenger_turns,
     patches,
@@ -31,7 +32,7 @@ def submit(session_id: str, text: str, images: list[str], skill: str | None, **b
     session = chats.live(session_id)
     if not chats.settle(session_id)["idle"]:
         raise RpcError(_BUSY, "The chat is busy")
-    chats.drop_stale_turn_lease(session)
+    leases.drop_stale_turn_lease(session)
     equipment.register_hooks("retinue-worker", _equip, _run_tool)
     own = sanitize_user_prompt_text(text).strip() if brief["trusted"] else ""
     text = skill_commands.message(skill, text, session["session_key"]) if skill else text

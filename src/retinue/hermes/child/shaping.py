@@ -28,7 +28,7 @@ _HOUR, _CACHE_SECONDS = 3600, 300
 _TURNS_LOADED = 5  # A tool stays loaded for so many turns after its last use.
 _IMAGE_CHARACTERS = 6000  # As much text as costs the same as a picture.
 _WRITE_SOURCES = ("memory", "skill_manage")
-_chats: WeakValueDictionary[str, Chat] = WeakValueDictionary()  # By session, which a review shares.
+_chats: WeakValueDictionary[str, ChatRequests] = WeakValueDictionary()  # By session, which a review shares.
 _deferral = cache(Deferral.of_profile)
 
 
@@ -63,7 +63,7 @@ def _forget_reads() -> None:
         skills_tool.reset_skill_view_dedup()
 
 
-class Chat:
+class ChatRequests:
     """The requests of one agent, and of the reviews that Hermes makes of its chat."""
 
     def __init__(self) -> None:
@@ -194,7 +194,7 @@ def _run_turn(stock: Callable[..., Any], agent: Any, *arguments: Any, **options:
         return stock(agent, *arguments, **options)
     equipment.register_hooks("retinue-requests", _tell_time, _run_tool)
     _deferral.cache_clear()
-    chat = vars(agent).setdefault("retinue_chat", Chat())
+    chat = vars(agent).setdefault("retinue_chat", ChatRequests())
     chat.begin_turn(agent, has_history=bool(options.get("conversation_history")))
     try:
         return stock(agent, *arguments, **options)

@@ -18,9 +18,9 @@ def main(before_serving: Callable[[], None] = lambda: None, **methods: Callable[
 
     from tui_gateway import entry
 
-    from . import asking, chats, failed_turns, link, logins, prompts, settings
+    from . import asking, chats, failed_turns, link, logins, prompts, settings, undo
 
-    link.install(chats.METHODS | prompts.METHODS | methods)
+    link.install(chats.METHODS | prompts.METHODS | undo.METHODS | methods)
     settings.install()
     asking.install()
     prompts.install()
