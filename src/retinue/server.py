@@ -25,7 +25,8 @@ from .hermes.documents import read_text
 from .hermes.home import Home
 from .hermes.hosting import as_plugin, until_disabled
 from .paths import address_file, data_dir, database_file, log_file, server_lock_file, write_private
-from .store.database import Database, diagnose
+from .store.database import Database
+from .store.problems import diagnose
 from .team import Team
 
 Demo = Callable[[Team], Awaitable[None]]

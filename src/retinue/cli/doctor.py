@@ -14,7 +14,7 @@ from ..hermes.documents import skipped_env_lines
 from ..hermes.home import Home
 from ..hermes.profiles import CONFIG, ENV, MAIN, META, SOUL, Profile, profile_names
 from ..paths import database_file, hermes_root, log_file
-from ..store.database import diagnose
+from ..store.problems import diagnose
 from ..workers.safeguards import verdict_for
 from .client import Client
 from .common import say

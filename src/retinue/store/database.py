@@ -5,17 +5,16 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
-import os
-import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import Conflict, StorageUnavailable
 from ..waiting import Backoff, Tasks
+from .problems import cause_of, full_disk, is_disk_full, is_lock, read_only
 from .search import searched
 
 log = logging.getLogger(__name__)
@@ -24,8 +23,6 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 # For `column IN_LIST`, with `to_json(values)` as the parameter.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 _ROWS_TO_A_STATEMENT = 2000
-_LEAST_FREE_BYTES = 1 << 20
-_LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
 def _plain(value: object) -> object:
@@ -40,63 +37,6 @@ def to_json(value: object) -> str:
     if "\\ud" not in (text := _encode(value)):
         return text
     return _encode(json.loads(json.dumps(value, default=_plain, ensure_ascii=False).encode(errors="replace")))
-
-
-def _full_disk(path: Path) -> str:
-    return f"The disk that holds {path.parent} is full. Free some space, and the bots go on by themselves."
-
-
-def is_disk_full(path: Path) -> bool:
-    with suppress(OSError):
-        usage = shutil.disk_usage(path.parent)
-        return usage.total > 0 and usage.free < _LEAST_FREE_BYTES  # Some file systems report no size.
-    return False
-
-
-def _damaged(path: Path) -> str:
-    return (
-        f"{path} is damaged. Stop Retinue and restore the file from a backup, or move it away to "
-        "start without its rooms, traces and password. The bots and their chats are not in it."
-    )
-
-
-def _read_only(path: Path) -> str:
-    return f"Cannot write to {path.parent}. Check its owner and permissions, and that its disk is writable."
-
-
-def _cause(path: Path, error: sqlite3.Error) -> str | None:
-    """Why the file cannot be used, or None if the statement is at fault."""
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    if code in _LOCKED:
-        return f"Another program has locked {path}. The bots carry on when that program unlocks it."
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-        return _damaged(path)
-    if code not in (
-        sqlite3.SQLITE_FULL,
-        sqlite3.SQLITE_IOERR,
-        sqlite3.SQLITE_CANTOPEN,
-        sqlite3.SQLITE_READONLY,
-    ):
-        return None
-    return _full_disk(path) if code == sqlite3.SQLITE_FULL or is_disk_full(path) else _read_only(path)
-
-
-def diagnose(path: Path) -> str | None:
-    """What keeps a server from using the database at `path`, if anything. It changes nothing."""
-    folder = next(parent for parent in path.parents if parent.exists())
-    if not all(os.access(place, os.W_OK) for place in (folder, path) if place.exists()):
-        return _read_only(path)
-    if is_disk_full(folder / path.name):
-        return _full_disk(path)
-    if not path.exists():
-        return None
-    try:
-        with closing(sqlite3.connect(path)) as connection:
-            return (
-                None if connection.execute("PRAGMA quick_check(1)").fetchone() == ("ok",) else _damaged(path)
-            )
-    except sqlite3.Error as error:
-        return _cause(path, error) or _damaged(path)
 
 
 class Database:
@@ -126,9 +66,9 @@ class Database:
             self._connection.execute("PRAGMA foreign_keys = ON")
             self._set_lock_timeout(seconds_for_lock)
         except OSError:
-            raise Conflict(_full_disk(path) if is_disk_full(path) else _read_only(path)) from None
+            raise Conflict(full_disk(path) if is_disk_full(path) else read_only(path)) from None
         except sqlite3.Error as error:
-            if cause := _cause(path, error):
+            if cause := cause_of(path, error):
                 raise Conflict(cause) from None
             raise
 
@@ -152,7 +92,7 @@ class Database:
             cursor = self._connection.execute(sql, values)
             return cursor, cursor.fetchall()
         except sqlite3.Error as error:
-            if cause := _cause(self._path, error):
+            if cause := cause_of(self._path, error):
                 raise StorageUnavailable(cause) from error
             raise
 
@@ -245,7 +185,7 @@ class Database:
     def check_writable(self) -> None:
         """Raise `StorageUnavailable` if the disk is nearly full, or if an earlier problem persists."""
         if is_disk_full(self._path):
-            self._set_problem(_full_disk(self._path))
+            self._set_problem(full_disk(self._path))
             raise StorageUnavailable(self.problem)
         if self.problem:
             self.run("REPLACE INTO migrations SELECT min(name) FROM migrations")
@@ -258,7 +198,7 @@ class Database:
                 with self.transaction():
                     return
             except StorageUnavailable as error:
-                if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF not in _LOCKED:
+                if not is_lock(error.__cause__):
                     return
             await asyncio.sleep(backoff.next())
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..errors import StorageUnavailable
 from ..hermes.model_calls import ModelFailure
 from ..hermes.profiles import CONFIG, Profile
-from ..store.database import is_disk_full
+from ..store.problems import is_disk_full
 from ..turns.core import Core
 from ..turns.failures import ending_for
 from ..turns.states import Reason, State

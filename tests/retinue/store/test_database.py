@@ -8,7 +8,8 @@ from contextlib import closing
 import pytest
 
 from retinue.errors import Conflict, StorageUnavailable
-from retinue.store.database import Database, diagnose, to_json
+from retinue.store.database import Database, to_json
+from retinue.store.problems import diagnose
 from retinue.store.tables import Cache
 
 
