@@ -17,7 +17,6 @@ from .mcp_settings import McpSettings, ServerName, Variables, own_prefix, variab
 from .redaction import Redactor, is_secret_name
 
 _SECTION = "mcp_servers"
-_HIDDEN = "[hidden]"
 
 
 class NewMcpServer(BaseModel):
@@ -80,7 +79,7 @@ def listing(profile: Profile) -> list[McpServer]:
         enabled = is_enabled(profile, name)
         if not server:
             return McpServer(name, "", enabled, [], [], f"Correct its settings in {profile.home / CONFIG}.")
-        line = server.redacted(Redactor(profile.secrets, lambda _: _HIDDEN)).line()
+        line = server.redacted(Redactor(profile.secrets)).line()
         missing = _missing(profile, server)
         problem = f"It needs a value for {', '.join(missing)}." if missing else ""
         return McpServer(name, line, enabled, server.variables(), missing, problem)
@@ -103,7 +102,7 @@ async def _probe(profile: Profile, name: str, server: Document) -> McpTools:
     if "error" in found:
         given = (*mapping(server, "env").values(), *mapping(server, "headers").values())
         secrets = Secrets([*profile.secrets.values, *(str(one).removeprefix("Bearer ") for one in given)])
-        cause = Redactor(secrets, lambda _: _HIDDEN).prose(found["error"])[:600].rstrip(".")
+        cause = Redactor(secrets).prose(found["error"])[:600].rstrip(".")
         login = f", or log in with `hermes -p {profile.name} mcp login {name}`" if server.get("auth") else ""
         what = "URL" if "url" in server else "command"
         raise Conflict(f"{name} does not work: {cause}. Check its {what} and its keys{login}.")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from ..hermes.secrets import Secrets
+from ..hermes.secrets import HIDDEN, Secrets
 
 # Given a word for what the secret was, such as a flag's name, it returns what to put in its place.
 Substitute = Callable[[str], str]
@@ -47,7 +47,7 @@ def _looks_random(word: str) -> bool:
 
 
 class Redactor:
-    def __init__(self, secrets: Secrets, substitute: Substitute) -> None:
+    def __init__(self, secrets: Secrets, substitute: Substitute = lambda _: HIDDEN) -> None:
         self._secrets, self._substitute = secrets, substitute
 
     def _words(self, text: str, name: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 SECRET_NAME = re.compile(r"(key|token|secret|password|passwd|authorization|credentials?)$", re.IGNORECASE)
+HIDDEN = "[hidden]"  # What is shown in place of a key.
 # Shorter values are placeholders such as "none" or "lm-studio", and ordinary words too.
 _SHORTEST = 12
 
@@ -32,7 +33,7 @@ class Secrets:
 
     def hide(self, text: str) -> str:
         for value in self.values:
-            text = text.replace(value, "[hidden]")
+            text = text.replace(value, HIDDEN)
         return text
 
     def split(self, text: str) -> tuple[str, str]:

@@ -22,14 +22,12 @@ from ..hermes import cron
 from ..hermes.cron import Job
 from ..hermes.home import Home
 from ..hermes.profiles import MAIN, Profile
-from ..hermes.secrets import Secrets
+from ..hermes.secrets import HIDDEN, Secrets
 from ..rooms.room import Room
 from ..routines import triggers
 from ..zones import agree
 from . import file
 from .file import BotEntry, RoomEntry, RoutineEntry, TeamFile
-
-_HIDDEN = "[hidden]"
 
 
 @dataclass(frozen=True)
@@ -47,8 +45,8 @@ class Exporter:
         self._notes: list[str] = []
 
     def _text(self, text: str, place: str) -> str:
-        if (shared := Redactor(self._secrets, lambda _: _HIDDEN).prose(text)) != text:
-            self._notes.append(f"Something that looks like a key is replaced by {_HIDDEN} in {place}.")
+        if (shared := Redactor(self._secrets).prose(text)) != text:
+            self._notes.append(f"Something that looks like a key is replaced by {HIDDEN} in {place}.")
         return shared.strip()
 
     def _server(self, server: McpSettings) -> McpSettings:

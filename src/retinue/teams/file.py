@@ -35,23 +35,23 @@ def _as_list(value: object) -> object:
 Names = Annotated[list[str], BeforeValidator(_as_list)]
 
 
-def key(name: str) -> str:
+def name_key(name: str) -> str:
     """How the parts of a file refer to each other."""
     return comparable(name).removeprefix("@")
 
 
 def free_title(title: str, taken: Iterable[str]) -> str:
     """`Standup`, or else `Standup 2`."""
-    keys = set(map(key, taken))
-    return next(one for n in count(1) if key(one := f"{title[:90]} {n}" if n > 1 else title) not in keys)
+    keys = set(map(name_key, taken))
+    return next(one for n in count(1) if name_key(one := f"{title[:90]} {n}" if n > 1 else title) not in keys)
 
 
 def _check_unique(names: Iterable[str], what: str) -> None:
     seen: set[str] = set()
     for name in names:
-        if key(name) in seen:
+        if name_key(name) in seen:
             raise RetinueError(f"The team file has two {what} named {name!r}. Rename one of them.")
-        seen.add(key(name))
+        seen.add(name_key(name))
 
 
 class _Entry(BaseModel):
@@ -111,9 +111,9 @@ class TeamFile(_Entry):
         for room in self.rooms:
             room.members = [self._member(room, typed) for typed in room.members]
             _check_unique(room.members, f"members of {room.name}")
-        rooms = {key(room.name) for room in self.rooms}
+        rooms = {name_key(room.name) for room in self.rooms}
         for routine in (routine for bot in self.bots for routine in bot.routines):
-            if routine.room and key(routine.room) not in rooms:
+            if routine.room and name_key(routine.room) not in rooms:
                 raise RetinueError(
                     f"The routine {routine.name!r} posts in {routine.room!r}, which is not among the file's "
                     "rooms. Add that room, or correct the name."
@@ -121,8 +121,8 @@ class TeamFile(_Entry):
         return self
 
     def _member(self, room: RoomEntry, typed: str) -> str:
-        named = [bot for bot in self.bots if key(bot.name) == key(typed)]
-        found = named or [bot for bot in self.bots if key(bot.title) == key(typed)]
+        named = [bot for bot in self.bots if name_key(bot.name) == name_key(typed)]
+        found = named or [bot for bot in self.bots if name_key(bot.title) == name_key(typed)]
         if len(found) != 1:
             raise RetinueError(
                 f"The room {room.name!r} has the member {typed[:80]!r}, which is not among the file's bots. "

@@ -20,7 +20,7 @@ from ..hermes.profiles import MAIN, Profile, digest
 from ..rooms.room import Room
 from ..routines import triggers
 from ..zones import find_zone
-from .file import BotEntry, RoomEntry, RoutineEntry, TeamFile, free_title, key
+from .file import BotEntry, RoomEntry, RoutineEntry, TeamFile, free_title, name_key
 
 ORIGIN = "team_entry"  # The note by which a later import knows a bot that an earlier one has added.
 
@@ -89,12 +89,12 @@ class Planner:
 
     def _origin(self, entry: BotEntry) -> str:
         """A team with no name can be told from another only by what its bots are."""
-        team = key(self._team.name) or [entry.title, entry.description, entry.soul]
-        return digest([team, key(entry.name)])
+        team = name_key(self._team.name) or [entry.title, entry.description, entry.soul]
+        return digest([team, name_key(entry.name)])
 
     def _existing(self, entry: BotEntry) -> str | None:
         """The bot that an earlier import made of the entry, or from which the entry was exported."""
-        if key(entry.name) == MAIN:
+        if name_key(entry.name) == MAIN:
             return MAIN
         if self._origin(entry) in self._imported or entry.name not in self._taken:
             return self._imported.get(self._origin(entry))
@@ -121,9 +121,9 @@ class Planner:
 
     def _room(self, entry: RoomEntry, names: Mapping[str, str]) -> PlannedRoom:
         members = [names[member] for member in entry.members]
-        numbered = re.compile(rf"{re.escape(key(entry.name))}( \d+)?")
+        numbered = re.compile(rf"{re.escape(name_key(entry.name))}( \d+)?")
         for room in self._rooms:
-            if numbered.fullmatch(key(room.name)) and len(set(members) & set(room.members)) >= 2:
+            if numbered.fullmatch(name_key(room.name)) and len(set(members) & set(room.members)) >= 2:
                 return PlannedRoom(
                     False, entry.model_copy(update={"name": room.name, "members": room.members})
                 )
@@ -163,8 +163,8 @@ class Planner:
 
     def _without_what_it_has(self, entry: BotEntry, origin: str) -> None:
         profile = self._home.profile(entry.name)
-        has = {key(job.name) for job in cron.read_jobs(profile.home)}
-        entry.routines = [routine for routine in entry.routines if key(routine.name) not in has]
+        has = {name_key(job.name) for job in cron.read_jobs(profile.home)}
+        entry.routines = [routine for routine in entry.routines if name_key(routine.name) not in has]
         is_ours = profile.notes.get(ORIGIN) == origin
         servers, fetched = mcp_servers.stored(profile), skills.origins(profile)[0]
         entry.mcp_servers = {
@@ -177,15 +177,15 @@ class Planner:
         team, plan = self._team, self._plan
         existing = {entry.name: self._existing(entry) for entry in team.bots}
         names = self._choose_names(existing)
-        handles = {key(name): new for name, new in names.items()}
+        handles = {name_key(name): new for name, new in names.items()}
 
         def mentioning(text: str) -> str:
-            return re.sub(r"(?<![\w@])@([\w-]+)", lambda at: f"@{handles.get(key(at[1]), at[1])}", text)
+            return re.sub(r"(?<![\w@])@([\w-]+)", lambda at: f"@{handles.get(name_key(at[1]), at[1])}", text)
 
         rooms = {}
         for room in team.rooms:
             plan.rooms.append(planned := self._room(room, names))
-            rooms[key(room.name)] = planned.entry.name
+            rooms[name_key(room.name)] = planned.entry.name
         for given in team.bots:
             entry, is_new = given.model_copy(deep=True), not existing[given.name]
             entry.name, entry.title = names[given.name], given.title or given.name.removeprefix("@")
@@ -198,7 +198,10 @@ class Planner:
                 entry.skills, entry.mcp_servers = [], {}
             for routine in entry.routines:
                 self._check_routine(given.name, routine)
-                routine.prompt, routine.room = mentioning(routine.prompt), rooms.get(key(routine.room), "")
+                routine.prompt, routine.room = (
+                    mentioning(routine.prompt),
+                    rooms.get(name_key(routine.room), ""),
+                )
             servers = [_described(*server) for server in entry.mcp_servers.items()]
             plan.bots.append(PlannedBot(is_new, self._origin(given), entry, servers))
             plan.needs_owner |= bool(servers or entry.skills)
