@@ -15,6 +15,7 @@ from ..hermes.gateway import Gateway
 from ..hermes.home import Home
 from ..hermes.profiles import CONFIG, MAIN, Profile, profile_names
 from ..hermes.sessions import schema_version
+from ..machines.fleet.membership import MembershipStore
 from ..paths import address_file, database_file, is_locked, server_lock_file, standby_file
 from ..store.database import Database
 from ..turns.core import Core
@@ -85,6 +86,7 @@ def _end_unfinished_work(db: Database) -> None:
             "devices",
         ):
             db.run(f"DELETE FROM {table}")
+        MembershipStore(db).take_over()  # It does so only once the standby has ended.
 
 
 def _is_readable(profile: Profile) -> bool:

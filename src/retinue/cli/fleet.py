@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from .client import Client, route
@@ -26,7 +29,13 @@ _NO_FLEET = (
 
 
 def _given(typed: str | None) -> str:
-    return read_input("-") if typed == "-" else typed or ""
+    if typed != "-":
+        return typed or ""
+    text = read_input("-")
+    if sys.stderr.isatty():  # The owner's password is asked for next, and the pipe cannot give it.
+        with suppress(OSError):
+            sys.stdin = Path("/dev/tty").open()  # noqa: SIM115
+    return text
 
 
 def _sharing(fleet: Json) -> str:
@@ -96,7 +105,7 @@ def leave(arguments: Arguments) -> None:
     client = Client()
     if not (fleet := client.get("fleet")["fleet"]):
         return say(_NO_FLEET)
-    ends = fleet["hub"] == fleet["name"] and fleet["state"] != "copy"
+    ends = fleet["hub"] == fleet["name"] and fleet["state"] not in ("copy", "standby")
     question = "End the fleet for all its members?" if ends else "Leave the fleet?"
     confirm(
         f"{question} Their bots leave this roster and its rooms, and waiting messages fail.", arguments.yes

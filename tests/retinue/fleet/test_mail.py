@@ -11,6 +11,7 @@ from retinue.turns.states import State
 from tests.retinue.fleet.members import needs_nats_server
 from tests.retinue.fleet.servers import Cluster
 from tests.retinue.machines.network import free_port
+from tests.support.hermes import wait_for
 
 pytestmark = needs_nats_server
 BOB = "bob@homelab"
@@ -131,8 +132,7 @@ def test_a_message_that_is_stopped_at_the_hub_never_runs_and_holds_up_no_other(t
     first, second = send_to_sleeper(trio, "never mind", "two")
     laptop.run(laptop.team.dispatcher.stop, [first.request])
     assert laptop.ended(first).state is State.STOPPED
-    while trio.hub.run(trio.hub.client.connection.next_after, mailbox, 0).seq == 1:
-        pass
+    wait_for(lambda: trio.hub.run(trio.hub.client.connection.next_after, mailbox, 0).seq > 1)
     laptop.sleep()
     homelab.wake()
     homelab.wait(lambda: homelab.heard)
@@ -164,11 +164,8 @@ def test_large_texts_and_files_go_through_the_object_store_and_leave_nothing_beh
     laptop.wake()
     assert laptop.ended(turn).reply == f"re {text}"
     files, info = laptop.client.subjects.files_stream, trio.hub.client.connection.jetstream.stream_info
-    while (
-        stored_at_hub(trio, laptop) + stored_at_hub(trio, homelab)
-        or trio.hub.run(info, files).state.bytes > 100_000
-    ):
-        pass
+    wait_for(lambda: stored_at_hub(trio, laptop) == stored_at_hub(trio, homelab) == 0)
+    wait_for(lambda: trio.hub.run(info, files).state.bytes < 100_000)
 
 
 def test_a_full_mailbox_refuses_clearly_and_the_message_goes_later(net, monkeypatch):
@@ -222,3 +219,37 @@ def test_an_existing_server_or_cluster_carries_mail_without_the_hub(net, size):
             cluster.start(0)
         laptop.wait(lambda: not laptop.now(turns[-1]).is_open, 150)
         assert homelab.heard == [str(number) for number in range(10)]
+
+
+def test_files_that_the_hub_loses_are_stored_again_in_both_directions(trio):
+    laptop, homelab = trio.laptop, trio.homelab
+    laptop.answers = homelab.answers = False
+    for member, bot, name in ((laptop, "alice", "brief.txt"), (homelab, "bob", "result.txt")):
+        (workspace := member.root / "profiles" / bot / "workspace").mkdir()
+        (workspace / name).write_text(f"the {name}")
+
+    def attached(member):
+        [turn] = member.wait(lambda: [turn for turn in member.running() if turn.payload.files])
+        return turn, member.team.uploads.path(turn.payload.files[0].id).read_text()
+
+    def lose_files():
+        trio.hub.run(trio.hub.client.connection.jetstream.purge_stream, trio.hub.client.subjects.files_stream)
+
+    homelab.sleep()
+    asking = laptop.send("alice", "go")
+    laptop.because(laptop.message_agent(asking, BOB, "Read it.", files=["brief.txt"]), "hub")
+    laptop.reply(asking, "")
+    laptop.sleep()
+    lose_files()
+    homelab.wake()
+    laptop.wake()
+    working, text = attached(homelab)
+    assert text == "the brief.txt"
+    laptop.sleep()
+    homelab.message_agent(working, "alice@laptop", "Here.", files=["result.txt"])
+    homelab.reply(working, "")
+    files, info = homelab.client.subjects.files_stream, trio.hub.client.connection.jetstream.stream_info
+    wait_for(lambda: trio.hub.run(info, files).state.messages >= 3)
+    lose_files()
+    laptop.wake()
+    assert attached(laptop)[1] == "the result.txt"

@@ -10,7 +10,7 @@ from tests.retinue.fleet.members import needs_nats_server
 from tests.retinue.machines import test_connections, test_delivery
 from tests.retinue.machines.network import free_port, machine, online, roster
 from tests.support.hermes import wait_for
-from tests.support.server import PASSWORD, serving
+from tests.support.server import PASSWORD, Server, serving
 
 pytestmark = [pytest.mark.hermes, needs_nats_server]
 
@@ -98,3 +98,25 @@ def test_a_manager_reaches_no_bot_that_is_not_shared_and_loses_its_rights_at_onc
     fleet(homelab, "disallow", "laptop")
     wait_for(lambda: not machine(laptop, "homelab")["may"]["manage"])
     assert "retinue fleet allow laptop" in laptop.http.get("/bots/bob@homelab/routines").text
+
+
+def test_a_restored_backup_stays_out_of_the_fleet_until_it_takes_over(net, tmp_path):
+    homelab, backup, home = net.homelab, tmp_path / "team.zip", tmp_path / "hermes"
+    assert (
+        homelab.cli("backup", backup).returncode
+        == homelab.cli("restore", backup, "--to", home).returncode
+        == 0
+    )
+    copy = Server(home, homelab.model).start()
+    try:
+        assert [server.get("/fleet")["fleet"]["state"] for server in (homelab, copy)] == [
+            "connected",
+            "standby",
+        ]
+        [item] = (item for item in copy.get("/inbox")["items"] if item["kind"] == "standby")
+        copy.request("POST", f"/inbox/{item['id']}", owner=True, action="take_over")
+        wait_for(lambda: homelab.get("/fleet")["fleet"]["state"] == "copy")
+        net.laptop.ask("bob", "who is there?")
+        assert "who is there?" in [text for _, text in copy.said("bob")]
+    finally:
+        copy.stop()

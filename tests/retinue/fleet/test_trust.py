@@ -8,15 +8,16 @@ import pytest
 from retinue.errors import Forbidden, RetinueError
 from retinue.machines.errors import AccessDenied, Locked, NotDelivered, Unreachable
 from retinue.machines.fleet import connection, frames
-from retinue.machines.fleet.board import MEMBERS
 from retinue.machines.fleet.identity import Identity, new_secret
 from retinue.machines.fleet.invitation import Token
 from retinue.machines.fleet.membership import Member
 from retinue.machines.fleet.nats_server import new_certificate
+from retinue.machines.fleet.subjects import MEMBERS
 from retinue.machines.protocol import ManagementRequest, PeerMessage
 from retinue.store.tables import dump
 from retinue.turns.asks import Answer, AskData, AskKind
 from tests.retinue.fleet.members import needs_nats_server
+from tests.support.hermes import wait_for
 
 pytestmark = needs_nats_server
 BOB = "bob@homelab"
@@ -66,8 +67,7 @@ def test_a_notice_that_is_overwritten_removes_no_bot_and_is_put_back(trio):
     server, subjects = hub.client.connection, hub.client.subjects
     for subject in (subjects.notice(id, "roster"), subjects.notice(hub.client.identity.id, MEMBERS)):
         hub.run(server.store, subject, b"garbage")
-        while hub.run(server.newest, subjects.board, subject).data == b"garbage":
-            pass
+        wait_for(lambda subject=subject: hub.run(server.newest, subjects.board, subject).data != b"garbage")
     assert trio.laptop.remote_bots() == {BOB}
 
 
@@ -131,3 +131,14 @@ def test_a_stored_key_cannot_approve_and_only_a_manager_can_unlock(trio):
     laptop.run(laptop.core.asks.answer, ask.id, Answer("once"))
     assert asking.result().choice == "once"
     assert machine.approve_key not in laptop.stored_text() + homelab.stored_text()
+
+
+def test_the_server_drops_a_removed_member_that_stays_connected_and_keeps_nothing_of_it(trio):
+    hub, client = trio.hub, trio.laptop.client
+    lingering = trio.laptop.run(client._connect)
+    trio.laptop.sleep()
+    hub.run(hub.fleet.remove, "laptop")
+    hub.wait(lingering.closed.is_set)
+    server, subjects = hub.client.connection, client.subjects
+    assert client.courier.mailbox.name not in hub.run(server.stream_names)
+    assert hub.run(server.newest, subjects.board, subjects.notice(client.identity.id, "roster")) is None

@@ -15,10 +15,9 @@ from .connection import Connection, Stored
 from .frames import Absence, Status
 from .identity import NEVER, Identity, Stamp, Unreadable
 from .membership import Member
-from .subjects import Subjects
+from .subjects import ABSENT, MEMBERS, ROSTER, STATUS, Subjects
 
 log = logging.getLogger(__name__)
-MEMBERS, STATUS, ROSTER, ABSENT = "members", "status", "roster", "absent-"
 _AT_ONCE = 20
 
 

@@ -18,13 +18,13 @@ from ...turns.states import Activity
 from ...waiting import Backoff, Poller, set_within
 from ..errors import AccessDenied, NotDelivered, Unreachable
 from ..protocol import Bot
-from .board import MEMBERS, ROSTER, STATUS, Board, roster_digest
+from .board import Board, roster_digest
 from .connection import Connection, Login, StreamReader
 from .courier import Courier, Incoming
 from .frames import Heartbeat, KnownMembers, Roster, Status, dump
 from .identity import Identity, Stamp, Unreadable, decode, encode
-from .membership import Member, MemberList, MembershipStore, Pause
-from .subjects import Subjects
+from .membership import Member, MemberList, MembershipStore, Pause, url_of
+from .subjects import MEMBERS, ROSTER, STATUS, Subjects
 
 log = logging.getLogger(__name__)
 SECONDS_BETWEEN_HEARTBEATS = 10
@@ -89,7 +89,6 @@ class Client:
         self._publisher = Poller(self._publish)
         self._twin = asyncio.Event()
         self._hub_has_forgotten = False
-        self._first_url = 0
 
     @property
     def connection(self) -> Connection | None:
@@ -135,7 +134,6 @@ class Client:
             if self.generation != generation:
                 backoff.reset()  # A short break is not worth showing every member as away.
             else:
-                self._first_url += 1
                 self._set_trouble(trouble)
             if not self._store.now.pause:
                 await asyncio.sleep(backoff.next())
@@ -143,17 +141,17 @@ class Client:
 
     def _set_trouble(self, trouble: RetinueError | None) -> None:
         if str(trouble) != str(self.trouble):
+            log.info("No connection to the fleet: %s", trouble)
             self.trouble = trouble
             self._listener.on_state()
 
     async def _connect(self) -> Connection:
         membership, id = self._store.now, self.identity.id
         server, hosting = membership.server, membership.hosting
-        first = self._first_url % len(server.urls)
-        urls = server.urls[first:] + server.urls[:first]
+        urls = server.urls
         if hosting and hosting.listen:
             host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(hosting.listen, hosting.listen)
-            urls = [f"tls://[{host}]:{hosting.port}" if ":" in host else f"tls://{host}:{hosting.port}"]
+            urls = [url_of(host, hosting.port)]
         login = Login(id, password_of(self.identity, membership.hub), self.subjects.inbox(id))
         return await Connection.open(replace(server, urls=urls), login)
 

@@ -7,10 +7,12 @@ import base64
 import io
 import json
 import logging
+import random
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 import nats.errors
 from nats.aio.client import Client
@@ -18,7 +20,7 @@ from nats.aio.msg import Msg
 from nats.js import errors as jetstream
 from nats.js.object_store import ObjectStore
 
-from ...errors import RetinueError
+from ...errors import RetinueError, StorageUnavailable
 from ...hermes.documents import dig
 from ..errors import AccessDenied, NotDelivered, Unreachable
 from ..link import SECONDS_TO_ANSWER
@@ -27,11 +29,15 @@ from .membership import Server, shown
 from .subjects import Stream
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 # The client's way of starting TLS has asyncio give this harmless warning at the end of each connection.
 logging.getLogger("asyncio").addFilter(lambda record: "eof_received" not in str(record.msg))
 CERTIFICATE_NAME = "hub.retinue.invalid"  # The hub's certificate is pinned, whatever its address.
 _SECONDS_TO_CONNECT = 5
+_SECONDS_BETWEEN_ADDRESSES = 0.1
 _SECONDS_FOR_FILE = 600
+_PAUSES = (0.05, 0.2, 0.5, 1)
+_NO_RESPONDER = jetstream.NoStreamResponseError, nats.errors.NoRespondersError
 _NO_OBJECT = jetstream.NotFoundError, jetstream.BadObjectMetaError, jetstream.DigestMismatchError
 _STORE_FAILED, _NO_MESSAGE = 10077, 10037
 
@@ -61,7 +67,7 @@ def _our_errors() -> Iterator[None]:
     cancellations = task.cancelling()
     try:
         yield
-    except (jetstream.NoStreamResponseError, nats.errors.NoRespondersError):
+    except _NO_RESPONDER:
         raise NotDelivered("The fleet's hub is not ready to store messages.") from None
     except jetstream.APIError as error:
         if error.err_code == _STORE_FAILED and "maximum" in (error.description or ""):
@@ -131,21 +137,50 @@ class Connection:
 
     @classmethod
     async def open(cls, server: Server, login: Login) -> Connection:
-        """Try the server's addresses in turn."""
-        refusals = []
-        for url in server.urls:
-            connection = cls()
-            try:
-                await connection._connect(server, url, login)
-            except (nats.errors.Error, OSError, ValueError) as error:
-                refusals.append(_refusal(url, error))
-                await connection.close()
-            else:
-                return connection
-        raise next((refusal for refusal in refusals if isinstance(refusal, AccessDenied)), refusals[0])
+        """One refusal proves nothing: a server that reloads its users refuses all who are logging in."""
+        for pause in _PAUSES:
+            with suppress(AccessDenied):
+                return await cls._open_any(server, login)
+            await asyncio.sleep(pause)
+        return await cls._open_any(server, login)
+
+    @classmethod
+    async def _open_any(cls, server: Server, login: Login) -> Connection:
+        """Dial the addresses in any order, each a moment after the last, and keep the first that answers."""
+        urls = random.sample(server.urls, len(server.urls))
+        connections = [cls() for _ in urls]
+        attempts = [
+            asyncio.create_task(connection._dial(server, url, login, number * _SECONDS_BETWEEN_ADDRESSES))
+            for number, (connection, url) in enumerate(zip(connections, urls, strict=True))
+        ]
+        opened, refusals = None, []
+        try:
+            for attempt in asyncio.as_completed(attempts):
+                try:
+                    return (opened := await attempt)
+                except RetinueError as refusal:
+                    refusals.append(refusal)
+        finally:
+            for task in attempts:
+                task.cancel()
+            await asyncio.gather(*attempts, return_exceptions=True)
+            await asyncio.gather(*(one.close() for one in connections if one is not opened))
+        raise min(refusals, key=lambda refusal: (not isinstance(refusal, AccessDenied), str(refusal)))
+
+    async def _dial(self, server: Server, url: str, login: Login, delay: float) -> Connection:
+        await asyncio.sleep(delay)
+        try:
+            await self._connect(server, url, login)
+        except (nats.errors.Error, OSError, ValueError) as error:
+            raise _refusal(url, error) from None
+        return self
 
     async def _connect(self, server: Server, url: str, login: Login) -> None:
+        is_dialling = True
+
         async def on_error(error: Exception) -> None:
+            if is_dialling:  # The client would otherwise dial again, and then hide the cause.
+                raise error
             log.debug("NATS: %s", error)
 
         async def on_closed() -> None:
@@ -154,9 +189,6 @@ class Connection:
         await self._nats.connect(
             url,
             allow_reconnect=False,
-            # The client would otherwise keep dialling by itself.
-            max_reconnect_attempts=1,
-            reconnect_time_wait=0,
             connect_timeout=_SECONDS_TO_CONNECT,
             error_cb=on_error,
             disconnected_cb=on_closed,
@@ -167,7 +199,7 @@ class Connection:
             password=login.password if server.is_ours else None,
             inbox_prefix=login.inbox,
         )
-        self.closed.clear()
+        is_dialling = False
 
     async def close(self) -> None:
         self.end()
@@ -179,6 +211,8 @@ class Connection:
         async def callback(message: Msg) -> None:
             try:
                 receive(message)
+            except StorageUnavailable:
+                self.end()  # The next connection catches up with what could not be saved.
             except Exception:  # Whatever one member sends, the others must be heard.
                 log.exception("Cannot use what came on %s", message.subject)
 
@@ -189,13 +223,20 @@ class Connection:
         async with self.waiting():
             await self._nats.publish(subject, data)
 
-    async def request(self, subject: str, data: bytes) -> bytes:
+    async def _patiently(self, ask: Callable[[], Awaitable[T]]) -> T:
+        """Nothing answers for a moment while the server reloads its users, or a cluster elects a leader."""
         async with self.waiting():
-            return (await self._nats.request(subject, data, timeout=SECONDS_TO_ANSWER)).data
+            for pause in _PAUSES:
+                with suppress(*_NO_RESPONDER):
+                    return await ask()
+                await asyncio.sleep(pause)
+            return await ask()
+
+    async def request(self, subject: str, data: bytes) -> bytes:
+        return (await self._patiently(lambda: self._nats.request(subject, data, SECONDS_TO_ANSWER))).data
 
     async def store(self, subject: str, data: bytes) -> None:
-        async with self.waiting():
-            await self.jetstream.publish(subject, data)
+        await self._patiently(lambda: self.jetstream.publish(subject, data))
 
     async def _api(self, verb: str, **body: object) -> Json | None:
         """For options that the client's own methods lack. None means that there is no such message."""
@@ -223,9 +264,11 @@ class Connection:
     async def delete(self, stream: Stream, seq: int) -> None:
         await self._api(f"MSG.DELETE.{stream.name}", seq=seq, no_erase=True)
 
+    async def purge(self, stream: Stream, subject: str) -> None:
+        await self._api(f"PURGE.{stream.name}", filter=subject)
+
     async def last_seq(self, stream: Stream) -> int:
-        async with self.waiting():
-            return (await self.jetstream.stream_info(stream.name)).state.last_seq
+        return int(dig(await self._api(f"INFO.{stream.name}"), "state", "last_seq"))
 
     async def stream_names(self) -> list[str]:
         names: list[str] = []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import hmac
 import logging
 import secrets
 from collections.abc import Awaitable, Callable, Mapping
@@ -28,6 +29,7 @@ _MAX_FRAME_BYTES = 256 << 10  # A NATS message holds 1 MB, which a slow link mig
 
 @dataclass
 class Incoming:
+    subject: str
     sender: Member
     stamp: Stamp
     frame: Frame
@@ -48,7 +50,8 @@ class Courier:
         self.connection: Connection | None = None
         self._calls: dict[tuple[str, str], asyncio.Future[Result]] = {}
         self._newest_live: dict[str, Stamp] = {}
-        self._read: set[int] = set()  # Mail that has been delivered, and is still at the hub.
+        self._read: dict[str, int] = {}  # By subject, the mail that is delivered and still at the hub.
+        self._large: dict[str, str] = {}  # By subject, the file of our last large mail.
         self._tasks = Tasks()
 
     def _reach(self) -> Connection:
@@ -71,28 +74,35 @@ class Courier:
     async def post(self, to: Member, topic: str, frame: Frame) -> None:
         """Store mail at the hub, in place of any earlier mail with the same topic."""
         subject = self._subjects.mail(to.id, self._identity.id, digest(topic))
-        sealed = await self._seal(to, subject, frame)
+        payload, large = await self._pack(to, subject, frame)
         try:
-            await self._reach().store(subject, sealed)
+            await self._reach().store(subject, self._identity.seal(subject, payload, to.key))
         except StoreFull:
             raise StoreFull(
                 f"The mailbox of {to.name} at the hub is full, with {MAILBOX_BYTES >> 20} MB unread."
             ) from None
+        if (replaced := self._large.pop(subject, large)) and replaced != large:
+            self.withdraw_file(to, replaced)
+        if large:
+            self._large[subject] = large
 
     async def send(self, to: Member, frame: Frame) -> None:
         """Send a frame that is lost unless the member is connected."""
         subject = self._subjects.live(to.id, self._identity.id)
-        sealed = await self._seal(to, subject, frame)
-        await self._reach().publish(subject, sealed)
+        payload, _ = await self._pack(to, subject, frame)
+        await self._reach().publish(subject, self._identity.seal(subject, payload, to.key))
 
     def send_soon(self, to: Member, frame: Frame) -> None:
         self._attempt(self.send(to, frame))
 
-    async def _seal(self, to: Member, subject: str, frame: Frame) -> bytes:
-        if len(payload := dump(frame)) > _MAX_FRAME_BYTES:
-            await self.put_file(to, name := secrets.token_hex(12), payload)
-            payload = dump(Large(name=name))
-        return self._identity.seal(subject, payload, to.key)
+    async def _pack(self, to: Member, subject: str, frame: Frame) -> tuple[bytes, str | None]:
+        """The payload for a frame, and the name of its file if it is large. A repeat gets the same file."""
+        if len(payload := dump(frame)) <= _MAX_FRAME_BYTES:
+            return payload, None
+        name = hmac.digest(self._identity.shared_with(to.key, subject), payload, "sha256").hex()
+        if not await self.has_file(to, name):
+            await self.put_file(to, name, payload)
+        return dump(Large(name=name)), name
 
     async def call(self, to: Member, run: int, action: Action, seconds: float) -> JsonValue:
         id = secrets.token_hex(8)
@@ -138,20 +148,26 @@ class Courier:
         return None
 
     def discard_file(self, sender: Member, name: str) -> None:
+        self._delete_file(self._path(self._identity.id, sender.id, name))
+
+    def withdraw_file(self, to: Member, name: str) -> None:
+        self._delete_file(self._path(to.id, self._identity.id, name))
+
+    def _delete_file(self, path: str) -> None:
         if self.connection:
-            path = self._path(self._identity.id, sender.id, name)
             self._attempt(self.connection.delete_object(self._subjects.bucket, path))
 
     def discard(self, mail: Incoming) -> None:
         """Delete mail from the hub. If that fails it comes again, which is harmless."""
-        self._delete(mail.seq)
+        self._delete(mail.subject, mail.seq)
         if mail.large:
             self.discard_file(mail.sender, mail.large)
 
-    def _delete(self, seq: int | None) -> None:
+    def _delete(self, subject: str, seq: int | None) -> None:
         if seq and self.connection:
             self._attempt(self.connection.delete(self.mailbox, seq))
-            self._read.discard(seq)
+        if self._read.get(subject) == seq:
+            self._read.pop(subject, None)
 
     def _attempt(self, work: Awaitable[None]) -> None:
         async def attempt() -> None:
@@ -167,14 +183,14 @@ class Courier:
             seq = stored.seq
 
     def receive(self, stored: Stored) -> None:
-        if stored.seq in self._read:
+        if stored.seq == self._read.get(stored.subject):
             return
         if mail := self._open(stored.subject, stored.data):
             mail.seq = stored.seq
-            self._read.add(stored.seq)
+            self._read[stored.subject] = stored.seq
             self._unpack(mail)
         else:
-            self._delete(stored.seq)
+            self._delete(stored.subject, stored.seq)
 
     def _on_live(self, message: Msg) -> None:
         incoming = self._open(message.subject, message.data)
@@ -189,7 +205,7 @@ class Courier:
             return None
         try:
             stamp, payload = self._identity.open(subject, data, member.key, private=True)
-            return Incoming(member, stamp, FRAME.validate_json(payload))
+            return Incoming(subject, member, stamp, FRAME.validate_json(payload))
         except (Unreadable, ValidationError) as error:
             log.warning("A frame in the name of %s is ignored (%s).", member.name, type(error).__name__)
             return None

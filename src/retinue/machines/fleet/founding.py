@@ -22,7 +22,7 @@ from .client import open_members
 from .connection import Connection, Login
 from .identity import Identity, encode, new_secret
 from .invitation import Token, ask_to_join
-from .membership import Hosting, Member, MemberList, Membership, Server
+from .membership import Hosting, Member, MemberList, Membership, Server, url_of
 from .nats_server import find_program, new_certificate
 from .subjects import Subjects
 
@@ -39,10 +39,6 @@ def split_address(typed: str) -> tuple[str, int]:
     raise RetinueError(
         f"That is not an address. Give HOST or HOST:PORT, such as hub.example.com:{DEFAULT_PORT}."
     )
-
-
-def _url(host: str, port: int) -> str:
-    return f"tls://[{host}]:{port}" if ":" in host else f"tls://{host}:{port}"
 
 
 def _own_hosts() -> list[str]:
@@ -87,7 +83,7 @@ def at_address(membership: Membership, address: str) -> Membership:
     )
     return replace(
         membership,
-        server=replace(membership.server, urls=[_url(one, port) for one in hosts]),
+        server=replace(membership.server, urls=[url_of(one, port) for one in hosts]),
         hosting=hosting,
     )
 

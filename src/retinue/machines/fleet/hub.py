@@ -19,7 +19,6 @@ from ...errors import Conflict, Forbidden, NotFound, RetinueError, StorageUnavai
 from ...store.tables import dump as dump_dataclass
 from ...waiting import Tasks
 from ...workers.orphans import Marks
-from .board import ABSENT, MEMBERS
 from .client import SECONDS_BETWEEN_HEARTBEATS, Client, password_of
 from .connection import Connection
 from .courier import Incoming
@@ -28,7 +27,7 @@ from .identity import Stamp, Unreadable, encode
 from .invitation import NO_LONGER_VALID, Token, digest_of
 from .membership import Hosting, Invitation, Member, MemberList, MembershipStore
 from .nats_server import NatsServer, User
-from .subjects import FILES_BYTES, SECONDS_KEPT
+from .subjects import ABSENT, FILES_BYTES, MEMBERS, SECONDS_KEPT
 
 log = logging.getLogger(__name__)
 MAX_MEMBERS = 500
@@ -125,6 +124,12 @@ class Hub:
                 await jetstream.create_object_store(subjects.bucket, files)
             unused = found - {subjects.files_stream, *(stream.name for stream in wanted)}
             for name in unused if prune else ():
+                former = name.removeprefix(subjects.stream_prefix)
+                for notices in (
+                    subjects.notice(former, "*"),
+                    subjects.notice(self._identity.id, ABSENT + former),
+                ):
+                    await connection.purge(subjects.board, notices)
                 await jetstream.delete_stream(name)
 
     def _signed(self, members: MemberList) -> bytes:
@@ -241,7 +246,7 @@ class Hub:
             except (RetinueError, StorageUnavailable) as error:
                 welcome = Welcome(refusal=str(error))
             else:
-                await self._apply()
+                await self._try_to_apply()
                 welcome = Welcome(signed_members=encode(self._signed(self._store.now.members)))
             await connection.publish(request.reply, self._identity.seal(request.subject, dump(welcome), key))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 import zlib
 from contextlib import suppress
@@ -21,7 +22,7 @@ from .subjects import Subjects
 
 _PREFIX = "retinue-fleet-"
 _MAX_BYTES = 1 << 20
-_TRIES = 3
+_TRIES, _SECONDS_BETWEEN_TRIES = 3, 0.5
 NO_LONGER_VALID = (
     "That invitation has been used, has expired or was withdrawn. "
     "Get another with `retinue fleet invite NAME` on the hub."
@@ -65,27 +66,32 @@ class Token:
 
 async def ask_to_join(token: Token, identity: Identity) -> bytes:
     """Returns the list of members, as the hub has signed it."""
+    for _ in range(_TRIES - 1):  # The hub answers the same machine again, should its answer be lost.
+        with suppress(Unreachable):
+            return await _ask(token, identity)
+        await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
+    return await _ask(token, identity)
+
+
+async def _ask(token: Token, identity: Identity) -> bytes:
     subjects = Subjects(token.hub)
+    subject, login = subjects.join(token.id), Login(token.id, token.password, subjects.inbox(token.id))
+    request = identity.key.encode() + b" " + identity.seal(subject, token.secret.encode(), token.hub)
     try:
-        connection = await Connection.open(
-            token.server, Login(token.id, token.password, subjects.inbox(token.id))
-        )
+        connection = await Connection.open(token.server, login)
     except AccessDenied:
         if token.server.is_ours:
             raise Forbidden(NO_LONGER_VALID) from None
         raise
-    subject = subjects.join(token.id)
-    request = identity.key.encode() + b" " + identity.seal(subject, token.secret.encode(), token.hub)
     try:
-        for _ in range(_TRIES):  # The hub answers the same machine again, should its answer be lost.
-            with suppress(Unreachable, Unreadable, ValidationError):
-                answer = await connection.request(subject, request)
-                welcome = Welcome.model_validate_json(
-                    identity.open(subject, answer, token.hub, private=True)[1]
-                )
-                if welcome.refusal:
-                    raise Forbidden(welcome.refusal)
-                return decode(welcome.signed_members)
+        answer = await connection.request(subject, request)
+        welcome = Welcome.model_validate_json(identity.open(subject, answer, token.hub, private=True)[1])
+    except (Unreachable, Unreadable, ValidationError):
+        raise Unreachable(
+            "Retinue on the fleet's hub does not answer. Check that it runs, and try again."
+        ) from None
     finally:
         await connection.close()
-    raise Unreachable("Retinue on the fleet's hub does not answer. Check that it runs, and try again.")
+    if welcome.refusal:
+        raise Forbidden(welcome.refusal)
+    return decode(welcome.signed_members)

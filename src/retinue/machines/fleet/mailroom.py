@@ -6,10 +6,11 @@ import asyncio
 import logging
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from ...errors import RetinueError, RetryLater, StorageUnavailable
 from ...store.database import Database
-from ...waiting import Tasks, set_within
+from ...waiting import Backoff, Tasks, set_within
 from ..errors import Unreachable
 from ..inbound import InboundMessages
 from ..keys import PeerIdentity
@@ -24,13 +25,20 @@ log = logging.getLogger(__name__)
 _SECONDS_TO_RETRY = 2
 
 
+@dataclass
+class _Waiting:
+    mail: Incoming
+    frame: frames.Message
+    files: list[str] = field(default_factory=list)  # The ids here of those that have been fetched.
+
+
 class Mailroom:
     def __init__(
         self, db: Database, client: Client, inbound: InboundMessages, reporter: Reporter, identify: Identify
     ) -> None:
         self._db, self._courier, self._inbound = db, client.courier, inbound
         self._reporter, self._identify = reporter, identify
-        self._waiting: dict[str, dict[str, tuple[Incoming, frames.Message]]] = defaultdict(dict)
+        self._waiting: dict[str, dict[str, _Waiting]] = defaultdict(dict)
         self._arrivals: dict[str, asyncio.Event] = {}  # For each member whose messages are being accepted.
         self._tasks = Tasks()
 
@@ -43,8 +51,8 @@ class Mailroom:
     def receive_message(self, mail: Incoming, frame: frames.Message) -> None:
         sender, waiting = mail.sender, self._waiting[mail.sender.id]
         earlier = waiting.get(frame.message.id)
-        if not earlier or earlier[0].stamp <= mail.stamp:
-            waiting[frame.message.id] = mail, frame
+        if not earlier or earlier.mail.stamp <= mail.stamp:
+            waiting[frame.message.id] = _Waiting(mail, frame)
         if sender.id not in self._arrivals:
             self._arrivals[sender.id] = asyncio.Event()
             self._tasks.start(self._accept_all(sender))
@@ -53,18 +61,20 @@ class Mailroom:
     async def _accept_all(self, sender: Member) -> None:
         """A message waits for the one that it names, so no loss or repeat at the hub changes their order."""
         waiting, arrived = self._waiting[sender.id], self._arrivals[sender.id]
+        backoff = Backoff(_SECONDS_TO_RETRY, 60)
         try:
             while waiting and (peer := self._identify(sender.id)):
                 arrived.clear()
                 for id in list(waiting):
-                    entry = mail, frame = waiting[id]
-                    if self._is_next(peer, frame) and await self._try(peer, mail, frame):
-                        self._courier.discard(mail)
+                    entry = waiting[id]
+                    if self._is_next(peer, entry.frame) and await self._try(peer, entry):
+                        self._courier.discard(entry.mail)
+                        backoff.reset()
                         if waiting[id] is entry:
                             del waiting[id]
                         arrived.set()
                         await asyncio.sleep(0)  # A long backlog must not keep the bots from starting.
-                await set_within(arrived, _SECONDS_TO_RETRY)
+                await set_within(arrived, backoff.next())
         finally:
             self._arrivals.pop(sender.id, None)
 
@@ -72,11 +82,11 @@ class Mailroom:
         message, has = frame.message, self._inbound.has_received
         return not message.after or message.stopped or has(peer, message.after) or has(peer, message.id)
 
-    async def _try(self, peer: PeerIdentity, mail: Incoming, frame: frames.Message) -> bool:
+    async def _try(self, peer: PeerIdentity, entry: _Waiting) -> bool:
         """Returns whether the mail is dealt with."""
-        id = frame.message.id
+        mail, frame, id = entry.mail, entry.frame, entry.frame.message.id
         try:
-            await self._accept(peer, mail.sender, frame)
+            await self._accept(peer, entry)
         except (Unreachable, RetryLater, StorageUnavailable, OSError) as error:
             log.debug("A message from %s waits: %s", peer.name, error)
             return False
@@ -87,20 +97,18 @@ class Mailroom:
             self._courier.discard_file(mail.sender, attachment_name(id, index))
         return True
 
-    async def _accept(self, peer: PeerIdentity, sender: Member, frame: frames.Message) -> None:
-        message, contents = frame.message, []
+    async def _accept(self, peer: PeerIdentity, entry: _Waiting) -> None:
+        sender, message, fetched = entry.mail.sender, entry.frame.message, entry.files
         if not self._inbound.has_received(peer, message.id):
             self._inbound.bot(peer, message.bot)
-            for index, name in enumerate(frame.files):
+            for index, name in list(enumerate(entry.frame.files))[len(fetched) :]:
                 if not (content := await self._courier.get_file(sender, attachment_name(message.id, index))):
                     raise Unreachable("The hub has lost a file, which its sender will store again.")
-                contents.append(self._inbound.save_file(peer, name, content).id)
+                fetched.append(self._inbound.save_file(peer, name, content).id)
         if not self._identify(sender.id):  # It was removed while its files were fetched.
             return
         with self._db.transaction():
-            turn, is_repeat = self._inbound.receive(
-                peer, message.model_copy(update={"attachments": contents})
-            )
+            turn, is_repeat = self._inbound.receive(peer, message.model_copy(update={"attachments": fetched}))
             self._reporter.follow(sender, turn.id)
         if is_repeat and message.stopped:
             await self._inbound.stop(peer, turn.id)

@@ -21,6 +21,10 @@ def member_id(key: str) -> str:
     return sha256(key.encode()).hexdigest()[:24]
 
 
+def url_of(host: str, port: int) -> str:
+    return f"tls://[{host}]:{port}" if ":" in host else f"tls://{host}:{port}"
+
+
 def shown(url: str) -> str:
     """A server's address without its password."""
     return urlsplit(url).netloc.rpartition("@")[2]
@@ -131,6 +135,11 @@ class MembershipStore:
                 self._table.insert(_Row(1, membership), replace=True)
             else:
                 self._table.delete("1")
+
+    def take_over(self) -> None:
+        """Have this home replace any other copy when it next connects."""
+        if self.found and self.found.pause != "removed":
+            self.save(replace(self.found, pause=None, takes_over=True))
 
     def save_invitations(self, invitations: list[Invitation]) -> None:
         self.save(replace(self.now, hosting=replace(self.now.hosting or Hosting(), invitations=invitations)))

@@ -147,7 +147,7 @@ class NatsServer:
                     backoff.reset()
                 elif "Reloaded server configuration" in line:
                     self._reloaded.set()
-                elif "[INF]" not in line:
+                elif "[INF]" not in line and "Plaintext passwords" not in line:
                     log.info("nats-server: %s", last_error := line.rpartition("] ")[2][:300])
             self.problem = f"The hub's nats-server has ended ({last_error}). It is being started again."
         finally:

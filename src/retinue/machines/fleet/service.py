@@ -13,9 +13,11 @@ from ...access.service import PASSWORD_CHANGED
 from ...errors import Conflict, NotFound
 from ...hermes.peers import checked_name
 from ...hermes.profiles import digest
+from ...paths import standby_file
 from ...store.events import Empty, EventType
 from ...turns.core import BOT_REMOVED, BOT_RENAMED
 from ...waiting import set_within
+from ..errors import NotDelivered
 from ..paired import own_name
 from .membership import Membership, MembershipStore, shown
 from .parts import TeamParts
@@ -26,7 +28,8 @@ if TYPE_CHECKING:
 
 FLEET_CHANGED = EventType[Empty]("fleet")
 _SECONDS_TO_CONNECT = 20
-FleetState = Literal["connecting", "connected", "offline", "copy", "removed"]
+_ON_STANDBY = "This home is on standby, and stays out of fleets until you choose Take over in the inbox."
+FleetState = Literal["connecting", "connected", "offline", "standby", "copy", "removed"]
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,6 @@ class Fleet:
         self._store = MembershipStore(parts.core.db)
         self._home = digest(parts.root.resolve())
         self.node: Node | None = None
-        self._is_active = False
         self._changing, self._changed = asyncio.Lock(), asyncio.Event()
         events = parts.core.events
         events.on(BOT_RENAMED, lambda bot: self._rename_shared(bot.old, [bot.new]))
@@ -79,14 +81,17 @@ class Fleet:
             return self.parts.registry.set_members({}, None)
         from .node import Node
 
-        if membership.home != self._home and not membership.pause:
+        if membership.home != self._home and membership.takes_over:
+            self._store.save(replace(membership, home=self._home))
+        elif membership.home != self._home and not membership.pause:
             self._store.save(replace(membership, pause="copy"))
         self.node = Node(self.parts, self._store, self._announce)
+        if self._is_on_standby:
+            self.node.client.trouble = NotDelivered(_ON_STANDBY)
         return None
 
     async def run(self) -> None:
         """Connect. A restored home that is on standby does not get here until its owner has it take over."""
-        self._is_active = True
         if self.node:
             self.node.start()
 
@@ -119,8 +124,12 @@ class Fleet:
         return node.hub
 
     def _require_active(self) -> None:
-        if not self._is_active:
-            raise Conflict("This home is a restored copy on standby. Choose Take over in the inbox first.")
+        if self._is_on_standby:
+            raise Conflict(_ON_STANDBY)
+
+    @property
+    def _is_on_standby(self) -> bool:
+        return standby_file(self.parts.root).exists()
 
     def view(self) -> FleetView | None:
         if not (node := self.node):
@@ -134,7 +143,7 @@ class Fleet:
             name=membership.name,
             hub=client.hub.name,
             addresses=[shown(url) for url in membership.server.urls],
-            state=membership.pause or state,
+            state=membership.pause or ("standby" if self._is_on_standby else state),
             problem=str(client.trouble or ""),
             shared=membership.shared,
             members=[
@@ -207,7 +216,7 @@ class Fleet:
                 raise Conflict(str(node.client.trouble))
             await self.close()  # On the hub this frees the port.
             try:
-                membership = replace(self._store.now, home=self._home, pause=None, takes_over=True)
+                membership = replace(self._store.now, pause=None, takes_over=True)
                 self._store.save(
                     await asyncio.to_thread(founding.at_address, membership, address)
                     if address
@@ -221,7 +230,7 @@ class Fleet:
         async with self._changing:
             node = self._joined()
             self._core.db.check_writable()
-            is_told = await node.leave()
+            is_told = self._is_on_standby or await node.leave()
             await self.close()
             with self._core.db.transaction():
                 self._store.save(None)

@@ -10,6 +10,8 @@ from .membership import member_id
 
 BOARD_BYTES, MAILBOX_BYTES, FILES_BYTES = 256 << 20, 32 << 20, 1 << 30
 SECONDS_KEPT = 14 * 86_400
+# The topics on the board. The first and the last are the hub's.
+MEMBERS, STATUS, ROSTER, ABSENT = "members", "status", "roster", "absent-"
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Subjects:
             f"CONSUMER.CREATE.{files}",
             f"CONSUMER.CREATE.{files}.>",
         ]
-        own = [self.notice(id, "*"), self.mail("*", id, "*"), self.live("*", id)]
+        own = [self.notice(id, STATUS), self.notice(id, ROSTER), self.mail("*", id, "*"), self.live("*", id)]
         return Permissions(
             publish=[*own, f"$O.{self.bucket}.>", f"$JS.FC.{files}.>", *(f"$JS.API.{verb}" for verb in api)],
             subscribe=[self.board.pushed, mailbox.pushed, self.live(id, "*"), f"{self.inbox(id)}.>"],

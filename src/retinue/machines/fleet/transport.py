@@ -123,8 +123,6 @@ class FleetTransport(Transport):
         request = self._request(id := reported.report.turns[0].id)
         if request.mail and mail.stamp < request.mail.stamp:
             return
-        if request.mail and request.mail.large not in (None, mail.large):
-            self._courier.discard_file(self._member, request.mail.large or "")
         request.mail, request.reported, request.refusal = mail, reported, None
         request.news = [*(one for one in request.news if not isinstance(one, Report)), reported.report]
         request.has_news.set()
@@ -180,6 +178,8 @@ class FleetTransport(Transport):
             ):
                 said = f"{self.name} has not confirmed it yet." if self.up_since else str(self.away)
                 raise AtHub(said, receipt.arrived)
+            for index in range(len(files)):  # They may have been stored again just before the receipt came.
+                self._courier.withdraw_file(self._member, attachment_name(message.id, index))
             if receipt.refusal and not receipt.request:
                 raise receipt.refusal
             if posted := self._posted.pop(message.id, None):  # Its reports come without being asked for.

@@ -452,6 +452,7 @@ export interface Machine {
   name: string;
   url: string;
   ssh: string | null;
+  in_fleet: boolean;
   kind: string | null;
   state: "connecting" | "online" | "slow" | "offline" | "refused";
   problem: string;
@@ -470,6 +471,33 @@ export interface MachineChanges {
   key?: string;
   manage_key?: string;
   bots?: Record<string, string>;
+}
+
+/** This machine's fleet. `members` are the other ones, and `shared` is null if all bots are. */
+export interface Fleet {
+  name: string;
+  hub: string;
+  addresses: string[];
+  state: "connecting" | "connected" | "offline" | "standby" | "copy" | "removed";
+  problem: string;
+  shared: string[] | null;
+  members: FleetMember[];
+  invitations: { name: string; expires: number }[];
+}
+
+export interface FleetMember {
+  name: string;
+  online: boolean;
+  /** Whether it may manage this machine. */
+  manages: boolean;
+  problem: string;
+}
+
+/** Where a new fleet's NATS server is: at this machine's `address`, or at an existing `url`. */
+export interface NewFleet {
+  address?: string;
+  url?: string;
+  authority?: string;
 }
 
 /** A key that another machine holds for this one. */
@@ -645,6 +673,7 @@ interface ServerEvents {
   machine: Machine;
   "machine.removed": { name: string };
   keys: { keys: MachineKey[] };
+  fleet: Record<string, never>;
   channels: Channels;
   settings: Settings;
   reset: Empty;
@@ -804,6 +833,16 @@ export interface Routes {
   "POST /machines": (input: Body<Name & MachineChanges>) => unknown;
   "DELETE /machines/{name}": (input: Name) => unknown;
   "POST /machines/{name}/unlock": (input: Name & Body<{ password: string }>) => unknown;
+  "GET /fleet": () => { fleet: Fleet | null };
+  "POST /fleet": (input: Body<Name & NewFleet & Pick<Fleet, "shared">>) => unknown;
+  "DELETE /fleet": () => { hub_knows: boolean };
+  "POST /fleet/join": (input: Body<{ token: string } & Pick<Fleet, "shared">>) => unknown;
+  "POST /fleet/resume": (input: Body<{ address?: string }>) => unknown;
+  "POST /fleet/invitations": (input: Body<Name>) => { token: string; expires: number };
+  "DELETE /fleet/members/{name}": (input: Name) => unknown;
+  "PUT /fleet/shared": (input: Body<Pick<Fleet, "shared">>) => unknown;
+  "PUT /fleet/managers/{name}": (input: Name) => unknown;
+  "DELETE /fleet/managers/{name}": (input: Name) => unknown;
   "GET /keys": () => { keys: MachineKey[] };
   "POST /keys": (input: Body<{ name: string; scope: string }>) => { key: string };
   "DELETE /keys/{name}/{scope}": (input: Pick<MachineKey, "name" | "scope">) => unknown;

@@ -238,3 +238,31 @@ export function pickFiles({ accept, folder = false }) {
     chooser.click();
   });
 }
+
+/**
+ * @template Values
+ * @typedef {[fields: Child, values: () => Values]} FieldSet
+ */
+
+/**
+ * Lets the person choose between several sets of fields.
+ * @template Values
+ * @param {string} name
+ * @param {string} first
+ * @param {Record<string, [text: string, ...FieldSet<NoInfer<Values>>]>} sets
+ * @returns {FieldSet<Values>}
+ */
+export function alternativeFields(name, first, sets) {
+  const place = h("div.stack", sets[first][1]);
+  let [, , values] = sets[first];
+  const control = segmentedControl(
+    name,
+    Object.entries(sets).map(([key, [text]]) => [key, text]),
+    first,
+    (key) => {
+      fill(place, sets[key][1]);
+      values = sets[key][2];
+    },
+  );
+  return [h("div.stack.near", control, place), () => values()];
+}

@@ -6,46 +6,23 @@ import { fill, h } from "../lib/dom.js";
 import { dialog } from "../lib/popups.js";
 import { copyLine } from "../lib/widgets.js";
 import {
+  alternativeFields,
   field,
   form,
   secretInput,
-  segmentedControl,
   select,
   switchInput,
   switchRow,
   verbatimInput,
 } from "./fields.js";
 
-/** @import { Child } from "../lib/dom.js" */
+/** @import { FieldSet } from "./fields.js" */
 /** @import { Machine, MachineChanges } from "../types.js" */
-
-/** @typedef {[fields: Child, values: () => MachineChanges]} FieldSet */
-
-/**
- * Lets the person choose between several sets of fields.
- * @param {string} name
- * @param {string} first
- * @param {Record<string, [text: string, ...FieldSet]>} sets
- * @returns {FieldSet}
- */
-function alternativeFields(name, first, sets) {
-  const place = h("div.stack", sets[first][1]);
-  let [, , values] = sets[first];
-  const control = segmentedControl(
-    name,
-    Object.entries(sets).map(([key, [text]]) => [key, text]),
-    first,
-    (key) => {
-      fill(place, sets[key][1]);
-      values = sets[key][2];
-    },
-  );
-  return [h("div.stack.near", control, place), () => values()];
-}
 
 /**
  * Makes the fields that say how a machine is reached.
  * @param {Partial<Machine>} [machine]
+ * @returns {FieldSet<MachineChanges>}
  */
 function addressFields({ url, ssh } = {}) {
   const address = verbatimInput({
@@ -80,6 +57,7 @@ function addressFields({ url, ssh } = {}) {
 /**
  * Makes the fields for a machine's password or its keys.
  * @param {Partial<Machine>} [machine]
+ * @returns {FieldSet<MachineChanges>}
  */
 function credentialFields({ kind } = {}) {
   const [password, manage] = [secretInput({ required: true }), switchInput(true)];

@@ -12,6 +12,7 @@ import { icon } from "../lib/icons.js";
 import { syncList } from "../lib/lists.js";
 import { confirmAction } from "../lib/popups.js";
 import { emptyState, pageLayout, pill, textButton, withInlineCode } from "../lib/widgets.js";
+import { fleetCard } from "./fleet.js";
 
 /** @import { ScreenContext } from "../app/navigation.js" */
 /** @import { Machine, MachineKey } from "../types.js" */
@@ -20,7 +21,7 @@ import { emptyState, pageLayout, pill, textButton, withInlineCode } from "../lib
  * Shows a machine with what it offers.
  * @param {Machine} machine
  */
-function machineCard({ name, url, ssh, kind, state, problem, seen, bots, missing }) {
+function machineCard({ name, url, ssh, in_fleet, kind, state, problem, seen, bots, missing }) {
   const forget = () =>
     confirmAction(
       `Remove ${name}?`,
@@ -29,7 +30,7 @@ function machineCard({ name, url, ssh, kind, state, problem, seen, bots, missing
       () => api("DELETE /machines/{name}", { name }),
     );
   const facts = [
-    ssh ? `SSH ${ssh}` : url,
+    in_fleet ? "In the fleet" : ssh ? `SSH ${ssh}` : url,
     kind && humanize(kind),
     countOf(bots, "bot"),
     state !== "online" && lastSeen(seen),
@@ -49,12 +50,13 @@ function machineCard({ name, url, ssh, kind, state, problem, seen, bots, missing
           missing.map((text) => h("li", withInlineCode(text))),
         ),
       ),
-    h(
-      "div.buttons",
-      kind === "hermes" && textButton("Add one of its bots", () => addHermesBot(name)),
-      textButton("Change address or keys", () => addMachine(name)),
-      textButton("Remove…", forget, "danger-quiet"),
-    ),
+    !in_fleet &&
+      h(
+        "div.buttons",
+        kind === "hermes" && textButton("Add one of its bots", () => addHermesBot(name)),
+        textButton("Change address or keys", () => addMachine(name)),
+        textButton("Remove…", forget, "danger-quiet"),
+      ),
   );
 }
 
@@ -99,6 +101,7 @@ export function show(main, { signal }) {
   fill(
     pageLayout(main, "Machines"),
     machines,
+    fleetCard(signal),
     section(
       "Keys to this machine",
       "Each lets one other machine message or manage the bots here.",
