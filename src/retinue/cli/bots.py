@@ -16,6 +16,7 @@ from .common import (
     confirm,
     group,
     offer_json,
+    offer_yes,
     print_json,
     print_table,
     read_input,
@@ -196,7 +197,7 @@ def add_commands(commands: Any) -> None:
     for handler in (new, show, duplicate):
         offer_json(parsers[handler])
     for handler in (edit, duplicate, delete):
-        parsers[handler].add_argument("--yes", "-y", action="store_true", help="do not ask for confirmation")
+        offer_yes(parsers[handler])
     parsers[new].add_argument(
         "--clone", metavar="BOT", help="copy that bot's settings, skills, SOUL.md and memory"
     )

@@ -43,6 +43,11 @@ def offer_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def offer_yes(parser: argparse.ArgumentParser) -> None:
+    """For a command that calls `confirm`."""
+    parser.add_argument("--yes", "-y", action="store_true", help="do not ask for confirmation")
+
+
 @contextmanager
 def opened(name: str) -> Iterator[BinaryIO]:
     try:

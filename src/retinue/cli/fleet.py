@@ -15,6 +15,7 @@ from .common import (
     confirm,
     group,
     offer_json,
+    offer_yes,
     print_json,
     print_table,
     read_input,
@@ -187,5 +188,5 @@ def add_commands(commands: Any) -> None:
     which.add_argument("--all", action="store_true", help="share every bot, including later ones")
     which.add_argument("--none", action="store_true", help="share no bot")
     for handler in (remove, leave):
-        parsers[handler].add_argument("--yes", "-y", action="store_true", help="do not ask for confirmation")
+        offer_yes(parsers[handler])
     parsers[resume].add_argument("--address", metavar="HOST:PORT", help="the hub's new address, or NATS URL")

@@ -7,7 +7,19 @@ from typing import Any
 
 from ..errors import RetinueError
 from .client import Client, ask_secret, route
-from .common import Arguments, Json, command, confirm, group, offer_json, print_json, print_table, say, when
+from .common import (
+    Arguments,
+    Json,
+    command,
+    confirm,
+    group,
+    offer_json,
+    offer_yes,
+    print_json,
+    print_table,
+    say,
+    when,
+)
 from .rooms import seats_lost
 
 _KINDS = {"retinue": "Retinue", "hermes": "Hermes only", None: ""}
@@ -141,4 +153,4 @@ def add_commands(commands: Any) -> None:
     adding.add_argument(
         "--as", dest="known_as", metavar="NAME", help="this machine's name there (default: its host name)"
     )
-    parsers[remove].add_argument("--yes", "-y", action="store_true", help="do not ask for confirmation")
+    offer_yes(parsers[remove])

@@ -8,7 +8,18 @@ from typing import Any
 from ..errors import RetinueError
 from .chats import add_history_options, message_text, print_history, upload
 from .client import Client, route
-from .common import Arguments, Json, command, confirm, group, offer_json, print_json, print_table, say
+from .common import (
+    Arguments,
+    Json,
+    command,
+    confirm,
+    group,
+    offer_json,
+    offer_yes,
+    print_json,
+    print_table,
+    say,
+)
 from .following import follow, write_now
 from .view import View
 
@@ -138,5 +149,5 @@ def add_commands(commands: Any) -> None:
     parsers[send].add_argument(
         "--attach", action="append", default=[], metavar="FILE", help="attach a file; can be repeated"
     )
-    parsers[delete].add_argument("--yes", "-y", action="store_true", help="do not ask for confirmation")
+    offer_yes(parsers[delete])
     add_history_options(parsers[history])

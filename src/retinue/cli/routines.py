@@ -17,6 +17,7 @@ from .common import (
     confirm,
     group,
     offer_json,
+    offer_yes,
     print_json,
     print_table,
     read_input,
@@ -258,4 +259,4 @@ def add_commands(commands: Any) -> None:
     parsers[run].add_argument("--no-wait", action="store_true", help="return once it is queued")
     parsers[webhook].add_argument("--rotate", action="store_true", help="replace the secret")
     parsers[history].add_argument("--limit", type=int, default=20, metavar="N")
-    parsers[delete].add_argument("--yes", "-y", action="store_true", help="do not ask for confirmation")
+    offer_yes(parsers[delete])

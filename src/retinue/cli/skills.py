@@ -18,6 +18,7 @@ from .common import (
     confirm,
     group,
     offer_json,
+    offer_yes,
     opened,
     print_json,
     print_table,
@@ -190,7 +191,7 @@ def add_commands(commands: Any) -> None:
         if action == "add":
             parser.add_argument("--replace", action="store_true", help="replace the one of that name")
         if action == "remove":
-            parser.add_argument("--yes", action="store_true", help="do not ask for confirmation")
+            offer_yes(parser)
         return parser
 
     offer_json(parser := command(commands, "skills", skills))

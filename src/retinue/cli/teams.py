@@ -15,6 +15,7 @@ from .common import (
     brief,
     command,
     confirm,
+    offer_yes,
     print_json,
     print_table,
     printable,
@@ -104,4 +105,4 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--no-tools", action="store_true", help="leave out its skills and MCP servers")
     parser.add_argument("--dry-run", action="store_true", help="only show what it would add")
     parser.add_argument("--json", action="store_true", help="only show what it would add, in full, as JSON")
-    parser.add_argument("--yes", action="store_true", help="do not ask for confirmation")
+    offer_yes(parser)
