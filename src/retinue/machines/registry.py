@@ -6,7 +6,7 @@ Those with a URL of their own are Hermes' peers too.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -116,10 +116,13 @@ class Registry:
             if saved.member and saved.member != self._members.get(name):
                 self._forget(self._known(name))
                 self._main = None  # A paired machine may be waiting for the name.
+        machines = []
         for name, id in self._members.items():
             saved = self._saved.get(name, _Saved(member=id))
             if self._make_member and saved.member and (anew or name not in self.machines):
-                self._watch(self._make_member(id, saved.last_known, self._changed), saved)
+                machines.append((self._make_member(id, saved.last_known, self._changed), saved))
+        if machines:
+            self._watch(machines)
 
     def _known(self, name: str) -> Machine:
         """The machine, or at the start a stand-in with what was saved of it."""
@@ -192,22 +195,23 @@ class Registry:
 
     def _connect(self, name: str, address: Address) -> None:
         saved = replace(self._saved.get(name, _Saved()), url=address.peer.url, manage_key=address.manage_key)
-        self._watch(PairedMachine(name, address, saved.last_known, self._changed), saved)
+        self._watch([(PairedMachine(name, address, saved.last_known, self._changed), saved)])
 
-    def _watch(self, machine: Machine, saved: _Saved) -> None:
-        old = self.machines.get(machine.name)
-
-        def start() -> None:
-            if old in self._watches:
-                self._watches[old].cancel()
-            self._watches[machine] = task = asyncio.create_task(machine.run())
-            task.add_done_callback(lambda _: self._watches.pop(machine))
-
+    def _watch(self, machines: Sequence[tuple[Machine, _Saved]]) -> None:
+        """All are in place before any is announced, so that the roster names their bots in one go."""
         with self._db.transaction():
-            self._store(machine.name, saved)
-            self.machines[machine.name] = machine
-            self._announce(machine)
-            self._db.after_commit(start)
+            for machine, saved in machines:
+                self._db.after_commit(partial(self._start, machine, self.machines.get(machine.name)))
+                self._store(machine.name, saved)
+                self.machines[machine.name] = machine
+            for machine, _ in machines:
+                self._announce(machine)
+
+    def _start(self, machine: Machine, old: Machine | None) -> None:
+        if old in self._watches:
+            self._watches[old].cancel()
+        self._watches[machine] = task = asyncio.create_task(machine.run())
+        task.add_done_callback(lambda _: self._watches.pop(machine))
 
     def _store(self, name: str, saved: _Saved) -> None:
         if saved != self._saved.get(name):

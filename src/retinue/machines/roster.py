@@ -30,10 +30,6 @@ def _problem(machine: Machine) -> str:
     return f"{machine.trouble} Last seen: {seen}."
 
 
-def _is_described_anew(bot: protocol.Bot, old: protocol.Bot | None) -> bool:
-    return not old or (old.title, old.description) != (bot.title, bot.description)
-
-
 class RemoteRoster:
     def __init__(self, core: Core, registry: Registry) -> None:
         self._core, self._registry = core, registry
@@ -88,12 +84,14 @@ class RemoteRoster:
         self._published[machine.name] = now, dict(machine.bots)
         self._forget([BotName.on(machine.name, name) for name in bots.keys() - machine.bots.keys()])
         changed = [bot for bot in machine.bots.values() if state != now or bot != bots.get(bot.name)]
-        if len(bots) != len(machine.bots) or any(
-            _is_described_anew(bot, bots.get(bot.name)) for bot in changed
-        ):
+        if bots.keys() - machine.bots.keys() or not all(self._is_named(machine, bot) for bot in changed):
             self._name_all()
         for bot in changed:
             self._update(BotName.on(machine.name, bot.name))
+
+    def _is_named(self, machine: Machine, bot: protocol.Bot) -> bool:
+        known = self._teammates.get(BotName.on(machine.name, bot.name))
+        return known is not None and (known.title, known.description) == (bot.title, bot.description)
 
     def _on_dropped(self, machine: Machine) -> None:
         self._published.pop(machine.name, None)
@@ -107,7 +105,7 @@ class RemoteRoster:
         """Give each bot the shortest handle that means only it."""
         if not (self._published or self._teammates):
             return
-        bots = [(bot, name) for name, (_, bots) in self._published.items() for bot in bots.values()]
+        bots = [(bot, name) for name, one in self._registry.machines.items() for bot in one.bots.values()]
         here = [form for name, title in self._local_titles.items() if title for form in (name, fold(title))]
         long_forms = [f"{bot.name}-{machine}" for bot, machine in bots]
         uses = Counter([*_RESERVED, *here, *long_forms, *(bot.name for bot, _ in bots)])

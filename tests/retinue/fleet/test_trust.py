@@ -7,7 +7,7 @@ import pytest
 
 from retinue.errors import Forbidden, RetinueError
 from retinue.machines.errors import AccessDenied, Locked, NotDelivered, Unreachable
-from retinue.machines.fleet import connection, frames
+from retinue.machines.fleet import connection, frames, nats_server
 from retinue.machines.fleet.identity import Identity, new_secret
 from retinue.machines.fleet.invitation import Token
 from retinue.machines.fleet.membership import Member
@@ -17,6 +17,7 @@ from retinue.machines.protocol import ManagementRequest, PeerMessage
 from retinue.store.tables import dump
 from retinue.turns.asks import Answer, AskData, AskKind
 from tests.retinue.fleet.members import needs_nats_server
+from tests.retinue.fleet.servers import Cluster
 from tests.support.hermes import wait_for
 
 pytestmark = needs_nats_server
@@ -142,3 +143,32 @@ def test_the_server_drops_a_removed_member_that_stays_connected_and_keeps_nothin
     server, subjects = hub.client.connection, client.subjects
     assert client.courier.mailbox.name not in hub.run(server.stream_names)
     assert hub.run(server.newest, subjects.board, subjects.notice(client.identity.id, "roster")) is None
+
+
+def test_an_existing_server_is_trusted_by_its_authority_and_a_removed_member_is_ignored_on_it(
+    net, monkeypatch
+):
+    monkeypatch.setattr(nats_server, "CERTIFICATE_NAME", "localhost")
+    certificate, key = new_certificate()
+    (pem := net.folder / "server.pem").write_text(certificate + key)
+    with Cluster(net.folder, 1, tls={"cert_file": str(pem), "key_file": str(pem)}) as server:
+        url, other = f"tls://team:sesame@localhost:{server.ports[0]}", net.add("other")
+        for authority, cause in [
+            (new_certificate()[0], "does not trust"),
+            (certificate + key, "private key"),
+        ]:
+            with pytest.raises(RetinueError, match=cause):
+                other.run(other.fleet.host, "other", "", url, authority, None)
+        hub, laptop = net.host("bob", url=url, authority=certificate), net.join("laptop")
+        removed = laptop.client
+        laptop.sleep()
+        hub.run(hub.fleet.remove, "laptop")
+        lingering = hub.run(removed._connect)
+        subject = removed.subjects.mail(removed.hub.id, removed.identity.id, "topic")
+        frame = frames.Message(
+            message=PeerMessage(id="1", bot="bob", kind="message", text="still here"), files=[]
+        )
+        hub.run(lingering.store, subject, removed.identity.seal(subject, frames.dump(frame), removed.hub.key))
+        wait_for(lambda: not hub.run(lingering.newest, hub.client.courier.mailbox, subject))
+        hub.run(lingering.close)
+        assert hub.core.turns.newest_requests(9) == []
