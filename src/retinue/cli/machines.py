@@ -44,7 +44,7 @@ def machines(arguments: Arguments) -> None:
         seen = (
             "now" if machine["state"] == "online" else when(machine["seen"]) if machine["seen"] else "never"
         )
-        address = f"ssh {machine['ssh']}" if machine["ssh"] else machine["url"]
+        address = f"ssh {machine['ssh']}" if machine["ssh"] else machine["url"] or "in the fleet"
         may = ", ".join(name for name, allowed in machine["may"].items() if allowed)
         return [
             machine["name"],

@@ -1,5 +1,6 @@
 """Messages between members that sleep, through a hub that fails."""
 
+import asyncio
 import os
 import shutil
 from dataclasses import replace
@@ -253,3 +254,19 @@ def test_files_that_the_hub_loses_are_stored_again_in_both_directions(trio):
     lose_files()
     laptop.wake()
     assert attached(laptop)[1] == "the result.txt"
+
+
+def test_a_stop_that_the_hub_loses_is_sent_again(trio, monkeypatch):
+    laptop, homelab = trio.laptop, trio.homelab
+    homelab.answers = False
+    turn, lost = laptop.send(BOB, "work"), []
+    laptop.wait(lambda: laptop.now(turn).state is State.RUNNING)
+
+    async def acknowledge(subject, _):
+        lost.append(subject)
+
+    monkeypatch.setattr(laptop.client.connection, "store", acknowledge)
+    laptop.run(lambda: [asyncio.create_task(laptop.team.dispatcher.stop([turn.request]))])
+    laptop.wait(lambda: lost)
+    laptop.run(laptop.client.connection.end)
+    homelab.wait(lambda: not homelab.running())

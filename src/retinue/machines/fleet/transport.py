@@ -201,8 +201,10 @@ class FleetTransport(Transport):
         if newest and (self.up_since or newest is not known.taken):
             known.news.insert(0, newest)
         known.followers += 1
+        generation = self._client.generation
         try:
-            while True:
+            # After a new connection the caller starts over, and so repeats a Stop that the hub has lost.
+            while generation == self._client.generation:
                 known.has_news.clear()
                 while known.news:
                     yield (news := known.news.pop(0))
