@@ -147,7 +147,7 @@ class Exporter:
             if len(members := [name for name in room.members if name in names]) < 2:
                 continue
             if others := [name for name in room.members if name not in names]:
-                self._notes.append(f"The room {room.name!r} goes without {', '.join(others)}.")
+                self._notes.append(f"The room {room.name!r} is exported without {', '.join(others)}.")
             limits = {name: getattr(room, name) for name in ("max_rounds", "max_messages")}
             changed = {name: value for name, value in limits.items() if value != getattr(Room, name)}
             self._rooms[room.id] = RoomEntry(name=room.name, members=members, **changed)

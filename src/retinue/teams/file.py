@@ -162,9 +162,9 @@ def _load(text: str) -> object:
         where = f" near line {mark.line + 1}" if mark else ""
         remedy = "Check the indentation, and put quotes around text that holds a colon or begins with @"
         if _LOOKALIKES.search(text):
-            remedy = "Put plain spaces for its tabs and no-break spaces"
+            remedy = "Replace its tabs and no-break spaces with plain spaces"
         elif "duplicate key" in str(error):
-            remedy = "It gives a field twice there, so keep one, or begin the next entry with a dash"
+            remedy = "The same field appears twice there. Keep one, or begin the next entry with a dash"
         raise RetinueError(f"The team file is not valid YAML{where}. {remedy}.") from None
 
 
@@ -184,12 +184,12 @@ def _place(document: object, path: Sequence[int | str]) -> str:
 
 def read(text: str) -> TeamFile:
     if len(text) > MOST_CHARACTERS:
-        raise TooLarge("A team file can have 1 MB. Split it into several.")
+        raise TooLarge("A team file can be at most 1 MB. Split it into several.")
     if "\0" in text or "\ufffd" in text:
         raise RetinueError("The team file is not UTF-8 text. Save it as UTF-8.")
     text = unfenced(text.removeprefix("\ufeff").replace("\r\n", "\n"))
     if not isinstance(document := _load(text), dict):
-        raise RetinueError("That is no team file. One has a line `bots:` with a list below it.")
+        raise RetinueError("That is not a team file. A team file has a line `bots:` with a list below it.")
     try:
         return TeamFile.model_validate(document)
     except ValidationError as error:

@@ -30,7 +30,7 @@ def test_what_is_written_reads_back_the_same(soul):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("", "no team file"),
+        ("", "not a team file"),
         (ROUTINE + "        promt: x", "bots > a > routines > r > promt .*no such field"),
         (ROUTINE + "        prompt: Post in #general", "Line 6 .* cut its text short"),
         (BOT + "    description: Note: this", "near line 3.*quotes"),

@@ -27,7 +27,7 @@ const starterRow = ({ id, name, description }) =>
 async function importFile() {
   const [file] = await pickFiles({ accept: ".yaml,.yml,.json,.txt" });
   if (!file) return;
-  if (file.size > MOST_BYTES) throw new Error("A team file can have 1 MB. Choose another file.");
+  if (file.size > MOST_BYTES) throw new Error("A team file can be at most 1 MB. Choose another file.");
   await previewImport({ text: await file.text() });
 }
 
