@@ -97,13 +97,13 @@ class ResultDelivery:
         async with AsyncExitStack() as held, asyncio.timeout(_SECONDS_TO_DELIVER):
 
             async def ready(method: str, params: Params) -> Params:
-                # No turn gets past opening its chat meanwhile. A sleeping bot takes longer than this to wake.
+                await held.enter_async_context(self._mirror.between_turns(bot))
                 if worker := self._pool.workers.get(bot):
                     await held.enter_async_context(worker.opening)
                 if self._core.turns.is_busy(bot):
                     raise RpcError(4009, "The chat is busy.")
                 await self._mirror.catch_up(profile, bot)
-                self._mirror.changed_elsewhere.add(bot)
+                held.callback(self._mirror.changed_elsewhere.add, bot)
                 return {}
 
             exchanges = [self._exchange(profile, turn) for turn in results]

@@ -149,19 +149,20 @@ class Execution:
 
     async def _attempt(self, backend: Backend) -> Outcome | Ending | None:
         """Returns None if the turn is queued for another attempt, or has been ended by someone else."""
-        await self._open(backend)
-        if self.worker.leaving:
-            raise ConnectionClosed
-        if self._stopping.is_set():
-            return None
-        try:
-            await history.take_back(self._context, self.worker, self.turn)
-        except Conflict as refusal:
-            return Ending.failed(Reason.ERROR, str(refusal))
-        if isinstance(self.turn.payload, Undo):
-            return Ending.done(history.UNDONE, history.UNDONE)
-        if self._stopping.is_set() or not (prompt := self._begin()):
-            return None
+        async with self._context.mirror.between_turns(self.chat):
+            await self._open(backend)
+            if self.worker.leaving:
+                raise ConnectionClosed
+            if self._stopping.is_set():
+                return None
+            try:
+                await history.take_back(self._context, self.worker, self.turn)
+            except Conflict as refusal:
+                return Ending.failed(Reason.ERROR, str(refusal))
+            if isinstance(self.turn.payload, Undo):
+                return Ending.done(history.UNDONE, history.UNDONE)
+            if self._stopping.is_set() or not (prompt := self._begin()):
+                return None
         return await self._submit(backend, prompt)
 
     async def _submit(self, backend: Backend, prompt: Prompt) -> Outcome | None:

@@ -27,7 +27,7 @@ async def take_back(context: ExecutionContext, worker: Worker, turn: Turn) -> No
     core, mirror = context.core, context.mirror
     if not (isinstance(turn.payload, Message | Undo) and (message := core.turns.find(turn.payload.replaces))):
         return
-    async with worker.opening:  # This keeps a routine's result from being added meanwhile.
+    async with worker.opening:
         await mirror.catch_up(worker.profile, turn.chat)
         if not (entries := entries_to_remove(core, message)):
             return

@@ -12,6 +12,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from weakref import WeakValueDictionary
 
 from ..errors import RetinueError
 from ..hermes.profiles import Profile
@@ -61,9 +62,17 @@ class Mirror:
         self._stamps: Cache[str, object] = Cache(core.db)
         # Chats in which another program has run a turn that our worker has not seen.
         self.changed_elsewhere: set[str] = set()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         core.events.on(TURN_FINISHED, lambda turn: self._discard_draft(turn.id))
         core.events.on(BOT_REMOVED, lambda bot: self._stamps.pop(bot.name, None))
         core.events.on(BOT_RENAMED, lambda bot: self._stamps.pop(bot.old, None))
+
+    def between_turns(self, chat: str) -> asyncio.Lock:
+        """Held to add to a chat outside a turn, and by a turn from opening its chat until it has started.
+
+        Rows that came in between would be missing from what the bot is sent, and be taken for its reply.
+        """
+        return self._locks.setdefault(chat, asyncio.Lock())
 
     def rebuild_prompts(self, bot: str) -> None:
         """Have each of a bot's chats opened afresh for its next turn. Hermes would keep its system prompt."""

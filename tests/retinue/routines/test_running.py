@@ -2,6 +2,7 @@ import json
 import threading
 import time
 
+import psutil
 import pytest
 
 from retinue.demo.model import Refusal
@@ -133,3 +134,21 @@ def test_a_running_routine_does_not_hold_up_its_bots_chat(server, bot):
     bot.new("run sleep 600")
     bot.until(bot.start(), "running")
     assert server.cli("chat", bot.name, input="hello\n").stdout.endswith("echo: hello\n")
+
+
+def test_a_result_that_lands_as_a_turn_begins_is_read_by_the_bot_and_is_not_its_reply(server, bot):
+    server.ask(bot.name, "wake up")
+    bot.new("say the news")
+    worker = psutil.Process(server.workers()[bot.name])
+    worker.suspend()  # The turn finds its chat open, and then waits for the worker's sign of life.
+    try:
+        turn, run = server.send(bot.name, "hello"), bot.start()
+        bot.until(run, "done")
+        time.sleep(2)  # The result would land now if nothing held it back.
+    finally:
+        worker.resume()
+    assert server.until(turn)["reply"] == "echo: hello"
+    assert bot.until(run)["delivery"] == "delivered"
+    server.ask(bot.name, "and now?")
+    assert json.dumps(server.model.requests[-1].messages).count("the news") == 1
+    assert sorted(bot.said()[2:5]) == ["Routine: News\n\nthe news", "echo: hello", "hello"]
