@@ -32,8 +32,7 @@ def _place(name: str, folder: Path) -> Path:
     return folder / inner
 
 
-def _extract(archive: ZipFile, member: ZipInfo, folder: Path) -> None:
-    path = _place(member.filename, folder)
+def _extract(archive: ZipFile, member: ZipInfo, path: Path) -> None:
     (path if member.is_dir() else path.parent).mkdir(parents=True, exist_ok=True)
     if not member.is_dir():
         with archive.open(member) as source, path.open("wb") as target:
@@ -42,8 +41,17 @@ def _extract(archive: ZipFile, member: ZipInfo, folder: Path) -> None:
         os.utime(path, (time.time(), time.mktime((*member.date_time, 0, 0, -1))))
 
 
+def _members(archive: ZipFile) -> dict[str, ZipInfo]:
+    """By their paths in the home. A backup that was unpacked and zipped again has a folder around them."""
+    members = {one.filename: one for one in archive.infolist() if not one.filename.startswith("__MACOSX/")}
+    tops = {name.partition("/")[0] + "/" for name in members}
+    if len(tops) == 1 and (top := tops.pop()) + MANIFEST in members:
+        return {name.removeprefix(top): one for name, one in members.items() if name != top}
+    return members
+
+
 def _check(archive: ZipFile, folder: Path) -> None:
-    if _SIGNS_OF_A_HOME.isdisjoint(archive.namelist()):
+    if _SIGNS_OF_A_HOME.isdisjoint(_members(archive)):
         raise RetinueError(f"{archive.filename} is no backup of a Hermes home. `retinue backup` makes one.")
     needed, free = sum(member.file_size for member in archive.infolist()), shutil.disk_usage(folder).free
     if needed > free:
@@ -54,14 +62,16 @@ def _check(archive: ZipFile, folder: Path) -> None:
 
 
 def unpack(file: Path, folder: Path) -> Manifest:
+    if file.is_dir():  # Safari unpacks what it downloads.
+        raise RetinueError(f"{file} is a folder. If it is an unpacked backup, zip it and restore that file.")
     try:
         with ZipFile(file) as archive:
             _check(archive, folder)
-            for member in archive.infolist():
-                if member.filename != MANIFEST:
-                    _extract(archive, member, folder)
-            has_manifest = MANIFEST in archive.namelist()
-            return Manifest.model_validate_json(archive.read(MANIFEST)) if has_manifest else Manifest()
+            members = _members(archive)
+            manifest = members.pop(MANIFEST, None)
+            for name, member in members.items():
+                _extract(archive, member, _place(name, folder))
+            return Manifest.model_validate_json(archive.read(manifest)) if manifest else Manifest()
     except _DAMAGE:
         raise RetinueError(
             f"{file} is damaged, cut short or no plain zip file, so nothing was restored. "

@@ -125,8 +125,11 @@ def _from_json(text: str) -> tuple[str, Document]:
         pasted = json.loads(text if text.startswith("{") else f"{{{text.rstrip(',')}}}")
     except json.JSONDecodeError as error:
         raise RetinueError(
-            f"That is not valid JSON near line {error.lineno}. Copy it again, whole."
+            f"That is not valid JSON near line {error.lineno}. Copy it whole, with straight quotes "
+            "and no comma before a closing bracket."
         ) from None
+    except RecursionError:
+        raise RetinueError("That JSON is nested too deeply. Give only the server's settings.") from None
     if isinstance(pasted.get("command") or pasted.get("url"), str):
         return "", pasted
     servers = mapping(pasted, "mcpServers") or mapping(pasted, "servers") or pasted
@@ -139,9 +142,11 @@ def _from_json(text: str) -> tuple[str, Document]:
 
 def _from_command(text: str) -> Document:
     try:
-        words = shlex.split(text.replace("\\\n", " "))
+        words = shlex.split(re.sub(r"\\[ \t]*\r?\n|\xa0", " ", text).removeprefix("$ "))
     except ValueError:
         raise RetinueError("A quote in that command is not closed. Close it.") from None
+    if any(re.match(r"(\S+=)?[“‘„]", word) for word in words):
+        raise RetinueError('That command has curly quotes, which a shell takes for letters. Use " instead.')
     env = {}
     while words and (found := re.fullmatch(r"(?as)(\w+)=(.*)", words[0])):
         env[found[1]] = found[2]

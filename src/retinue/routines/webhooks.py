@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from email.message import Message
+from urllib.parse import unquote_plus
 
-from ..errors import Conflict, NotFound, RetryLater, SignInRequired
+from ..errors import Conflict, NotFound, RetinueError, RetryLater, SignInRequired
 from ..hermes.cron import Job, JobState
 from ..store.tables import Table
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
@@ -20,6 +23,7 @@ MAX_BYTES = 1 << 20
 MOST_IN_AN_HOUR = 2000
 MOST_WAITING = 5000
 _SECONDS_REMEMBERED = 7 * 86_400
+_FORM = "application/x-www-form-urlencoded"
 _ID_HEADERS = ("webhook-id", "x-github-delivery", "idempotency-key")
 
 
@@ -40,6 +44,22 @@ class Webhook:
 @dataclass(frozen=True)
 class Accepted:
     run: str | None  # None for GitHub's ping.
+
+
+def payload_text(headers: Mapping[str, str], body: bytes) -> str:
+    """A delivery's body as the bot is to read it. The names of `headers` are in lower case."""
+    content = Message()
+    content["content-type"] = headers.get("content-type", "")
+    try:
+        text = body.decode(content.get_content_charset("utf-8"), errors="replace").removeprefix("\ufeff")
+    except (LookupError, ValueError):
+        raise RetinueError("The charset in the Content-Type is unknown. Send UTF-8.") from None
+    if "\0" in text:
+        raise RetinueError("The body is not text in its charset. Send it as UTF-8, and uncompressed.")
+    # GitHub's default. The type alone says little, because curl gives it to whatever it posts.
+    if content.get_content_type() == _FORM and re.fullmatch(r"payload=[^&\s]*", text):
+        return unquote_plus(text.removeprefix("payload="))
+    return text
 
 
 class Webhooks:
@@ -97,7 +117,7 @@ class Webhooks:
         ):
             return Accepted(run)
         self._check_room(hook, job, now)
-        event = (f"X-GitHub-Event: {kind}\n\n" if kind else "") + (body.decode(errors="replace") or "(empty)")
+        event = (f"X-GitHub-Event: {kind}\n\n" if kind else "") + (payload_text(headers, body) or "(empty)")
         with self._db.transaction():
             run = self._runs.queue(hook.bot, job, Cause.WEBHOOK, now, triggers.shortened(event)).id
             self._db.insert("webhook_deliveries", {"webhook": id, "id": delivery, "run": run, "at": now})

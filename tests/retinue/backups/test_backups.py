@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import threading
@@ -162,6 +163,18 @@ def test_a_backup_of_hermes_own_with_broken_settings_is_restored_too(original, t
     said = restore(original, home := tmp_path / "home", file=file).stdout
     assert "b worked in /no/such/project, which is not on this machine" in said
     assert f"{home}/profiles/a/workspace" in (home / "profiles/a/config.yaml").read_text()
+
+
+def test_a_backup_that_a_browser_has_unpacked_is_restored_once_it_is_zipped_again(original, tmp_path):
+    shutil.unpack_archive(original.file, tmp_path / "saved")
+    assert "zip it" in restore(original, home := tmp_path / "home", file=tmp_path / "saved").stderr
+    file = shutil.make_archive(tmp_path / "again", "zip", tmp_path, "saved")
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr("__MACOSX/saved/._config.yaml", "")
+    assert "Restored default, alice, backups" in restore(original, home, file=file).stdout
+    assert (
+        home / "profiles/alice/SOUL.md"
+    ).read_text() == f"Keep notes in {home}/profiles/alice/workspace.\n"
 
 
 def test_only_the_owner_downloads_a_backup(original, tmp_path):

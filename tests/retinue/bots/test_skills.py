@@ -186,6 +186,7 @@ def test_files_that_are_no_one_skill_are_refused(files, complaint):
     "typed",
     [
         "PORT=1 npx -y \\\n 'my server'",
+        "$ PORT=1 npx\xa0-y \\ \r\n 'my server'",
         '{"mcpServers": {"a": {"command": "npx", "args": ["-y", "my server"], "env": {"PORT": 1}}}}',
         '```json\n// Yours\n{"command": "npx", "args": ["-y", "my server"], "env": {"PORT": "1"}}\n```',
         '"a": {"type": "stdio", "command": "npx", "args": ["-y", "my server"], "env": {"PORT": "1"}},',
@@ -194,3 +195,17 @@ def test_files_that_are_no_one_skill_are_refused(files, complaint):
 def test_a_server_is_read_as_a_readme_gives_it(typed):
     server = mcp_settings.read(typed, {}, {})[1]
     assert server.document() == {"command": "npx", "args": ["-y", "my server"], "env": {"PORT": "1"}}
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("npx -y “my server”", "curly quotes"),
+        ('{"command": "npx",}', "comma"),
+        ('{"a":' + "[" * 90_000, "JSON"),
+    ],
+    ids=["quotes", "comma", "depth"],
+)
+def test_a_server_that_cannot_be_read_is_refused_with_the_cause(typed, cause):
+    with pytest.raises(RetinueError, match=cause):
+        mcp_settings.read(typed, {}, {})

@@ -1,4 +1,5 @@
 import base64
+import gzip
 import hmac
 import json
 import threading
@@ -12,7 +13,7 @@ import pytest
 from retinue.demo.model import Refusal
 from retinue.errors import RetinueError
 from retinue.hermes.documents import edit_yaml
-from retinue.routines import signatures, triggers
+from retinue.routines import signatures, triggers, webhooks
 from tests.support.server import PASSWORD, call
 
 SECRET = signatures.new_secret()
@@ -71,6 +72,30 @@ def test_a_watch_keeps_its_address_as_typed_and_reads_back(typed, minutes):
 def test_a_watch_that_cannot_work_is_refused(typed):
     with pytest.raises(RetinueError, match="https://"):
         triggers.read_schedule(typed, datetime.now())
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [
+        ("application/json", '\ufeff{"a": "café +1"}'.encode()),
+        ("application/json; charset=ISO-8859-1", '{"a": "café +1"}'.encode("latin-1")),
+        ('text/plain; charset="utf-16"', '{"a": "café +1"}'.encode("utf-16")),
+        ("application/x-www-form-urlencoded", b"payload=%7B%22a%22%3A+%22caf%C3%A9+%2B1%22%7D"),
+        ("application/x-www-form-urlencoded", '{"a": "café +1"}'.encode()),
+    ],
+)
+def test_a_payload_is_read_as_its_sender_encoded_it(content_type, body):
+    assert webhooks.payload_text({"content-type": content_type}, body) == '{"a": "café +1"}'
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [("", gzip.compress(b"{}")), ("", "{}".encode("utf-16")), ("text/plain; charset=klingon", b"{}")],
+    ids=["gzip", "utf-16", "unknown"],
+)
+def test_a_payload_that_the_bot_could_not_read_is_refused(content_type, body):
+    with pytest.raises(RetinueError, match="UTF-8"):
+        webhooks.payload_text({"content-type": content_type}, body)
 
 
 def configure(bot, **settings):
