@@ -29,6 +29,7 @@ from .prompts import Prompts
 from .requests import Address, MessengerRequest, MessengerRequests
 
 MOST_WAITING = 20  # In one guest's chat.
+_SECONDS_FOR_LOCK = 30
 _LONGEST_QUOTE, _LONGEST_CONTEXT, _LONGEST_NAME = 1000, 20_000, 60
 _BOT_SUFFIX = re.compile(r"\A(/[\w-]+)@\w+")
 _COMMAND = re.compile(r"/[\w-]+(?=\s|\Z)")
@@ -139,6 +140,7 @@ class Inbound:
         message = parse(Received, params)
         is_owner = message.is_direct and self._is_owner(message.address)
         try:
+            await self.core.db.wait_until_unlocked(_SECONDS_FOR_LOCK)
             return {"reply": await self._take(message, is_owner=is_owner)}
         except (RetinueError, StorageUnavailable, OSError) as error:
             may_tell = is_owner or isinstance(error, TooLarge | RetryLater)

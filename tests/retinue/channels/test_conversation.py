@@ -6,6 +6,7 @@ import re
 import shlex
 import sys
 import threading
+import time
 from contextlib import closing
 
 import psutil
@@ -13,6 +14,7 @@ import pytest
 
 from retinue.demo.model import Reply
 from retinue.hermes.documents import edit_yaml, section, write_env
+from tests.support.faults import locked
 from tests.support.hermes import wait_for
 from tests.support.irc import NGIRCD, IrcUser, irc_server
 from tests.support.server import PASSWORD, bot_of, call, dm, echo, plugin_call, question
@@ -311,6 +313,23 @@ def test_an_outage_shows_and_an_answer_outlasts_it_and_a_restart(server, telegra
         "echo: before the outage",
         "echo: while Retinue is down",
     ]
+
+
+def test_messages_outlast_a_killed_gateway_and_stay_apart_and_in_order(server, telegram):
+    gateway, now = (
+        psutil.Process(server.get("/bots/alice/channels")["telegram"]["gateway"]["pid"]),
+        int(time.time()),
+    )
+    with locked(server.home / "retinue/retinue.db"):  # The message cannot be saved before the kill.
+        polls = len(telegram.accepted("getUpdates"))
+        telegram.receive(OWNER, {"text": "in the gateway", "date": now - 60})
+        wait_for(lambda: len(telegram.accepted("getUpdates")) >= polls + 4)
+        gateway.kill()
+    telegram.receive(OWNER, {"text": "a slip", "date": now}, {"text": "/edit a correction", "date": now})
+    sent(telegram, "echo: a correction")
+    said = [text for author, text in server.said("alice") if author == "user"]
+    assert said[-2:] == ["in the gateway", "a correction"]
+    assert said.count("in the gateway") == 1
 
 
 def test_no_message_is_lost_around_a_switch_that_restarts_the_gateway(server, telegram):

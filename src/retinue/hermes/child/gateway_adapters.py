@@ -45,6 +45,8 @@ class Adapters:
         self._link = link
         self.runner: Any = None
         self.host = str(get_active_profile_name())
+        # The newest message that is on its way to the server, by the adapter's id and the chat.
+        self.handing_over: dict[tuple[int, str], asyncio.Task[None]] = {}
         self._telegram: Any = None
         patches.GATEWAY_CONNECT.apply(self._connect)
 
@@ -56,6 +58,8 @@ class Adapters:
             from .gateway_telegram import Telegram
 
             self._telegram = Telegram(self._link, self)
+        if adapter.platform.value == "telegram":
+            self._telegram.prepare(adapter)
         return await stock(runner, adapter, *arguments, **options)
 
     def all(self) -> list[tuple[str, Any]]:
@@ -97,6 +101,10 @@ class Adapters:
         anchor = self.runner._reply_anchor_for_event(event)
         metadata = self.runner._thread_metadata_for_source(event.source, anchor) or {}
         return {"reply_to": anchor, "metadata": metadata | {"notify": True}}
+
+    def delivers_again(self, adapter: Any) -> bool:
+        """Whether the next gateway gets a message that the server did not live to take."""
+        return self._link.is_closed and adapter.platform.value == "telegram" and not adapter._webhook_mode
 
     async def stop_receiving(self) -> None:
         """Leave further messages with the platform, where it keeps them for the next gateway."""

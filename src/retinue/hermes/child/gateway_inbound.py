@@ -34,7 +34,7 @@ class Inbound:
 
     def __init__(self, link: Link, adapters: Adapters) -> None:
         self._link, self._adapters = link, adapters
-        self._newest: dict[tuple[int, str], asyncio.Task[None]] = {}  # By adapter and chat.
+        self._newest = adapters.handing_over
         patches.GATEWAY_MESSAGE.apply(self._receive)
         patches.GATEWAY_AGENT.apply(self._hand_over)
 
@@ -74,7 +74,7 @@ class Inbound:
         except Exception:
             log.exception("A message was not handed to Retinue")
             reply = None if event.internal else _NOT_TAKEN
-        if reply:
+        if reply and not (reply == _NOT_TAKEN and self._adapters.delivers_again(adapter)):
             await adapter._send_with_retry(event.source.chat_id, str(reply), **self._adapters.options(event))
 
     async def _transcribed(self, event: Any, text: str, recordings: list[str]) -> str:

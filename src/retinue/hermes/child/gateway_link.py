@@ -31,7 +31,7 @@ class Link:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         self._writing = threading.Lock()
         self._channel = Channel(self._write)
-        self._is_closed = False
+        self.is_closed = False
         self._running: set[Future[Params]] = set()
         self.loop: asyncio.AbstractEventLoop | None = None  # The gateway's, once it has begun to connect.
         self.methods: dict[str, Callable[..., Coroutine[object, None, Params]]] = {}
@@ -48,7 +48,7 @@ class Link:
     async def request(self, method: str, **params: object) -> Params | None:
         """The result is None if the server has refused, or has ended."""
         answer = self._channel.request(method, **params)
-        if self._is_closed:
+        if self.is_closed:
             self._channel.refuse_waiting()
         return await asyncio.shield(asyncio.wrap_future(answer))
 
@@ -65,7 +65,7 @@ class Link:
                 if line.endswith(b"\n") and not self._channel.receive(frame := json.loads(line)):
                     method = partial(self._run, frame["method"], None)
                     threading.Thread(target=self._channel.serve, args=(frame, method), daemon=True).start()
-        self._is_closed = True
+        self.is_closed = True
         self._channel.refuse_waiting()
         for call in self._running.copy():  # The next server sends again what it has not heard of.
             call.cancel()

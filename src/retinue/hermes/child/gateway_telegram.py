@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from gateway.platforms.base import SendResult
@@ -17,7 +18,7 @@ from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOpti
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, TelegramError
 from telegram.ext import ApplicationHandlerStop, CallbackQueryHandler
 
-from . import patches
+from . import gateway_polling, patches
 from .channel import Params
 from .gateway_adapters import GATEWAY_COMMANDS, OWNERS_COMMANDS, Adapters
 from .gateway_link import Link
@@ -25,7 +26,6 @@ from .gateway_link import Link
 _PREFIX = "retinue:"
 _BEFORE_HERMES = -7302  # python-telegram-bot runs its groups of handlers from the lowest.
 _MOST_COMMANDS = 100
-_BATCHES = ("_pending_text_batch_tasks", "_pending_photo_batch_tasks", "_media_group_tasks")
 _PROBLEMS: dict[type, str] = {
     InvalidToken: "Telegram no longer accepts the token. Get the current one from @BotFather, with /token.",
     Conflict: "Another program is using this Telegram bot. End it, or give this bot a token of its own.",
@@ -62,10 +62,15 @@ class Telegram:
         self._link, self._adapters = link, adapters
         self._problems: dict[str, str] = {}  # By account.
         self._is_stopping = False
+        self._pollings: dict[str, gateway_polling.Polling] = {}  # By token.
         patches.TELEGRAM_POLLING.apply(self._start_polling)
         patches.TELEGRAM_UPDATES.apply(self._get_updates)
         patches.TELEGRAM_START.apply(self._start)
         patches.TELEGRAM_MENU.apply(self._set_menu)
+
+    def prepare(self, adapter: Any) -> None:
+        """Call it before the adapter connects. It polls before Hermes lists it among those that serve."""
+        self._pollings[adapter.config.token] = gateway_polling.Polling(self._link, self._adapters, adapter)
 
     def _serving(self) -> list[tuple[str, Any]]:
         return [(name, one) for name, one in self._adapters.all() if one.platform.value == "telegram"]
@@ -93,9 +98,10 @@ class Telegram:
             return None
         return await stock(updater, **options | {"drop_pending_updates": False})
 
-    async def _get_updates(self, stock: Callable[..., Any], bot: Any, *arguments: Any, **options: Any) -> Any:
+    async def _get_updates(self, stock: Callable[..., Any], bot: Any, **options: Any) -> Any:
+        fetch, polling = partial(stock, bot, **options), self._pollings.get(bot.token)
         try:
-            updates = await stock(bot, *arguments, **options)
+            updates = await (polling.next_updates(fetch, options.get("offset")) if polling else fetch())
         except TelegramError as error:
             self._report(bot, _PROBLEMS.get(type(error), _UNREACHABLE))
             raise
@@ -131,16 +137,13 @@ class Telegram:
         raise ApplicationHandlerStop
 
     async def stop_polling(self) -> None:
-        """Telegram forgets a message once it is fetched, so wait for those that Hermes is still gathering."""
+        """Also wait for the messages that Hermes is still gathering."""
         self._is_stopping = True
         await asyncio.gather(*(self._drain(adapter) for _, adapter in self._serving()))
 
     async def _drain(self, adapter: Any) -> None:
-        if not (application := adapter._app):
-            return
-        if application.updater.running:
+        if adapter._app and adapter._app.updater.running:
             with suppress(TelegramError):
-                await application.updater.stop()
-        await application.update_queue.join()
-        while any(not task.done() for batches in _BATCHES for task in getattr(adapter, batches).values()):
+                await adapter._app.updater.stop()
+        while gateway_polling.is_gathering(adapter):
             await asyncio.sleep(0.02)
