@@ -22,6 +22,7 @@ from ..turns.core import Core
 from ..turns.payloads import RoutineReply, RoutineRun
 from ..turns.states import OPEN
 from ..turns.turn import Ending
+from ..workers.mirror import expect_late_copy
 from .relocation import Relocation
 from .unpacking import add_links, unpack
 
@@ -76,6 +77,9 @@ def _end_unfinished_work(db: Database) -> None:
             # The server ends a chat's started turn, as after a crash, and keeps what the bot had said.
             if not turn.is_started or isinstance(turn.payload, RoutineRun | RoutineReply):
                 core.queue.finish(turn.id, _UNFINISHED)
+            if not turn.is_started:  # It may have started by the time that its chat was copied.
+                expect_late_copy(db, turn, turn.text.partition("\n")[0])
+        core.chats.note_restored()
         # The copy must not stop the original's work on other machines, send again what it has sent, or let
         # in a browser that has been signed out since.
         for table in (

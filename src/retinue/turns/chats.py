@@ -13,6 +13,10 @@ from ..store.tables import Table
 
 _PREVIEW = 200
 
+# The stamp of a chat that has not been opened since its home was restored. Its session was copied later than
+# the queue, so it may end in the middle of a turn that the queue knows nothing of.
+RESTORED = "restored"
+
 
 @dataclass(frozen=True)
 class LastMessage:
@@ -92,6 +96,9 @@ class Chats:
 
     def note_stamp(self, id: str, stamp: str) -> None:
         self._db.run("UPDATE chats SET stamp = ? WHERE id = ?", stamp, id)
+
+    def note_restored(self) -> None:
+        self._db.run("UPDATE chats SET stamp = ?", RESTORED)
 
     def mark_read(self, id: str, count: int | None = None) -> None:
         """Mark so many of the chat's messages as read, or all of them."""

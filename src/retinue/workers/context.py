@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..hermes.home import Home
+from ..turns.chats import RESTORED
 from ..turns.core import Core
 from ..turns.states import State
 from .mirror import Mirror
@@ -30,7 +31,7 @@ class ExecutionContext:
             await self.mirror.catch_up(profile := self.home.profile(worker.bot), id)
             previous = core.turns.last_started(id)
             # A prompt from another program may be unanswered only because it is still running.
-            unanswered = bool(
+            unanswered = core.chats.get(id).stamp == RESTORED or bool(
                 previous and previous.state is not State.DONE and core.entries.last_prompt_is_ours(id)
             )
             current = worker.open_stamps.get(id) == profile.stamp and id not in self.mirror.changed_elsewhere

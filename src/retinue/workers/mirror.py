@@ -18,9 +18,10 @@ from ..errors import RetinueError
 from ..hermes.profiles import Profile
 from ..hermes.sessions import STEERING, Message, read_sessions, sessions_stamp
 from ..identifiers import HERMES, USER, Author
+from ..store.database import Database
 from ..store.tables import Cache
 from ..turns import steering
-from ..turns.chats import Chat
+from ..turns.chats import RESTORED, Chat
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
 from ..turns.entries import Entry, EntryData, Role
 from ..turns.queue import TURN_FINISHED
@@ -56,6 +57,12 @@ def _is_steering(message: Message) -> bool:
     return message.role == "user" and message.text.startswith(STEERING)
 
 
+def expect_late_copy(db: Database, turn: Turn, prompt: str) -> None:
+    """Have a later row with this prompt count as the ended turn's, and not as a further message."""
+    if opening := _squeezed(prompt)[:_OPENING]:
+        db.insert("unstored_turns", {"turn": turn.id, "chat": turn.chat, "opening": opening}, replace=True)
+
+
 class Mirror:
     def __init__(self, core: Core) -> None:
         self._core, self._db, self._chats, self._entries = core, core.db, core.chats, core.entries
@@ -78,7 +85,8 @@ class Mirror:
         """Have each of a bot's chats opened afresh for its next turn. Hermes would keep its system prompt."""
         with self._db.transaction():
             for chat in self._chats.of_bot(bot):
-                self._chats.note_stamp(chat.id, "")
+                if chat.stamp != RESTORED:
+                    self._chats.note_stamp(chat.id, "")
                 self.changed_elsewhere.add(chat.id)
 
     def save_draft(self, turn: str, new_text: Mapping[int, str]) -> None:
@@ -105,9 +113,8 @@ class Mirror:
         # If Hermes' files cannot be read now, the turn must still end. A later pass copies its rows.
         with suppress(RetinueError, OSError):
             was_stored = self._copy(profile, turn.chat, turn, 1 << 60, news=True)[1]
-        if not was_stored and (opening := _squeezed(prompt)[:_OPENING]):
-            row = {"turn": turn.id, "chat": turn.chat, "opening": opening}
-            self._db.insert("unstored_turns", row, replace=True)
+        if not was_stored:
+            expect_late_copy(self._db, turn, prompt)
         stored = _squeezed("".join(entry.text for entry in self._entries.of_turn(turn, Role.ASSISTANT)))
         for text in said:
             if _squeezed(text) not in stored:
@@ -242,6 +249,7 @@ class _Copying:
     def _take_prompt(self, message: Message, text: str, may_be_late: bool) -> None:
         if late := may_be_late and self._mirror.take_unstored_turn(self._chat, message.text):
             self._turn, self._shown = late, self._entries.of_turn(late, Role.ASSISTANT)
+            self._entries.show_prompt(late)
             self._entries.link_prompt(late.id, message.id)
             self.awaited = None if self.awaited and self.awaited.id == late.id else self.awaited
         elif turn := self.awaited:

@@ -177,6 +177,36 @@ def test_a_backup_that_a_browser_has_unpacked_is_restored_once_it_is_zipped_agai
     ).read_text() == f"Keep notes in {home}/profiles/alice/workspace.\n"
 
 
+def test_turns_that_began_while_the_backup_was_made_show_once_and_do_not_run_again(original, tmp_path):
+    """The queue is copied before the chats. Here a whole turn and the start of another lie in between."""
+    go_on = {text: threading.Event() for text in ("first", "pay the bill")}
+    original.model.script = lambda request: (
+        request.prompt in go_on and go_on[request.prompt].wait(120),
+        "ok",
+    )[1]
+    original.until(original.send("backups", "first"), "running")
+    original.send("backups", "second")
+    original.cli("backup", earlier := tmp_path / "earlier.zip")
+    go_on["first"].set()
+    original.send("backups", "pay the bill")
+    wait_for(lambda: original.model.requests[-1].prompt == "pay the bill", 120)
+    original.cli("backup", later := tmp_path / "later.zip")
+    go_on["pay the bill"].set()
+    original.settle()
+    original.reset()
+    with zipfile.ZipFile(file := tmp_path / "mixed.zip", "w") as mixed:
+        for source, has_queue in ((earlier, True), (later, False)):
+            with zipfile.ZipFile(source) as archive:
+                for member in archive.infolist():
+                    if (member.filename == "retinue/retinue.db") == has_queue:
+                        mixed.writestr(member, archive.read(member))
+    restore(original, home := tmp_path / "home", file=file)
+    with running(home, original.model) as copy:
+        assert copy.ask("backups", "hello") == "echo: hello"
+        said = [text for author, text in copy.said("backups") if author == "user"]
+        assert said == ["first", "second", "pay the bill", "hello"]
+
+
 def test_only_the_owner_downloads_a_backup(original, tmp_path):
     assert original.http.post("/backups").status_code == 428
     address = f"/backups/{original.request('POST', '/backups', owner=True)['name']}"

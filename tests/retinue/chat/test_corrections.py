@@ -1,6 +1,7 @@
 import io
 import threading
 
+import psutil
 import pytest
 from PIL import Image
 
@@ -144,3 +145,14 @@ def test_a_turn_that_was_steered_and_compacted_as_it_ran_stays_in_order(team):
     team.ask("cramped", "next")
     assert ("use metres" in str(last_request(team))) == ("use metres" in texts(team, "cramped"))
     assert "CONTEXT COMPACTION" in str(last_request(team)) and team.said("cramped")[: len(before)] == before
+
+
+def test_undo_works_after_a_turn_was_killed_in_a_tool_call(team, fresh, tmp_path):
+    killed = team.send(fresh, f"run touch {tmp_path}/begun; sleep 60")
+    wait_for((tmp_path / "begun").exists, 120)
+    psutil.Process(team.workers()["alice"]).kill()
+    team.until(killed, "interrupted")
+    for text in ("one", "two", "/undo", "three"):
+        team.ask(fresh, text)
+    assert last_request(team)[-3:] == ["one", "echo: one", "three"]
+    assert "may have taken effect" in str(last_request(team))

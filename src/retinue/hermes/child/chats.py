@@ -18,6 +18,7 @@ from .channel import Params, RpcError
 # Held while a prompt is handed over, so that its lease is not released under it.
 handover = threading.Lock()
 # The working folder of a bot, wherever its home was and whatever it was called.
+_NO_RESULT = "The turn was cut off during this call, which may have taken effect."
 _OWN_WORKSPACE = re.compile(r"/(profiles/[^/]+|\.hermes)/workspace$")
 
 
@@ -70,13 +71,16 @@ def prepare(
         db.update_system_prompt(id, None)
         if hasattr(db, "update_session_tool_names"):
             db.update_session_tool_names(id, None)
-    if closing and _unanswered(db.get_messages(id)):
+    if closing and _unanswered(messages := db.get_messages(id)):
+        # Current Hermes would drop calls without results, and then join the prompts before and after them.
+        for call in messages[-1].get("tool_calls") or []:
+            db.append_message(id, "tool", _NO_RESULT, tool_call_id=call["id"])
         db.append_message(id, "assistant", closing)
     return {"id": id}
 
 
 def _unanswered(messages: list[Params]) -> bool:
-    return bool(messages) and messages[-1]["role"] == "user"
+    return bool(messages) and (messages[-1]["role"] == "user" or bool(messages[-1].get("tool_calls")))
 
 
 def ready(session_id: str) -> Params:
