@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from benchmarks.workers_subjects import Backend, write_bots
-from retinue.demo.model import ScriptedModel
+from retinue.scripted.model import ScriptedModel
 from tests.support.hermes import scratch_environment, wait_for
 from tests.support.server import dm
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks import cost_workloads as workloads
 from benchmarks.cost_model import Bill, Model
 from benchmarks.cost_subjects import BotMode, Released, Retinue
-from retinue.demo.model import ScriptedModel
+from retinue.scripted.model import ScriptedModel
 from tests.support.hermes import wait_for
 
 JOBS = ("consult", "ask_three", "two_levels", "week", "second_week")

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 
 from benchmarks.cost_workloads import prose
-from retinue.demo.model import Reply, text_of
+from retinue.scripted.model import Reply, text_of
 
 CACHE_WRITE, CACHE_READ, OUTPUT = 1.25, 0.1, 5  # Times the price of an input token.
 CACHE_SECONDS, SECONDS_PER_CALL, CHARACTERS_PER_TOKEN = 300, 10, 4

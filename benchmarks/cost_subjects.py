@@ -14,8 +14,8 @@ import psutil
 
 from benchmarks.cost_workloads import BOTS
 from benchmarks.workers_subjects import SEED_CHAT, Backend, family
-from retinue.demo.home import offline_config, write_offline_home
 from retinue.hermes.documents import edit_yaml
+from retinue.scripted.home import offline_config, write_offline_home
 from tests.support.context import pass_time
 from tests.support.hermes import scratch_environment, wait_for
 from tests.support.server import OPEN, Server

@@ -17,8 +17,8 @@ import httpx
 
 from benchmarks.bots import timed
 from benchmarks.sizes_home import WORDS, prose, write_chat
-from retinue.demo.model import Reply
 from retinue.hermes.documents import edit_yaml
+from retinue.scripted.model import Reply
 from tests.retinue.machines.network import connect, grant
 from tests.support.hermes import wait_for
 from tests.support.server import PASSWORD, bot_of, call, echo, plugin_call, serving

@@ -14,7 +14,7 @@ import psutil
 
 from benchmarks.bots import timed
 from benchmarks.workers_subjects import megabytes
-from retinue.demo.model import ScriptedModel
+from retinue.scripted.model import ScriptedModel
 from tests.support.hermes import wait_for
 from tests.support.released import released_server, upgrade
 from tests.support.server import echo

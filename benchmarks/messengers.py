@@ -14,7 +14,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from retinue.demo.home import write_offline_home
+from retinue.scripted.home import write_offline_home
 from tests.support.hermes import HERMES, scratch_environment, wait_for
 from tests.support.server import quiet_config, serving
 from tests.telegram_stickers.fake_telegram import OTHER_TOKEN, OWNER, TOKEN, FakeTelegram

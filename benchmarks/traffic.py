@@ -13,8 +13,8 @@ from functools import partial
 import httpx
 
 from benchmarks.messengers import telegram_config
-from retinue.demo.model import Reply, text_of
 from retinue.hermes.sessions import STEERING
+from retinue.scripted.model import Reply, text_of
 from tests.support.hermes import wait_for
 from tests.support.server import OPEN, bot_of, call, dm
 from tests.telegram_stickers.fake_telegram import OWNER, TOKEN

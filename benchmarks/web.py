@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from benchmarks.workers_subjects import prose, write_bots
-from retinue.demo.model import Reply
+from retinue.scripted.model import Reply
 from retinue.store.database import Database
 from tests.retinue.web.browser import chromium, composer, say, signed_in
 from tests.support.hermes import wait_for

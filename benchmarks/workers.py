@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.workers_subjects import Retinue, SharedBackend, StockBackends, megabytes, write_bots
-from retinue.demo.model import ScriptedModel
+from retinue.scripted.model import ScriptedModel
 
 NEW = {f"bot{number}": (0, 0) for number in range(30)}
 EIGHT = list(NEW)[:8]

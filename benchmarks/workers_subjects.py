@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import psutil
 
-from retinue.demo.home import write_offline_home
+from retinue.scripted.home import write_offline_home
 from tests.support.hermes import scratch_environment, wait_for
 from tests.support.server import Server, quiet_config
 

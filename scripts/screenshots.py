@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from retinue.demo.model import Reply
+from retinue.scripted.model import Reply
 from tests.retinue.web.browser import PHONE, chromium, said, signed_in
 from tests.support.server import bot_of, call, serving
 

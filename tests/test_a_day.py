@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from retinue.demo.home import write_offline_home
-from retinue.demo.model import ScriptedModel
 from retinue.hermes.documents import edit_yaml
+from retinue.scripted.home import write_offline_home
+from retinue.scripted.model import ScriptedModel
 from tests.retinue.web.browser import PHONE, chromium, said, say, signed_in
 from tests.support.hermes import wait_for
 from tests.support.server import PASSWORD, Server, bot_of, dm, echo, plugin_call, quiet_config

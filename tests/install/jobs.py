@@ -8,8 +8,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
-from retinue.demo.home import offline_config, write_offline_home
-from retinue.demo.model import ScriptedModel
+from retinue.scripted.home import offline_config, write_offline_home
+from retinue.scripted.model import ScriptedModel
 from tests.support.hermes import scratch_environment
 from tests.support.server import Server, bot_of, dm, echo, plugin_call
 from tests.telegram_stickers import gateway as gateways

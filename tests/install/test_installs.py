@@ -140,4 +140,4 @@ def test_the_readmes_two_commands_need_only_python_and_git(tmp_path):
             assert httpx.get(next(line.strip() for line in server.stdout if "/signin#" in line)).is_success
         finally:
             server.terminate()
-    assert " passed" in run(checkout / "scripts/test", "-q", "tests/retinue/demo", env=environment)
+    assert " passed" in run(checkout / "scripts/test", "-q", "tests/retinue/scripted", env=environment)

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from ruamel.yaml import YAML
 
-from retinue.demo.home import write_offline_home
-from retinue.demo.model import Reply, ScriptedModel
+from retinue.scripted.home import write_offline_home
+from retinue.scripted.model import Reply, ScriptedModel
 from tests.support.hermes import wait_for
 from tests.support.server import PASSWORD, Server, bot_of, quiet_config
 from tests.telegram_stickers.fake_telegram import Bot, FakeTelegram

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from retinue.demo.model import Refusal, Reply, ScriptedModel
+from retinue.scripted.model import Refusal, Reply, ScriptedModel
 from tests.retinue.machines.network import Cable, connect, online
 from tests.support.hermes import wait_for
 from tests.support.released import released_server, upgrade

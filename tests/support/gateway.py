@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from retinue.demo.home import write_offline_home
+from retinue.scripted.home import write_offline_home
 from tests.retinue.machines.network import (
     free_port,
     has_peer_command,

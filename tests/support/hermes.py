@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from retinue.demo.home import ENVIRONMENT
+from retinue.scripted.home import ENVIRONMENT
 
 BIN = Path(sys.executable).parent
 # ddgs has a native HTTP client, which the guard in `offline/` cannot hold. Nothing listens on this port.

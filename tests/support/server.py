@@ -11,8 +11,8 @@ from contextlib import closing, contextmanager
 import httpx
 import psutil
 
-from retinue.demo.home import offline_config, write_offline_home
-from retinue.demo.model import Reply, ScriptedModel
+from retinue.scripted.home import offline_config, write_offline_home
+from retinue.scripted.model import Reply, ScriptedModel
 from tests.support.hermes import BIN, HERMES, scratch_environment, wait_for
 
 PASSWORD = "correct horse"

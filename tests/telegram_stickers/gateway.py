@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import telegram_stickers
-from retinue.demo.home import offline_config, write_offline_home
-from retinue.demo.model import Reply, ScriptedModel
+from retinue.scripted.home import offline_config, write_offline_home
+from retinue.scripted.model import Reply, ScriptedModel
 from tests.support.hermes import HERMES, scratch_environment, wait_for
 from tests.support.server import plugin_call
 

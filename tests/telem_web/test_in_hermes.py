@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import telem_web
-from retinue.demo.home import offline_config, write_offline_home
-from retinue.demo.model import ScriptedModel
+from retinue.scripted.home import offline_config, write_offline_home
+from retinue.scripted.model import ScriptedModel
 from tests.support.hermes import HERMES, scratch_environment, wait_for
 from tests.support.server import plugin_call
 from tests.telem_web.conftest import DDGS_DEAD_END, FAKE_PACKAGES

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from ..hermes.sessions import SILENT
-from .model import Reply, Request
+from ..scripted.model import Reply, Request
 
 _TRY = (
     "I am a scripted model, so I know only a few moves. Try:\n\n"

@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 
 from ..bots.service import NewBot
+from ..scripted.home import ENVIRONMENT, offline_config, write_offline_home
+from ..scripted.model import ScriptedModel
 from ..server import serve
 from ..team import Team
-from .home import ENVIRONMENT, offline_config, write_offline_home
-from .model import ScriptedModel
 from .script import script
 
 _BOTS = {

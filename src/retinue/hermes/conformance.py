@@ -12,8 +12,8 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TypeVar
 
-from ..demo.model import Refusal, Reply, Request
 from ..errors import HermesError
+from ..scripted.model import Refusal, Reply, Request
 from .backend import Backend, Prompt
 from .rpc import ConnectionClosed, RpcError
 from .safeguards import Safeguard, Verdict

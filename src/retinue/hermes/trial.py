@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import scratch
-from ..demo.home import ENVIRONMENT, offline_config, write_offline_home
-from ..demo.model import Reply, Request, Script, ScriptedModel
+from ..scripted.home import ENVIRONMENT, offline_config, write_offline_home
+from ..scripted.model import Reply, Request, Script, ScriptedModel
 from . import admin, launch
 from .backend import Backend, Exchange, Prompt
 from .model_calls import CallUsage

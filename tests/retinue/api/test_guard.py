@@ -3,7 +3,7 @@ import re
 import httpx
 import pytest
 
-from retinue.demo.model import ScriptedModel
+from retinue.scripted.model import ScriptedModel
 from tests.support.server import PASSWORD, Server, echo
 
 pytestmark = pytest.mark.hermes

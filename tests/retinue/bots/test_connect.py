@@ -1,7 +1,7 @@
 import pytest
 
-from retinue.demo.model import Refusal
 from retinue.hermes.documents import edit_yaml, read_env, read_yaml
+from retinue.scripted.model import Refusal
 from tests.support.server import echo
 
 pytestmark = pytest.mark.hermes

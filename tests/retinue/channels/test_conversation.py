@@ -12,8 +12,8 @@ from contextlib import closing
 import psutil
 import pytest
 
-from retinue.demo.model import Reply
 from retinue.hermes.documents import edit_yaml, section, write_env
+from retinue.scripted.model import Reply
 from tests.support.faults import locked
 from tests.support.hermes import wait_for
 from tests.support.irc import NGIRCD, IrcUser, irc_server

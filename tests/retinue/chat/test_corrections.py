@@ -5,7 +5,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from retinue.demo.model import Reply, text_of
+from retinue.scripted.model import Reply, text_of
 from tests.support.hermes import wait_for
 from tests.support.server import bot_of, dm, echo
 

@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from retinue.demo.model import text_of
 from retinue.hermes.sessions import STEERING
+from retinue.scripted.model import text_of
 from tests.support.hermes import wait_for
 from tests.support.server import call, dm, echo
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import retinue
-from retinue.demo.model import Refusal
 from retinue.hermes.documents import edit_yaml
+from retinue.scripted.model import Refusal
 from tests.support.hermes import BIN, HERMES, scratch_environment
 from tests.support.server import PASSWORD, Server, bot_of, dm, echo
 

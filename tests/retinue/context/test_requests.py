@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 from PIL import Image
 
-from retinue.demo.model import Reply
 from retinue.hermes.documents import edit_yaml
+from retinue.scripted.model import Reply
 from tests.support.context import pass_time
 from tests.support.hermes import wait_for
 from tests.support.server import call, echo

@@ -8,7 +8,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from retinue.demo.model import Reply
+from retinue.scripted.model import Reply
 from tests.support.hermes import wait_for
 from tests.support.server import Server, bot_of, dm, echo
 

@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from retinue.demo.model import Reply
+from retinue.scripted.model import Reply
 from tests.support.faults import disk_full, locked, small_disk
 from tests.support.hermes import BIN, scratch_environment, wait_for
 from tests.support.server import Server, echo, serving

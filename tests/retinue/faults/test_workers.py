@@ -8,8 +8,8 @@ import time
 import psutil
 import pytest
 
-from retinue.demo.model import Reply
 from retinue.hermes.documents import edit_yaml
+from retinue.scripted.model import Reply
 from retinue.workers.listener import MAX_STREAMED
 from tests.support.hermes import wait_for
 from tests.support.server import call, echo

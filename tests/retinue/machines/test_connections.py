@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from retinue.demo.model import Refusal, Reply
+from retinue.scripted.model import Refusal, Reply
 from tests.retinue.machines.network import asking, machine, prompts, quoted, roster
 from tests.support.hermes import wait_for
 from tests.support.server import PASSWORD, bot_of, call, dm, echo, question

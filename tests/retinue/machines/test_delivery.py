@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from retinue.demo.model import Reply
+from retinue.scripted.model import Reply
 from tests.retinue.machines.network import asking, connect, grant, machine, online, prompts, quoted
 from tests.support.hermes import wait_for
 from tests.support.server import bot_of, call, dm

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from retinue.demo.model import ScriptedModel
+from retinue.scripted.model import ScriptedModel
 from tests.retinue.machines.network import (
     Cable,
     asking,

@@ -5,7 +5,7 @@ import httpx
 import openai
 import pytest
 
-from retinue.demo.model import Refusal
+from retinue.scripted.model import Refusal
 from tests.support.server import bot_of, dm, echo
 
 pytestmark = pytest.mark.hermes

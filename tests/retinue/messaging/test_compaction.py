@@ -1,6 +1,6 @@
 import pytest
 
-from retinue.demo.model import Refusal
+from retinue.scripted.model import Refusal
 from tests.support.server import bot_of, call, dm, quiet_config
 
 pytestmark = pytest.mark.hermes

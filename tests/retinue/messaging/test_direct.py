@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from retinue.demo.model import Refusal, Reply
+from retinue.scripted.model import Refusal, Reply
 from tests.support.hermes import wait_for
 from tests.support.server import bot_of, call, dm, echo, quiet_config
 

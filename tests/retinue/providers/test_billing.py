@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from retinue.demo.home import offline_config, write_offline_home
+from retinue.scripted.home import offline_config, write_offline_home
 from tests.support.hermes import scratch_environment, wait_for
 from tests.support.providers import Answer
 from tests.support.providers.base import CACHED, FRESH, OUTPUT

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from retinue.demo.model import Refusal
+from retinue.scripted.model import Refusal
 from tests.support.hermes import wait_for
 from tests.support.server import bot_of
 

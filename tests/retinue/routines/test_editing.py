@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from retinue.demo.model import Reply
+from retinue.scripted.model import Reply
 from tests.support.hermes import wait_for
 
 pytestmark = pytest.mark.hermes

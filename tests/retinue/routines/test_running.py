@@ -5,8 +5,8 @@ import time
 import psutil
 import pytest
 
-from retinue.demo.model import Refusal
 from retinue.hermes.documents import edit_yaml
+from retinue.scripted.model import Refusal
 from tests.support.hermes import wait_for
 from tests.support.server import call
 

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from retinue.demo.model import Reply
+from retinue.scripted.model import Reply
 from tests.support.hermes import BIN, wait_for
 from tests.support.server import bot_of, call, dm
 

@@ -10,10 +10,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
-from retinue.demo.model import Refusal
 from retinue.errors import RetinueError
 from retinue.hermes.documents import edit_yaml
 from retinue.routines import signatures, triggers, webhooks
+from retinue.scripted.model import Refusal
 from tests.support.server import PASSWORD, call
 
 SECRET = signatures.new_secret()

@@ -1,6 +1,6 @@
 import pytest
 
-from retinue.demo.model import Reply
+from retinue.scripted.model import Reply
 from tests.support.server import PASSWORD, bot_of, call, dm, echo, question
 
 pytestmark = pytest.mark.hermes

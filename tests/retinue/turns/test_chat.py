@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.workers_subjects import write_bots
-from retinue.demo.model import Reply, text_of
+from retinue.scripted.model import Reply, text_of
 from tests.support.hermes import wait_for
 from tests.support.server import call, echo
 

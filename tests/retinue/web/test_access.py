@@ -5,9 +5,9 @@ import pytest
 import qrcode
 from playwright.sync_api import expect
 
-from retinue.demo.home import write_offline_home
-from retinue.demo.model import Refusal, ScriptedModel
 from retinue.hermes.documents import read_env
+from retinue.scripted.home import write_offline_home
+from retinue.scripted.model import Refusal, ScriptedModel
 from tests.retinue.web.browser import PHONE, composer, press, said, say
 from tests.retinue.web.proxy import Proxy
 from tests.support.hermes import BIN, wait_for

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from retinue.demo.model import Refusal, Reply
+from retinue.scripted.model import Refusal, Reply
 from tests.retinue.web.browser import PHONE, composer, press, row, said, say
 from tests.support.faults import locked
 from tests.support.hermes import wait_for

@@ -5,7 +5,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from retinue.demo.model import Reply
+from retinue.scripted.model import Reply
 from tests.retinue.web.browser import PHONE, composer, press, said, say
 from tests.support.server import call
 from tests.support.transcription import Transcription

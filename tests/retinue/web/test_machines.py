@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from retinue.demo.model import ScriptedModel
+from retinue.scripted.model import ScriptedModel
 from tests.retinue.machines.network import has_peer_command
 from tests.retinue.web.browser import choose, composer, press, row, said, say
 from tests.support.gateway import KEY, RESEARCHERS_KEY, running_gateway

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from retinue.demo.model import MODEL, Refusal
+from retinue.scripted.model import MODEL, Refusal
 from tests.retinue.web.browser import press
 from tests.support.hermes import wait_for
 from tests.support.server import PASSWORD, echo

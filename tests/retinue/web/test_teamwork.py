@@ -4,7 +4,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from retinue.demo.model import Refusal
+from retinue.scripted.model import Refusal
 from tests.retinue.web.browser import choose, composer, press, row, said, say
 from tests.support.server import bot_of, call
 

@@ -5,7 +5,7 @@ import threading
 import psutil
 import pytest
 
-from retinue.demo.model import Reply
+from retinue.scripted.model import Reply
 from tests.support.hermes import wait_for
 from tests.support.server import echo
 

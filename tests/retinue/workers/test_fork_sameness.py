@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from retinue.demo.model import ScriptedModel
+from retinue.scripted.model import ScriptedModel
 from tests.support.server import Server, echo
 
 pytestmark = [pytest.mark.hermes, pytest.mark.skipif(sys.platform != "linux", reason="Linux forks")]

@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from retinue.demo.model import ScriptedModel
 from retinue.hermes import launch
+from retinue.scripted.model import ScriptedModel
 from tests.support.hermes import wait_for
 from tests.support.server import Server, echo
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from retinue.demo.model import text_of
+from retinue.scripted.model import text_of
 from tests.support.server import echo
 
 pytestmark = pytest.mark.hermes

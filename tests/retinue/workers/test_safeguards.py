@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from retinue.demo.model import ScriptedModel
 from retinue.hermes import conformance, installation
 from retinue.hermes.safeguards import Safeguard, Verdict
+from retinue.scripted.model import ScriptedModel
 from retinue.workers.safeguards import FOLDER, verdict_for
 from tests.support.hermes import wait_for
 from tests.support.server import Server, bot_of, dm, echo

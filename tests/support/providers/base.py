@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from retinue.demo.model import Reply, Request
+from retinue.scripted.model import Reply, Request
 from tests.support.server import echo, quiet_config
 
 KEY = "sk-right-0123456789"

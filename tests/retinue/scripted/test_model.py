@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from retinue.demo.home import offline_config, write_offline_home
-from retinue.demo.model import Reply, ScriptedModel
+from retinue.scripted.home import offline_config, write_offline_home
+from retinue.scripted.model import Reply, ScriptedModel
 from tests.support.hermes import HERMES, scratch_environment
 
 
