@@ -9,11 +9,12 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from .errors import RetinueError
+from .text import one_line
 
 
 def comparable(name: str) -> str:
     """The same however a name's letters, case and spaces were typed."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return one_line(unicodedata.normalize("NFKC", name).casefold())
 
 
 def matching(pattern: str, remedy: str) -> AfterValidator:

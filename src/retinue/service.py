@@ -13,6 +13,7 @@ from .hermes import launch
 from .hermes.hosting import as_plugin
 from .hermes.profiles import digest
 from .paths import data_dir, write_private
+from .text import one_line
 
 
 def _name(root: Path) -> str:
@@ -80,7 +81,7 @@ def launchd_job(root: Path, command: list[str], environment: dict[str, str]) -> 
 def _control(*command: str, required: bool = True) -> bool:
     try:
         done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-        problem = " ".join(done.stderr.split()) or f"exit code {done.returncode}" if done.returncode else ""
+        problem = one_line(done.stderr) or f"exit code {done.returncode}" if done.returncode else ""
     except FileNotFoundError:
         problem = "it is not installed"
     if problem and required:

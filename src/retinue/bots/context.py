@@ -37,7 +37,7 @@ class ContextUse:
 
 def context_use(profile: Profile, chat: Chat) -> ContextUse:
     with read_sessions(profile.home) as sessions:
-        lineage = sessions.lineage(chat.title, None if chat.title else chat.session) if sessions else []
+        lineage = sessions.lineage(chat.title, chat.session) if sessions else []
     requests = (read_last_request(profile.home, session) for session in reversed(lineage))
     if not (request := next(filter(None, requests), None)):
         return ContextUse(0, False, 0, [], 0)

@@ -18,6 +18,7 @@ from ..hermes.home import Home
 from ..hermes.profiles import MAIN, Profile
 from ..identifiers import RETINUE
 from ..paths import standby_file
+from ..text import one_line
 from ..turns.core import Core
 from ..turns.payloads import Introduction
 from ..turns.turn import Origin, Source, Trust
@@ -58,7 +59,7 @@ class BotEdit(BaseModel):
     @field_validator("title")
     @classmethod
     def _one_line(cls, title: str | None) -> str | None:
-        return title and " ".join(title.split())
+        return title and one_line(title)
 
     @property
     def switches(self) -> Switches:
@@ -126,7 +127,7 @@ class BotService:
             raise RetinueError("A bot is either a clone or empty. Choose one.")
         source = home.profile(self._directory.resolve_local(form.clone_from) if form.clone_from else MAIN)
         name = profile_name(form.name, self._roster.taken, home.hermes.reserved_names)
-        form.title = form.title or " ".join(form.name.removeprefix("@").split())
+        form.title = form.title or one_line(form.name.removeprefix("@"))
         self._check_model(form, source)
         cloned = Project.of(source) if form.clone_from and source.name != MAIN else Project(None, False)
         project = await asyncio.to_thread(projects.plan, source, cloned, form.cwd, form.worktree)

@@ -17,6 +17,7 @@ from ..messaging.uploads import Uploads
 from ..messaging.wording import quoted
 from ..paths import MAX_UPLOAD_BYTES
 from ..store.tables import parse
+from ..text import one_line
 from ..turns.core import Core
 from ..turns.dispatcher import Dispatcher
 from ..turns.payloads import Attachment, Compact, Message, Payload
@@ -80,7 +81,7 @@ class Received:
 
 def _name(typed: str) -> str:
     """Anyone chooses their own name, so it must not pass for a note of ours."""
-    return " ".join(re.sub(r'[\[\]"]', " ", typed).split())[:_LONGEST_NAME]
+    return one_line(re.sub(r'[\[\]"]', " ", typed))[:_LONGEST_NAME]
 
 
 def _briefing(message: Received) -> str:

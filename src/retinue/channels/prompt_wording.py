@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ..inbox.service import ItemView
+from ..text import shortened
 from ..turns.asks import Question
 from .outbox import Choices
 from .platforms import Platform
@@ -13,11 +14,6 @@ from .platforms import Platform
 _LONGEST_LABEL, _LONGEST_QUESTION, _LONGEST_REMARK, _MOST_CHOICES = 40, 1500, 200, 10
 # Hermes' adapters take pairs of these for formatting, and would leave them out.
 _LOOKALIKES = {"*": "\uff0a", "_": "\uff3f", "`": "\uff40", "~": "\uff5e", "|": "\uff5c", "#": "\uff03"}
-
-
-def squeezed(text: str) -> str:
-    """Messengers do not keep white space exactly."""
-    return "".join(text.split())
 
 
 def _visible(text: str, platform: Platform) -> str:
@@ -28,10 +24,6 @@ def _visible(text: str, platform: Platform) -> str:
     for mark, lookalike in _LOOKALIKES.items():
         text = text.replace(mark, lookalike) if text.count(mark) > 1 else text
     return text.replace("](", "\uff3d(").replace("<", "\uff1c")
-
-
-def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def ask_action(
@@ -45,11 +37,11 @@ def ask_action(
     elif "approve" in actions and len(shown.encode("utf-16")) // 2 > platform.longest_command:
         actions.remove("approve")
         remarks.append("The command is too long to show here. To approve it, use the app.")
-    shown = _shortened(
+    shown = shortened(
         shown, platform.longest_command if "approve" in actions else platform.longest_command // 2
     )
     title = f"{item.title}{' for a guest' if guest else ''}:"
-    remark = " ".join(_shortened(_visible(one, platform), _LONGEST_REMARK) for one in remarks if one)
+    remark = " ".join(shortened(_visible(one, platform), _LONGEST_REMARK) for one in remarks if one)
     hint = "Reply " + " or ".join(f'"{action} {code}"' for action in actions) + "."
     choices = Choices(item.id, code, [action.capitalize() for action in actions], hint)
     if platform.has_approval_buttons and actions == ["approve", "deny"]:
@@ -58,11 +50,11 @@ def ask_action(
 
 
 def ask_question(title: str, question: Question, choices: Choices) -> tuple[str, Choices]:
-    text = _shortened(f"{title}:\n\n{question.question}" if title else question.question, _LONGEST_QUESTION)
-    labels = [_shortened(choice, _LONGEST_REMARK) for choice in question.choices[:_MOST_CHOICES]]
+    text = shortened(f"{title}:\n\n{question.question}" if title else question.question, _LONGEST_QUESTION)
+    labels = [shortened(choice, _LONGEST_REMARK) for choice in question.choices[:_MOST_CHOICES]]
     listed = "".join(f"{number}. {label}\n" for number, label in enumerate(labels, 1))
     hint = f"{listed}Reply with a number, or in your own words." if labels else ""
     if any(not 0 < len(label.strip()) <= _LONGEST_LABEL for label in labels):
         text, hint = f"{text}\n\n{listed}".strip(), hint.removeprefix(listed)
-        labels = [_shortened(f"{number}. {label}", _LONGEST_LABEL) for number, label in enumerate(labels, 1)]
+        labels = [shortened(f"{number}. {label}", _LONGEST_LABEL) for number, label in enumerate(labels, 1)]
     return text, replace(choices, labels=labels, hint=hint, question=question.id)

@@ -9,12 +9,13 @@ from ..errors import RetinueError
 from ..hermes.home import Home
 from ..hermes.profiles import digest
 from ..inbox.service import INBOX_CHANGED, Inbox, ItemKind, ItemView
+from ..text import without_spaces
 from ..turns.core import Core
 from . import accounts
 from .courier import Courier
 from .outbox import Choices, Outbox, Outgoing
 from .platforms import platform_named
-from .prompt_wording import ask_action, ask_question, squeezed
+from .prompt_wording import ask_action, ask_question
 from .requests import Address, MessengerRequests
 
 _TYPED = re.compile(r"[/!]?(approve|deny|retry|dismiss|continue|stop)\s+([0-9a-f]{6})\.?", re.IGNORECASE)
@@ -121,12 +122,12 @@ class Prompts:
         """Take the press of a button, and return what to tell the person. `shown` is the text above it."""
         for one, choices in self._put_to(sender, is_owner=is_owner):
             if choices.code == code:
-                labels = list(map(squeezed, choices.labels))
-                if squeezed(label) not in labels or (
-                    shown is not None and squeezed(shown) != squeezed(one.text)
+                labels = list(map(without_spaces, choices.labels))
+                if without_spaces(label) not in labels or (
+                    shown is not None and without_spaces(shown) != without_spaces(one.text)
                 ):
                     return _CHANGED
-                return await self._answer(one, choices, str(labels.index(squeezed(label)) + 1))
+                return await self._answer(one, choices, str(labels.index(without_spaces(label)) + 1))
         return _GONE
 
     async def take_text(self, sender: Address, text: str, *, is_owner: bool) -> str | None:

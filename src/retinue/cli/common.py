@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 
 from ..errors import RetinueError, TooLarge
 from ..paths import decode
+from ..text import one_line, shortened
 
 Arguments = argparse.Namespace
 Json = dict[str, Any]
@@ -87,8 +88,7 @@ def printable(text: str) -> str:
 
 
 def brief(text: str, width: int = 60) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= width else line[: width - 1] + "…"
+    return shortened(one_line(text), width)
 
 
 def when(at: float) -> str:

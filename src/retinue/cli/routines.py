@@ -8,6 +8,7 @@ import time
 from typing import Any
 
 from ..errors import RetinueError
+from ..text import one_line
 from .client import Client, route, shell_zone
 from .common import (
     Arguments,
@@ -34,7 +35,7 @@ _TASK = "what the bot is to do; - reads standard input"
 
 def _find(client: Client, arguments: Arguments) -> tuple[Json, tuple[str, ...]]:
     """The routine and its route. A name may hold a slash, which no route can."""
-    typed = " ".join(arguments.routine.split()).casefold()
+    typed = one_line(arguments.routine).casefold()
     routines = client.get("bots", arguments.bot, "routines")["routines"]
     named = [routine["id"] for routine in routines if routine["name"].casefold() == typed]
     routine = client.get(

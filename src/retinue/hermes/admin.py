@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from .. import scratch
 from ..errors import HermesError
+from ..text import one_line
 from . import launch
 from .rpc import Connection, ConnectionClosed, Params, RpcError
 
@@ -57,7 +58,7 @@ async def call_in(
     try:
         return (await connection.call("call", function=function, arguments=arguments, home=home))["value"]
     except RpcError as error:
-        raise HermesError(" ".join(f"Hermes reports: {error}".split())) from None
+        raise HermesError(one_line(f"Hermes reports: {error}")) from None
     finally:
         with suppress(ProcessLookupError):
             process.kill()

@@ -138,8 +138,9 @@ class Sessions:
         self.connection = connection
 
     def lineage(self, title: str | None, id: str | None) -> list[str]:
-        """The session with that title or id, with those that compaction chained to it, oldest first."""
-        return [row[0] for row in self.connection.execute(_LINEAGE, {"title": title, "id": id})]
+        """The session with that title, or else that id, and those that compaction chained, oldest first."""
+        wanted = {"title": title, "id": None if title else id}
+        return [row[0] for row in self.connection.execute(_LINEAGE, wanted)]
 
     def exists(self, id: str) -> bool:
         return self.connection.execute("SELECT 1 FROM sessions WHERE id = ?", (id,)).fetchone() is not None

@@ -12,6 +12,7 @@ import httpx
 
 from ..errors import RetinueError
 from ..hermes.documents import dig
+from ..text import one_line
 from .addresses import checked_ssh_host, checked_url, is_private, private_addresses
 from .errors import REFUSALS, AccessDenied, NotDelivered, SlowToAnswer, Unreachable, WrongService
 from .protocol import SENDER_HEADER, THIS_SERVER
@@ -135,7 +136,7 @@ class Link:
         error = None
         with suppress(ValueError):
             error = dig(json.loads(body), "error")
-        said = " ".join(str(dig(error, "message") or error or f"HTTP {status}").split())[:400]
+        said = one_line(str(dig(error, "message") or error or f"HTTP {status}"))[:400]
         if status == 404 and not error:
             return WrongService(
                 f"Neither Retinue nor Hermes' API server answers as {self.name}. Check its address."

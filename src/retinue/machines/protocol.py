@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 from ..hermes.documents import as_text
 from ..hermes.profiles import NAME
 from ..identifiers import USER, Author, BotName
+from ..text import one_line
 from ..turns.asks import Question
 from ..turns.entries import Role
 from ..turns.states import Activity, State
@@ -31,7 +32,7 @@ Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
 Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
 Label = Annotated[str, AfterValidator(lambda text: re.sub(r"[^a-z0-9_@-]", "-", text[:500].lower()))]
 Text = Annotated[str, AfterValidator(as_text)]
-Line = Annotated[Text, AfterValidator(lambda text: " ".join(text.split())[:2000])]
+Line = Annotated[Text, AfterValidator(lambda text: one_line(text)[:2000])]
 Count = Annotated[int, Field(ge=0, le=1 << 50)]
 Number = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 # The id of our own message, if that began the turn.

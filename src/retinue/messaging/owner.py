@@ -9,6 +9,7 @@ from ..bots.directory import Directory
 from ..errors import Conflict
 from ..hermes.backend import Prompt
 from ..identifiers import USER
+from ..text import after_command
 from ..turns import corrections, steering
 from ..turns.chats import Chat
 from ..turns.core import Core
@@ -134,7 +135,7 @@ class OwnerMessages:
 
     def _prompt(self, turn: Turn, message: Message) -> Prompt:
         if message.skill:
-            prompt = Prompt("".join(turn.text.split(maxsplit=1)[1:]), skill=message.skill)
+            prompt = Prompt(after_command(turn.text), skill=message.skill)
         else:
             is_spoken = any(file.transcript for file in message.attachments)
             blank = (

@@ -10,6 +10,7 @@ from ..errors import HermesError, RetinueError
 from ..hermes.home import Home
 from ..hermes.profiles import MAIN, Profile
 from ..identifiers import BotName
+from ..text import one_line
 from ..turns.payloads import Attachment, is_audio
 from ..turns.turn import clip
 from ..workers.starter import Starter
@@ -68,6 +69,6 @@ class Voice:
         problem = "No speech was heard in it. Record it again."
         if not result["is_set_up"]:
             problem = _not_set_up(profile)
-        elif failure := " ".join(profile.secrets.hide(result["error"]).split())[:400]:
+        elif failure := one_line(profile.secrets.hide(result["error"]))[:400]:
             problem = f"Hermes' speech-to-text reports: {failure}"
         return self._uploads.note_speech(replace(file, problem=problem))

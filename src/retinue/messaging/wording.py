@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from ..bots.handles import Teammate
 from ..hermes.sessions import SILENT
+from ..text import one_line
 from ..turns.payloads import RoutineRun
 from ..turns.tasks import Task
 
@@ -30,7 +31,7 @@ TOOL = {
 
 
 def line(teammate: Teammate) -> str:
-    role = " ".join(teammate.description.split())[:200]
+    role = one_line(teammate.description)[:200]
     return f"- {teammate.name}: {teammate.title}" + (f". {role}" if role else "")
 
 

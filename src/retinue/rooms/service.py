@@ -10,6 +10,7 @@ from ..bots.directory import Directory
 from ..bots.roster import Roster
 from ..checks import matching
 from ..errors import Conflict, RetinueError
+from ..text import one_line
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, BotRemoved, BotRenamed, Core
 from ..turns.dispatcher import Dispatcher
 from .discussion import Discussion
@@ -79,7 +80,7 @@ class RoomService:
         if form.name:
             if (other := self._rooms.named(form.name)) and other.id != room.id:
                 raise Conflict(f"There is already a room named {other.name!r}. Choose another name.")
-            room.name = " ".join(form.name.split())
+            room.name = one_line(form.name)
         if form.members is not None or form.add or form.remove:
             named = room.members if form.members is None else map(self._directory.resolve, form.members)
             kept = [name for name in named if name not in form.remove]

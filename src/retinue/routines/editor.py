@@ -23,6 +23,7 @@ from ..hermes.documents import Document
 from ..hermes.home import Home
 from ..hermes.profiles import ENV, Profile
 from ..store.settings import Settings
+from ..text import one_line
 from ..zones import agree, find_zone, zone_name
 from . import times, triggers
 from .catalog import Catalog, Routine
@@ -30,9 +31,7 @@ from .owner_zone import has_times_of_day
 from .webhooks import Webhook
 
 _MOST_ROUTINES = 200
-Name = Annotated[
-    str, Field(min_length=1, max_length=100), AfterValidator(lambda name: " ".join(name.split()))
-]
+Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(one_line)]
 Task = Annotated[Lines, Field(min_length=1, max_length=100_000)]
 Phrase = Annotated[str, Field(min_length=1, max_length=2000)]
 

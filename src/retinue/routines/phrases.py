@@ -10,6 +10,7 @@ from datetime import date, datetime, time, timedelta
 from croniter import croniter  # type: ignore[import-untyped]
 
 from ..errors import RetinueError
+from ..text import one_line
 from .times import Schedule
 
 _EXAMPLES = 'Try "every weekday at 9am", "every 2h", "tomorrow at 17:30", or cron such as "0 9 * * 1-5".'
@@ -51,7 +52,7 @@ class _Phrase:
     """What is left of the text, as its parts are taken out."""
 
     def __init__(self, typed: str) -> None:
-        self.typed = " ".join(typed.split())
+        self.typed = one_line(typed)
         self.rest = unicodedata.normalize("NFKC", self.typed).lower()
         for pattern, meaning in _SYNONYMS.items():
             self.rest = re.sub(pattern, meaning, self.rest).strip()

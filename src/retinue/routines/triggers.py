@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from ..errors import RetinueError
 from ..hermes.cron import Job
 from ..messaging.wording import quoted
+from ..text import one_line
 from . import phrases
 from .times import Schedule
 
@@ -37,14 +38,14 @@ def _checked_url(typed: str) -> str:
 
 
 def is_webhook(typed: str) -> bool:
-    return bool(_WEBHOOK.fullmatch(" ".join(typed.split())))
+    return bool(_WEBHOOK.fullmatch(one_line(typed)))
 
 
 def read_schedule(typed: str, now: datetime) -> Schedule:
     """A trigger, or else a schedule by the clock."""
     if is_webhook(typed):
         return _NEVER | {"webhook": True, "display": "on webhook"}
-    if not (watch := _WATCH.fullmatch(" ".join(typed.split()))):
+    if not (watch := _WATCH.fullmatch(one_line(typed))):
         return phrases.read(typed, now)
     url, checks = _checked_url(watch["url"]), phrases.read(watch["times"] or _CHECKS, now)
     if checks["kind"] == "once":

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from ..hermes.model_calls import ModelFailure
+from ..text import one_line
 from .states import Reason
 from .turn import Ending
 
@@ -132,7 +133,7 @@ MENDED_BY_RETRY = frozenset({Reason.RATE_LIMIT, Reason.PROVIDER, Reason.OFFLINE,
 
 def _said(failure: ModelFailure) -> str:
     status = f"HTTP {failure.status}: " if failure.status else ""
-    return " ".join(f"{status}{failure.message}".split())
+    return one_line(f"{status}{failure.message}")
 
 
 def diagnose(failure: ModelFailure) -> Diagnosis:

@@ -81,11 +81,14 @@ class Turns:
     def _where(self, condition: str, *values: object) -> list[Turn]:
         return [_decode(row) for row in self._db.rows(f"{_SELECT} WHERE {condition}", *values)]
 
+    def _first(self, condition: str, *values: object) -> Turn | None:
+        return next(iter(self._where(condition, *values)), None)
+
     def _in_states(self, states: Collection[State], condition: str = "1", *values: object) -> list[Turn]:
         return self._where(f"{_among(states)} AND {condition} ORDER BY +seq", *values)
 
     def find(self, id: str | None) -> Turn | None:
-        return next(iter(self._where("id = ?", id)), None)
+        return self._first("id = ?", id)
 
     def get(self, id: str) -> Turn:
         if turn := self.find(id):
@@ -96,12 +99,10 @@ class Turns:
         return {turn.id: turn for turn in self._where(f"id {IN_LIST}", to_json(list(ids)))}
 
     def with_key(self, key: str | None) -> Turn | None:
-        return next(iter(self._where("key = ?", key)), None) if key else None
+        return self._first("key = ?", key) if key else None
 
     def newest_with_key_from(self, prefix: str) -> Turn | None:
-        return next(
-            iter(self._where("key BETWEEN ?1 AND ?1 || '~' ORDER BY +seq DESC LIMIT 1", prefix)), None
-        )
+        return self._first("key BETWEEN ?1 AND ?1 || '~' ORDER BY +seq DESC LIMIT 1", prefix)
 
     def ids_in_requests(self, requests: Collection[str]) -> set[str]:
         return set(self._db.column(f"SELECT id FROM turns WHERE request {IN_LIST}", to_json(list(requests))))
@@ -131,7 +132,7 @@ class Turns:
 
     def oldest_open_in(self, chat: str, lane: str) -> Turn | None:
         oldest = f"SELECT min(seq) FROM turns WHERE {_among(OPEN)} AND chat = ? AND lane = ?"
-        return next(iter(self._where(f"seq = ({oldest})", chat, lane)), None)
+        return self._first(f"seq = ({oldest})", chat, lane)
 
     def gathered_in(self, chat: str) -> list[Turn]:
         """The answers that wait in a chat for other answers."""
@@ -167,8 +168,7 @@ class Turns:
     def ahead_of(self, turn: Turn) -> Turn | None:
         """The queued or started turn that comes right before this one in its lane."""
         before = f"{_among((State.QUEUED, *STARTED))} AND chat = ? AND lane = ? AND seq < ?"
-        found = self._where(f"{before} ORDER BY seq DESC LIMIT 1", turn.chat, turn.payload.lane, turn.seq)
-        return next(iter(found), None)
+        return self._first(f"{before} ORDER BY seq DESC LIMIT 1", turn.chat, turn.payload.lane, turn.seq)
 
     def queued_for_machine(self, machine: str) -> list[Turn]:
         return self._in_states([State.QUEUED], "bot GLOB ? AND lane IS NOT NULL", f"*@{machine}")
@@ -205,7 +205,7 @@ class Turns:
 
     def last_started(self, chat: str) -> Turn | None:
         newest = "chat = ? AND started IS NOT NULL AND lane = '' ORDER BY seq DESC LIMIT 1"
-        return next(iter(self._where(newest, chat)), None)
+        return self._first(newest, chat)
 
     def was_running(self, chats: Collection[str], at: float) -> bool:
         """Whether a turn ran in one of the chats at that time."""

@@ -18,6 +18,7 @@ from ..identifiers import USER, Author, BotName, ChatId
 from ..responses import FILE, Awake
 from ..store.search import questions_and_answers, terms, without_accents
 from ..team import Team
+from ..text import one_line
 from ..turns.asks import Ask
 from ..turns.entries import Entry, Role
 from ..turns.payloads import is_image
@@ -118,7 +119,7 @@ def _hit(entry: Entry, word: str) -> Hit:
     text = questions_and_answers(entry.text) if entry.role is Role.TOOL else " ".join([entry.text, *names])
     found = re.search(re.escape(word), without_accents(text), re.IGNORECASE)
     start = max(0, found.start() - _BEFORE_HIT) if found else 0
-    excerpt = "…" * (start > 0) + " ".join(text[start : start + _BEFORE_HIT + _AFTER_HIT].split())
+    excerpt = "…" * (start > 0) + one_line(text[start : start + _BEFORE_HIT + _AFTER_HIT])
     return Hit(entry.id, entry.chat, entry.author, excerpt, entry.at)
 
 

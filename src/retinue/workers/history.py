@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..errors import Conflict
 from ..hermes.backend import Backend, Listener, Outcome, Status
+from ..text import after_command
 from ..turns.corrections import SUMMARISED, entries_to_remove
 from ..turns.payloads import Message, Undo
 from ..turns.turn import Turn
@@ -14,7 +15,7 @@ UNDONE = "Your last message and its reply are taken back. What the bot did with 
 
 
 async def compact(backend: Backend, turn: Turn, payer: Listener) -> Outcome:
-    result = await backend.compact(turn.chat, "".join(turn.text.split(maxsplit=1)[1:]), payer)
+    result = await backend.compact(turn.chat, after_command(turn.text), payer)
     if result.get("status") != "compressed":
         return Outcome(Status.ERROR, "Hermes could not summarise the chat, so it is unchanged.")
     if result.get("removed", 1) <= 0:

@@ -20,6 +20,7 @@ from ..hermes.sessions import STEERING, Message, read_sessions, sessions_stamp
 from ..identifiers import HERMES, USER, Author
 from ..store.database import Database
 from ..store.tables import Cache
+from ..text import without_spaces
 from ..turns import steering
 from ..turns.chats import RESTORED, Chat
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, Core
@@ -42,15 +43,10 @@ def _shorten(text: str) -> str:
     return text if len(text) <= _TOOL_TEXT else f"{text[:_TOOL_TEXT]}… ({len(text):,} characters in all)"
 
 
-def _squeezed(text: str) -> str:
-    """The text without white space, which Hermes does not keep exactly."""
-    return "".join(text.split())
-
-
 def _is_stored_form(stored: str, reply: str) -> bool:
     """Hermes stores a reply with its keys masked, as in `sk-or-...6789`."""
     pieces = _MASKED_KEY.split(stored[:_OPENING])
-    return all(_squeezed(piece) in _squeezed(reply) for piece in pieces)
+    return all(without_spaces(piece) in without_spaces(reply) for piece in pieces)
 
 
 def _is_steering(message: Message) -> bool:
@@ -59,7 +55,7 @@ def _is_steering(message: Message) -> bool:
 
 def expect_late_copy(db: Database, turn: Turn, prompt: str) -> None:
     """Have a later row with this prompt count as the ended turn's, and not as a further message."""
-    if opening := _squeezed(prompt)[:_OPENING]:
+    if opening := without_spaces(prompt)[:_OPENING]:
         db.insert("unstored_turns", {"turn": turn.id, "chat": turn.chat, "opening": opening}, replace=True)
 
 
@@ -115,9 +111,9 @@ class Mirror:
             was_stored = self._copy(profile, turn.chat, turn, 1 << 60, news=True)[1]
         if not was_stored:
             expect_late_copy(self._db, turn, prompt)
-        stored = _squeezed("".join(entry.text for entry in self._entries.of_turn(turn, Role.ASSISTANT)))
+        stored = without_spaces("".join(entry.text for entry in self._entries.of_turn(turn, Role.ASSISTANT)))
         for text in said:
-            if _squeezed(text) not in stored:
+            if without_spaces(text) not in stored:
                 data = EntryData(partial=True)
                 self._entries.add(
                     Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), text, turn.id, data)
@@ -133,7 +129,9 @@ class Mirror:
         if not last and not self._db.value("SELECT 1 FROM unstored_turns WHERE turn = ?", turn.id):
             return answer([*said, ""])
         if not (said and _is_stored_form(said[-1], last)):
-            earlier = [text for text in map(spoken, streamed) if _squeezed(text) not in _squeezed(last)]
+            earlier = [
+                text for text in map(spoken, streamed) if without_spaces(text) not in without_spaces(last)
+            ]
             for text in filter(None, [last] if said else [*earlier, last]):
                 self._entries.add(Entry(turn.chat, Role.ASSISTANT, Author.of_bot(turn.bot), text, turn.id))
             said = [*(said or earlier), last]
@@ -144,7 +142,7 @@ class Mirror:
         for id, opening in self._db.rows(
             "SELECT turn, opening FROM unstored_turns WHERE chat = ? ORDER BY rowid", chat
         ):
-            if opening in _squeezed(prompt):
+            if opening in without_spaces(prompt):
                 self._db.run("DELETE FROM unstored_turns WHERE turn = ?", id)
                 return self._core.turns.get(id)
         return None
@@ -166,7 +164,7 @@ class Mirror:
         """Returns whether nothing is left to copy, and whether the turn's prompt was among the rows."""
         with read_sessions(profile.home) as sessions:
             chat = self._chats.get(id)
-            lineage = sessions.lineage(chat.title, None if chat.title else chat.session) if sessions else []
+            lineage = sessions.lineage(chat.title, chat.session) if sessions else []
             if chat.title and chat.session and chat.session not in lineage:
                 chat = self._start_over(chat)
             if not sessions or not lineage:
@@ -276,7 +274,9 @@ class _Copying:
 
     def _take_reply(self, message: Message, text: str) -> None:
         text = spoken(text)
-        if text and (same := next((e for e in self._shown if _squeezed(e.text) in _squeezed(text)), None)):
+        if text and (
+            same := next((e for e in self._shown if without_spaces(e.text) in without_spaces(text)), None)
+        ):
             self._shown.remove(same)
             self._entries.amend(replace(same, text=text, data={}))
             self._entries.link(same, message.id)

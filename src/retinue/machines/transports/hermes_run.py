@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ...hermes.documents import dig
 from ...hermes.model_calls import ModelFailure
 from ...hermes.rpc import Params
+from ...text import one_line
 from ...turns.failures import ending_for
 from ...turns.silence import spoken
 from ...turns.states import Reason, State
@@ -54,7 +55,7 @@ class HermesRun:
             [self._ask(status["approval"])] if turn.state is State.WAITING and status.get("approval") else []
         )
         if turn.state is State.FAILED:
-            said = " ".join(str(status.get("error")).split())[:300]
+            said = one_line(str(status.get("error")))[:300]
             turn.reason, turn.detail = (
                 ending_for(ModelFailure(said)).reason,
                 f"Hermes could not finish the turn. ({said})",
