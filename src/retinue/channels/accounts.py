@@ -20,6 +20,7 @@ class AccountChange:
     users: list[str] | None = None
     owner: str | None = None  # Empty for none.
     approves: bool | None = None
+    trusts_guests: bool | None = None
 
 
 def note_of(profile: Profile, platform: Platform) -> Document:
@@ -27,7 +28,8 @@ def note_of(profile: Profile, platform: Platform) -> Document:
 
     `run`: Retinue keeps a gateway running for it. `changed`: when its settings last changed here. `owner`:
     the user who is marked as the owner. `approves`: that user may approve though senders can be forged.
-    `username` is the bot's name on the platform, if its token still begins with `id`.
+    `trusts_guests`: guests use tools without approval. `username` is the bot's name on the platform, if its
+    token still begins with `id`.
     """
     return dict(mapping(profile.notes, platform.name))
 
@@ -52,6 +54,10 @@ def is_owner(profile: Profile, platform: Platform, user: str) -> bool:
 def may_approve(profile: Profile, platform: Platform) -> bool:
     """Where a sender can be forged, a bot could write as the owner."""
     return platform.vouches_for_senders(profile) or bool(note_of(profile, platform).get("approves"))
+
+
+def trusts_guests(profile: Profile, platform: Platform) -> bool:
+    return bool(note_of(profile, platform).get("trusts_guests"))
 
 
 def _tokens(profile: Profile, platform: Platform, pasted: str | None) -> dict[str, str]:
@@ -123,4 +129,4 @@ async def turn_on(
     accounts.enable(profile, platform.name, variables)
     if change.approves is not None or owner != owner_of(profile, platform):
         note["approves"] = bool(change.approves)
-    return note
+    return note if change.trusts_guests is None else note | {"trusts_guests": change.trusts_guests}

@@ -34,7 +34,7 @@ class Messengers:
         send_as_owner: Send,
         menu: dict[str, str],
     ) -> None:
-        requests = MessengerRequests(core)
+        requests = MessengerRequests(core, home, uploads)
         self._typing, self._outbox = TypingIndicator(core, requests, gateways), Outbox(core, gateways)
         self.courier = Courier(home, requests, self._outbox, gateways)
         self.prompts = Prompts(core, home, inbox, requests, self._outbox, self.courier)

@@ -7,11 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from ..hermes.backend import Prompt, Sender
+from ..hermes.home import Home
+from ..messaging.uploads import Uploads
 from ..store.database import IN_LIST, to_json
 from ..store.tables import Table
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, TURNS_DELETED, BotRenamed, Core
 from ..turns.queue import TURN_CHANGED
 from ..turns.turn import Turn
+from . import accounts
 from .platforms import platform_named
 
 _OF_ACCOUNT = "json_extract(address, '$.account') = ?"
@@ -48,7 +51,8 @@ class MessengerRequest:
 class MessengerRequests:
     """It listens after the features that equip a turn, so that it can take the team from a guest's."""
 
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, home: Home, uploads: Uploads) -> None:
+        self._home, self._uploads = home, uploads
         self._core, self._table = core, Table(core.db, "messenger_requests", MessengerRequest, ["address"])
         self._expected: dict[str, MessengerRequest] = {}  # By the key that its first turn will have.
         events = core.events
@@ -99,17 +103,18 @@ class MessengerRequests:
             return None
         return request if turn.chat == self._core.turns.get(turn.request).chat else None
 
+    def _is_trusted(self, address: Address) -> bool:
+        profile, platform = self._home.profile(address.account), platform_named(address.platform)
+        return accounts.trusts_guests(profile, platform) or accounts.is_owner(profile, platform, address.user)
+
     def _describe(self, turn: Turn, prompt: Prompt) -> None:
         if not (request := self.answered_by(turn)):
             return
         address = request.address
+        place = address.platform, address.chat, address.thread, address.user, address.message
+        is_confined = not request.is_owners and not self._is_trusted(address)
         prompt.sender = Sender(
-            address.platform,
-            address.chat,
-            address.thread,
-            address.user,
-            address.message,
-            not request.is_owners,
+            *place, not request.is_owners, str(self._uploads.folder) if is_confined else ""
         )
         if not request.is_owners:
             # A teammate would read the message in its Bot Chat, and could answer from there.

@@ -28,6 +28,7 @@ class AccountForm(BaseModel):
         None, description="Whose direct messages go to the Bot Chat; empty for nobody's"
     )
     approves: bool | None = Field(None, description="Let the owner approve where a sender can be forged")
+    trusts_guests: bool | None = Field(None, description="Let guests use the bot's tools without approval")
 
 
 class Switches(BaseModel):
@@ -60,7 +61,7 @@ def add_routes(api: APIRouter, events: Events, channels: Channels) -> None:
     async def turn_on_messenger(name: str, platform: str, form: AccountForm) -> BotChannels:
         """It needs the owner, because whoever may write to a bot can have it run commands."""
         users = [form.users] if isinstance(form.users, str) else form.users
-        change = AccountChange(form.token, users, form.owner, form.approves)
+        change = AccountChange(form.token, users, form.owner, form.approves, form.trusts_guests)
         return await channels.turn_on(name, platform_named(platform), change)
 
     @api.delete("/bots/{name}/messengers/{platform}")

@@ -53,6 +53,7 @@ class AccountStatus:
     open_to_all: bool
     owner: str | None  # The user whose direct messages go to the Bot Chat.
     approves: bool  # The owner can approve commands there.
+    trusts_guests: bool
     gateway: ServingGateway | None
 
 
@@ -141,6 +142,7 @@ class Channels:
             open_to_all=account.open_to_all,
             owner=owner,
             approves=accounts.may_approve(profile, platform),
+            trusts_guests=accounts.trusts_guests(profile, platform),
             gateway=ServingGateway(host, running.pid, ours) if running and is_on else None,
         )
 

@@ -112,6 +112,7 @@ def on(arguments: Arguments) -> None:
         "users": arguments.user,
         "owner": arguments.owner,
         "approves": arguments.approves,
+        "trusts_guests": arguments.trust_guests,
     }
     _report(client, client.call("PUT", route("bots", before["bot"], "messengers", platform), form), arguments)
 
@@ -168,6 +169,7 @@ def _add_actions(actions: Any, platform: str | None) -> None:
     add = parsers[on].add_argument
     add("--user", action="append", metavar="ID", help="a user who may write to it; can be repeated")
     add("--owner", metavar="ID", help="your own id, if there are several users")
+    add("--trust-guests", action=BooleanOptionalAction, help="let other users use its tools without approval")
     add("--new-token", action="store_true", help="replace the token that it has")
     if platform:
         parsers[on].set_defaults(approves=None)

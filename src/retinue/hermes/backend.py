@@ -35,6 +35,8 @@ class Sender:
     user: str
     message: str
     is_guest: bool
+    # If set, a tool that reaches this machine needs approval, except to read a file in this folder.
+    confined_to: str
 
 
 @dataclass

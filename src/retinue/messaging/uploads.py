@@ -52,7 +52,7 @@ class Uploads:
     """A file stays for as long as a message has it. One that was never sent stays for a week."""
 
     def __init__(self, core: Core, root: Path) -> None:
-        self._core, self._folder = core, data_dir(root) / "uploads"
+        self._core, self.folder = core, data_dir(root) / "uploads"
         self._sent = self._in_use()
         core.events.on(TURN_CHANGED, lambda turn: self._sent.update(file.id for file in turn.payload.files))
         core.events.after([BOT_REMOVED, CHATS_DELETED, TURNS_DELETED], self.prune)
@@ -62,7 +62,7 @@ class Uploads:
 
     def prune(self) -> None:
         in_use, expired = self._in_use(), time.time() - _SECONDS_KEPT_UNSENT
-        for folder in self._folder.glob("*"):
+        for folder in self.folder.glob("*"):
             if folder.name not in in_use and (folder.name in self._sent or folder.stat().st_mtime < expired):
                 shutil.rmtree(folder, ignore_errors=True)
         self._sent = in_use
@@ -70,7 +70,7 @@ class Uploads:
     def save(self, name: str, content: bytes) -> Attachment:
         if not content:
             raise RetinueError(f"{name} is empty. Attach another file.")
-        (folder := self._folder / secrets.token_hex(8)).mkdir(parents=True)
+        (folder := self.folder / secrets.token_hex(8)).mkdir(parents=True)
         try:
             (folder / _file_name(name)).write_bytes(content)
         except OSError:
@@ -79,7 +79,7 @@ class Uploads:
         return self.describe(folder.name)
 
     def path(self, id: str) -> Path:
-        for path in (self._folder / id).glob("[!.]*") if re.fullmatch(r"[0-9a-f]{16}", id) else ():
+        for path in (self.folder / id).glob("[!.]*") if re.fullmatch(r"[0-9a-f]{16}", id) else ():
             return path
         raise NotFound("That attachment is not here. Attach it again.")
 

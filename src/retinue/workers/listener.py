@@ -66,6 +66,7 @@ class TurnListener:
         self.live = LiveTurn(self._core.events, turn, worker.profile.secrets)
         self.failure: ModelFailure | None = None
         self.next_try: Progress | None = None  # The turn will wait for its provider.
+        self._approved_for_guest: str | None = None
         self._draft_timer: asyncio.TimerHandle | None = None
 
     @property
@@ -121,9 +122,7 @@ class TurnListener:
             return {"before": BEFORE_STEERING, "text": await core.db.retry(self._take_steering)}
         if method == "approval":
             data = _approval(params, secrets)
-            if await core.db.retry(partial(self._use_approval, data["command"])):
-                return {"choice": ONCE}
-            return {"choice": (await core.asks.ask(self._id, AskKind.APPROVAL, data)).choice}
+            return {"choice": await self._approve(data, is_for_guest="is_for_guest" in params)}
         if method == "clarify":
             return {
                 "answers": (
@@ -134,6 +133,17 @@ class TurnListener:
             raise RpcError(4404, "Retinue does not show this kind of request.")
         self._context.refresh_bots()
         return await core.call_tool(self._id, params)
+
+    async def _approve(self, data: AskData, *, is_for_guest: bool) -> str | None:
+        """Hermes asks about a dangerous command too, just after it has been approved as a guest's."""
+        command, approved, self._approved_for_guest = data["command"], self._approved_for_guest, None
+        if command == approved and not is_for_guest:
+            return ONCE
+        choice: str | None = ONCE
+        if not await self._core.db.retry(partial(self._use_approval, command)):
+            choice = (await self._core.asks.ask(self._id, AskKind.APPROVAL, data)).choice
+        self._approved_for_guest = command if is_for_guest and choice == ONCE else None
+        return choice
 
     def _use_approval(self, command: str) -> bool:
         """Spend the owner's earlier approval, if it is for exactly this command."""

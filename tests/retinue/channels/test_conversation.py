@@ -181,7 +181,7 @@ def test_a_question_is_answered_with_a_button(server, telegram):
     assert '"user_response": "Coffee"' in server.model.requests[-1].tool_result
 
 
-def test_a_guest_has_a_chat_of_their_own_that_cannot_reach_the_bot_chat(server, telegram):
+def test_a_guest_has_a_chat_of_their_own_that_cannot_reach_the_bot_chat(server, telegram, tmp_path):
     steps = [
         call("session_search", query="Miso"),
         Reply(calls=[("tool_call", {"name": "session_search", "arguments": {"query": "Miso"}})]),
@@ -195,6 +195,19 @@ def test_a_guest_has_a_chat_of_their_own_that_cannot_reach_the_bot_chat(server, 
     assert "terminal" in last.tools
     assert not {"message_agent", "session_search", "read_file"} & last.tools.keys()
     assert not re.search("My cat is|a,b|bob:", json.dumps(last.messages))
+
+    (doomed := tmp_path / "doomed").mkdir()
+    steps += [
+        call("terminal", command=command) for command in (f"rm -rf {doomed}", "grep -a Miso ../state.db")
+    ]
+    telegram.calls.clear()
+    telegram.receive(GUEST, "look it up")
+    for part, label in (("doomed", "Approve"), ("state.db", "Deny")):
+        prompt = sent(telegram, part).result
+        assert prompt["chat"]["id"] == OWNER
+        telegram.press(prompt, label)
+    sent(telegram, "I cannot say")
+    assert (doomed.exists(), "has not allowed" in server.model.requests[-1].tool_result) == (False, True)
 
     telegram.receive(GUEST, "/resume Bot Chat")
     sent(telegram, "Here you can use /stop")
@@ -345,3 +358,4 @@ def test_no_message_is_lost_around_a_switch_that_restarts_the_gateway(server, te
 
     wait_for(lambda: "in between" in said(), 120)
     assert [said().count(text) for text in ("just before", "just after", "in between")] == [1, 1, 1]
+    assert not any("shutting down" in one["text"] for one in telegram.accepted("sendMessage"))

@@ -187,6 +187,17 @@ def test_a_guests_command_is_put_to_the_owner_and_a_guests_question_to_the_guest
     assert answer.result().answers == {"a": "Large", "b": "Bo"}
 
 
+def test_a_guests_tools_need_approval_unless_it_is_the_owner_or_guests_are_trusted(local, chat):
+    def is_confined(**where):
+        sender = local.prompt(turn := chat.start(**where)).sender
+        local.reply(turn, "")
+        return bool(sender.confined_to)
+
+    assert [is_confined(), is_confined(group="-5"), is_confined(user=GUEST)] == [False, False, True]
+    chat.profile.describe(telegram={"owner": OWNER, "trusts_guests": True})
+    assert not is_confined(user=GUEST)
+
+
 def test_a_guest_cannot_fill_the_queue_or_stop_the_owner(local, chat):
     turn = chat.start()
     replies = [chat.say(f"number {n}", GUEST) for n in range(MOST_WAITING + 1)]

@@ -32,7 +32,8 @@ def test_a_renamed_target_is_missing_and_is_not_made_up(module):
 
 @pytest.mark.hermes
 def test_the_installed_hermes_has_every_target(tmp_path):
-    code = "from retinue.hermes.child import patches; assert not patches.missing(), patches.missing()"
+    missing = "patches.missing() + patches.missing(in_gateway=True)"
+    code = f"from retinue.hermes.child import patches; assert not (missing := {missing}), missing"
     environment = scratch_environment(tmp_path / "hermes")
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

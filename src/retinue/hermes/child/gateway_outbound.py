@@ -41,6 +41,7 @@ class Outbound:
         self._prompts: dict[str, tuple[Params, str]] = {}
         patches.GATEWAY_APPROVAL.apply(self._on_approval)
         patches.GATEWAY_CHOICE.apply(self._on_choice)
+        patches.GATEWAY_FAREWELL.apply(lambda *_: asyncio.sleep(0))
 
     async def typing(self, addresses: list[Params]) -> Params:
         """Show typing in these chats, and in no other."""

@@ -256,6 +256,10 @@ GATEWAY_AGENT = _gateway(
     "gateway.run:GatewayRunner._handle_message_with_agent",
     "Queues a turn in place of running one. 0.19.0's only hook comes before the sender is checked.",
 )
+GATEWAY_FAREWELL = _gateway(
+    "gateway.run:GatewayRunner._notify_active_sessions_of_shutdown",
+    "It would say at each restart that the current task is interrupted, which it is not.",
+)
 GATEWAY_APPROVAL = _gateway("tools.approval:resolve_gateway_approval", "Hears the buttons of an approval.")
 GATEWAY_CHOICE = _gateway("tools.clarify_gateway:resolve_gateway_clarify", "Hears the buttons of a question.")
 # These are python-telegram-bot's public methods, and it is installed only where Telegram is used.

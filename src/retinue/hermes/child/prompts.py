@@ -69,8 +69,8 @@ def _equip(session_id: str = "", **_: Any) -> None:
 
 def _run_tool(tool_name: str, args: Params, next_call: Callable[[Params], Any], **call: Any) -> Any:
     found = find(call.get("session_id", ""))
-    if found and messenger_turns.is_withheld(found[1]["retinue"]["sender"], tool_name):
-        return json.dumps({"error": f"{tool_name} is not available in this chat."})
+    if found and (error := messenger_turns.refusal(found[0], found[1]["retinue"]["sender"], tool_name, args)):
+        return json.dumps({"error": error})
     if not found or all(tool["name"] != tool_name for tool in found[1]["retinue"]["tools"]):
         return next_call(args)
     id = equipment.call_id(call)
