@@ -4,6 +4,7 @@ from types import ModuleType
 
 import pytest
 
+from retinue.hermes.child import patches
 from retinue.hermes.child.patching import Patch
 from tests.support.hermes import scratch_environment
 
@@ -37,3 +38,9 @@ def test_the_installed_hermes_has_every_target(tmp_path):
     environment = scratch_environment(tmp_path / "hermes")
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_each_target_has_one_row():
+    """The conformance check goes by target, so a second row would hide the first one's safeguard."""
+    targets = [row.target for row in vars(patches).values() if isinstance(row, Patch)]
+    assert sorted(targets) == sorted(set(targets))

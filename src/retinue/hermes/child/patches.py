@@ -33,7 +33,9 @@ AUXILIARY_METER = Patch(
 )
 AGENT_RUN = Patch(
     "run_agent:AIAgent.run_conversation",
-    "Reports the calls that Hermes does not book, and the provider's own error when a turn fails.",
+    "Reports the calls that Hermes does not book, and the provider's own error when a turn fails. "
+    "Has the system prompt built anew if its files have changed; Hermes' hook comes too late for that. "
+    "Gives a routine's run its earlier messages when its teammates have answered.",
     safeguard="spending",
 )
 CLOSING_SUMMARY = Patch(
@@ -160,10 +162,6 @@ HALT_MESSAGE = Patch(
 
 # What a model is sent
 
-TURN = Patch(
-    "run_agent:AIAgent.run_conversation",
-    "Has the system prompt built anew if its files have changed. Hermes' hook comes after it is chosen.",
-)
 MESSAGE_SIZE = Patch(
     "agent.model_metadata:_estimate_message_chars",
     "0.19.0 would count a message twice once its time is added, and so compact the chat too early.",
@@ -212,10 +210,6 @@ CODE_GUARD = Patch(
     "Reports code that a routine was denied, so that the person can approve it.",
 )
 JOB_PROMPT = Patch("cron.scheduler:_build_job_prompt", "Adds the routine's previous result to its prompt.")
-JOB_CONVERSATION = Patch(
-    "run_agent:AIAgent.run_conversation",
-    "A run that has asked teammates goes on with its earlier messages when they have answered.",
-)
 JOB_APPROVAL_MODE = Patch(
     "tools.approval_context:_get_cron_approval_mode tools.approval:_get_cron_approval_mode",
     "A run that has read an outsider's answer is denied dangerous commands, whatever its profile allows.",

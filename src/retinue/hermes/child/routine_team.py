@@ -29,7 +29,7 @@ class Conversation:
 
     def install(self) -> None:
         equipment.register_hooks("retinue-routine", self._equip, self._run_tool)
-        patches.JOB_CONVERSATION.apply(self._run)
+        patches.AGENT_RUN.apply(self._run)
         patches.TOOL_STEP.apply(self._note_words)
         turn_end.install()
         if self.supervised:

@@ -230,5 +230,5 @@ def install() -> None:
     system_prompt.install()
     deferred_tools.install(_deferral)
     patches.MESSAGE_SIZE.apply(_size_as_sent)
-    patches.TURN.apply(_run_turn)
+    patches.AGENT_RUN.apply(_run_turn)
     patches.REQUEST.apply(_build_request)
