@@ -50,7 +50,7 @@ class Execution:
         self._context, self._core, self.worker = context, context.core, worker
         self.id, self.chat = turn.id, turn.chat
         self.finished = asyncio.Event()  # It makes no more model calls, and its turn has ended or is queued.
-        self._prompt = ""
+        self._prompt = ""  # Empty unless Hermes has the turn. A space stands for a prompt with no text.
         self._stopping = asyncio.Event()
         self._stop_ending = STOPPED
         self._deadline: asyncio.TimerHandle | None = None
