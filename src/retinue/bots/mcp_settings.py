@@ -30,7 +30,7 @@ def _as_text(value: object) -> object:
 
 Text = Annotated[str, BeforeValidator(_as_text), Field(max_length=20_000, pattern=r"^[^\x00]*$")]
 Variables = dict[
-    Annotated[str, matching(r"(?a)[\w.-]+", "A variable's or header's name has no spaces.")], Text
+    Annotated[str, matching(r"(?a)[\w.-]+", "The name of a variable or header cannot contain spaces.")], Text
 ]
 
 
@@ -162,6 +162,8 @@ def read(typed: str, env: Mapping[str, str], headers: Mapping[str, str]) -> tupl
     else:
         server = {"url": text} if re.match(r"https?://", text) else _from_command(text)
     if (server.get("url") and env) or (server.get("command") and headers):
-        raise RetinueError("A command takes variables, and a URL takes headers. Give the key in that form.")
+        raise RetinueError(
+            "Give the key as a variable if the server is a command, or as a header if it is a URL."
+        )
     more = {"env": mapping(server, "env") | dict(env), "headers": mapping(server, "headers") | dict(headers)}
     return name, McpSettings.model_validate(server | more)
