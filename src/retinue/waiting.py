@@ -6,12 +6,13 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from .errors import StorageUnavailable
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+Key = TypeVar("Key")
 
 
 async def set_within(event: asyncio.Event, seconds: float) -> bool:
@@ -100,3 +101,29 @@ class Tasks:
         for task in self._running:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
+
+
+class TaskPoller(Poller, Generic[Key]):
+    """A poller whose check starts `work` in the background, at most once at a time for each key."""
+
+    def __init__(self, check: Callable[[], float], work: Callable[[Key], Awaitable[None]]) -> None:
+        super().__init__(check)
+        self._work, self._tasks = work, Tasks()
+        self.busy: set[Key] = set()
+
+    def start(self, key: Key) -> None:
+        if key not in self.busy:
+            self.busy.add(key)
+            self._tasks.start(self._work_on(key))
+
+    async def _work_on(self, key: Key) -> None:
+        try:
+            await self._work(key)
+        finally:
+            self.busy.remove(key)
+
+    async def run(self) -> None:
+        try:
+            await super().run()
+        finally:
+            await self._tasks.cancel()

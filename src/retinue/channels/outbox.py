@@ -15,7 +15,7 @@ from ..store.database import IN_LIST, to_json
 from ..store.events import Signal
 from ..store.tables import Table
 from ..turns.core import BOT_REMOVED, BOT_RENAMED, CHATS_DELETED, BotRenamed, Core
-from ..waiting import Backoff, Poller, Tasks
+from ..waiting import Backoff, TaskPoller
 from .gateways import Gateways
 from .platforms import platform_named
 from .requests import Address
@@ -68,18 +68,14 @@ class Outbox:
     def __init__(self, core: Core, gateways: Gateways) -> None:
         self._core, self._gateways = core, gateways
         self._table = Table(core.db, "messenger_outbox", Outgoing, ["address", "choices"])
-        self._poller, self._tasks = Poller(self._check), Tasks()
-        self._busy: set[tuple[str, str, str]] = set()
+        self._poller = TaskPoller(self._check, self._drain)
         events = core.events
         events.on(CHATS_DELETED, lambda ids: self._table.delete(f"chat {IN_LIST}", to_json(list(ids))))
         events.on(BOT_REMOVED, lambda bot: self._delete_bot(bot.name))
         events.on(BOT_RENAMED, self._rename_bot)
 
     async def run(self) -> None:
-        try:
-            await self._poller.run()
-        finally:
-            await self._tasks.cancel()
+        await self._poller.run()
 
     def add(self, outgoing: Outgoing) -> None:
         self._table.insert(outgoing)
@@ -104,9 +100,8 @@ class Outbox:
         self._core.db.after_commit(self._poller.poke)
 
     def _check(self) -> float:
-        for place in {one.address.place for one in self._table.where(_DUE)} - self._busy:
-            self._busy.add(place)
-            self._tasks.start(self._drain(place))
+        for place in {one.address.place for one in self._table.where(_DUE)}:
+            self._poller.start(place)
         return _SECONDS_WHILE_IDLE
 
     def _next(self, place: tuple[str, str, str]) -> Outgoing | None:
@@ -116,22 +111,19 @@ class Outbox:
 
     async def _drain(self, place: tuple[str, str, str]) -> None:
         retry, backoff, refusals = self._core.db.retry, Backoff(0.25, 15), 0
-        try:
-            while one := self._next(place):
-                try:
-                    sent = await self._send(one)
-                except (ConnectionClosed, RpcError, TimeoutError) as error:
-                    refusals += isinstance(error, RpcError) and error.code != _NOT_NOW
-                    if refusals < _TRIES_IF_REFUSED and time.time() - one.created < _SECONDS_KEPT:
-                        await asyncio.sleep(backoff.next())
-                        continue
-                    await retry(partial(self._give_up, one, str(error)))
-                else:
-                    await retry(partial(self._note_sent, one, sent.get("message", "")))
-                refusals = 0
-                backoff.reset()
-        finally:
-            self._busy.remove(place)
+        while one := self._next(place):
+            try:
+                sent = await self._send(one)
+            except (ConnectionClosed, RpcError, TimeoutError) as error:
+                refusals += isinstance(error, RpcError) and error.code != _NOT_NOW
+                if refusals < _TRIES_IF_REFUSED and time.time() - one.created < _SECONDS_KEPT:
+                    await asyncio.sleep(backoff.next())
+                    continue
+                await retry(partial(self._give_up, one, str(error)))
+            else:
+                await retry(partial(self._note_sent, one, sent.get("message", "")))
+            refusals = 0
+            backoff.reset()
 
     async def _send(self, one: Outgoing) -> Params:
         if one.is_closed and one.message is None:

@@ -17,7 +17,7 @@ from ..turns.core import Core
 from ..turns.entries import Role
 from ..turns.queue import TURN_FINISHED
 from ..turns.turn import Turn
-from ..waiting import Backoff, Poller, Tasks
+from ..waiting import Backoff, TaskPoller
 from . import times
 from .catalog import ROUTINE_CHANGED, Catalog
 
@@ -42,8 +42,7 @@ def _corrections(profile: Profile, job: Job, now: float) -> Document:
 class Clock:
     def __init__(self, core: Core, home: Home, catalog: Catalog) -> None:
         self._core, self._home, self._catalog = core, home, catalog
-        self._poller, self._tasks = Poller(self._check), Tasks()
-        self._busy: set[str] = set()
+        self._poller = TaskPoller(self._check, self._work)
         self._made_in_chat: dict[str, set[str]] = {}
         self._slots = asyncio.Semaphore(4)  # A hundred bots may all be due at nine.
         self._last_check = time.time()
@@ -51,10 +50,7 @@ class Clock:
         core.events.after([ROUTINE_CHANGED], self._poller.poke)
 
     async def run(self) -> None:
-        try:
-            await self._poller.run()
-        finally:
-            await self._tasks.cancel()
+        await self._poller.run()
 
     def _notice_new_jobs(self, turn: Turn) -> None:
         """A job that a bot makes when asked in a chat is a routine too, or nothing might ever fire it."""
@@ -75,9 +71,8 @@ class Clock:
         for bot in self._catalog.jobs.keys() | self._made_in_chat.keys():
             dues = [due for job in self._catalog.jobs.get(bot, {}).values() if (due := job.due) is not None]
             soonest = min([soonest, *(due for due in dues if due > now)])
-            if bot not in self._busy and self._has_work(bot):
-                self._busy.add(bot)
-                self._tasks.start(self._work(bot))
+            if bot not in self._poller.busy and self._has_work(bot):
+                self._poller.start(bot)
         return min(soonest - now, _SECONDS_BETWEEN_CHECKS)
 
     def _due(self, bot: str, now: float) -> list[tuple[Job, float]]:
@@ -92,19 +87,16 @@ class Clock:
 
     async def _work(self, bot: str) -> None:
         backoff = Backoff(1, 60)
-        try:
-            while self._has_work(bot):
-                try:
-                    self._catalog.refresh(bot)
-                    async with self._slots:
-                        await self._adopt_and_claim(self._home.profile(bot))
-                    self._catalog.refresh(bot)
-                except (RetinueError, OSError, StorageUnavailable) as error:
-                    log.warning("The routines of %s cannot start: %s", bot, error)
-                if self._has_work(bot):  # Another ticker has the lock, or Hermes is paused.
-                    await asyncio.sleep(backoff.next())
-        finally:
-            self._busy.remove(bot)
+        while self._has_work(bot):
+            try:
+                self._catalog.refresh(bot)
+                async with self._slots:
+                    await self._adopt_and_claim(self._home.profile(bot))
+                self._catalog.refresh(bot)
+            except (RetinueError, OSError, StorageUnavailable) as error:
+                log.warning("The routines of %s cannot start: %s", bot, error)
+            if self._has_work(bot):  # Another ticker has the lock, or Hermes is paused.
+                await asyncio.sleep(backoff.next())
 
     async def _adopt_and_claim(self, profile: Profile) -> None:
         bot, now = profile.name, time.time()

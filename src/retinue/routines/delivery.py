@@ -18,7 +18,7 @@ from ..hermes.sessions import BOT_CHAT, NO_ANSWER
 from ..turns.core import Core
 from ..turns.queue import TURN_FINISHED
 from ..turns.turn import Turn
-from ..waiting import Backoff, Poller, Tasks
+from ..waiting import Backoff, TaskPoller
 from ..workers.mirror import Mirror
 from ..workers.orphans import mark_for, new_token
 from ..workers.pool import Pool
@@ -35,22 +35,17 @@ class ResultDelivery:
     ) -> None:
         self._core, self._home, self._runs = core, home, runs
         self._pool, self._starter, self._mirror = pool, starter, mirror
-        self._poller, self._tasks = Poller(self._check), Tasks()
-        self._busy: set[str] = set()
+        self._poller = TaskPoller(self._check, self._deliver)
         core.events.after([TURN_FINISHED, RUN_CHANGED], self._poller.poke)
 
     async def run(self) -> None:
-        try:
-            await self._poller.run()
-        finally:
-            await self._tasks.cancel()
+        await self._poller.run()
 
     def _check(self) -> float:
         self._runs.announce_others_changes()
-        for bot in {run.bot for run in self._runs.to_deliver()} - self._busy:
+        for bot in {run.bot for run in self._runs.to_deliver()} - self._poller.busy:
             if not self._core.turns.is_busy(bot):
-                self._busy.add(bot)
-                self._tasks.start(self._deliver(bot))
+                self._poller.start(bot)
         return _SECONDS_BETWEEN_CHECKS
 
     async def _deliver(self, bot: str) -> None:
@@ -68,7 +63,6 @@ class ResultDelivery:
                     await db.retry(partial(self._note, runs, Delivery.PENDING, detail))
                     await asyncio.sleep(backoff.next())
         finally:
-            self._busy.remove(bot)
             self._poller.poke()
 
     def _note_delivered(self, results: Mapping[str, Turn]) -> None:
