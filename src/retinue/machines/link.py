@@ -15,10 +15,11 @@ from ..hermes.documents import dig
 from ..text import one_line
 from .addresses import checked_ssh_host, checked_url, is_private, private_addresses
 from .errors import REFUSALS, AccessDenied, NotDelivered, SlowToAnswer, Unreachable, WrongService
-from .protocol import SENDER_HEADER, THIS_SERVER
+from .protocol import SECONDS_BETWEEN_PINGS, SENDER_HEADER, THIS_SERVER
 from .ssh import Tunnel
 
 SECONDS_TO_ANSWER = 10
+LONGEST_SILENCE = SECONDS_BETWEEN_PINGS + SECONDS_TO_ANSWER  # Of a stream from another Retinue.
 _SECONDS_TO_CONNECT = 5
 _MAX_BYTES = 64 << 20
 # Below the time after which a server closes an idle connection.

@@ -24,6 +24,7 @@ PROTOCOLS_HEADER = "x-retinue-protocols"
 # A server knows its own requests by this, under whatever address they come back to it.
 SENDER_HEADER, THIS_SERVER = "x-retinue-sender", secrets.token_hex(8)
 SECONDS_BETWEEN_PINGS = 15
+SECONDS_TO_STOP = 20  # For a call that waits until the turns over there have ended.
 SECONDS_TO_MANAGE = 180  # Making a bot starts Hermes several times.
 HISTORY = 1000  # The most entries that one look at a chat brings over.
 

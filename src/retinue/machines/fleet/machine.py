@@ -14,9 +14,9 @@ from ...errors import RetinueError
 from ...turns.states import Activity
 from ...waiting import set_within
 from ..errors import NotDelivered, SlowToAnswer
-from ..link import SECONDS_TO_ANSWER
+from ..link import LONGEST_SILENCE, SECONDS_TO_ANSWER
 from ..machine import LastKnown, Machine, MachineState, MachineView
-from ..protocol import PROTOCOLS, SECONDS_BETWEEN_PINGS, Bot, Presence, complete
+from ..protocol import PROTOCOLS, Bot, Presence, complete
 from ..transports.base import Transport
 from . import frames
 from .board import Notices
@@ -28,7 +28,6 @@ from .unlocking import sealed_password
 
 log = logging.getLogger(__name__)
 _NEEDS_MANAGER = "Whole chats, approvals, routines, and making or editing bots, which only its managers have"
-_SILENCE = SECONDS_BETWEEN_PINGS + SECONDS_TO_ANSWER
 
 
 class FleetMachine(Machine):
@@ -161,7 +160,7 @@ class FleetMachine(Machine):
 
     async def _keep_watching(self) -> None:
         began, now = (self._client.generation, self._notices.status_stamp.run), time.monotonic()
-        has_stalled = now - self._watch_heard > (_SILENCE if self._watched else SECONDS_TO_ANSWER / 2)
+        has_stalled = now - self._watch_heard > (LONGEST_SILENCE if self._watched else SECONDS_TO_ANSWER / 2)
         if self._watch and began == self._watch_began and not has_stalled:
             return
         if self._watch and began == self._watch_began and not self._watched:

@@ -20,6 +20,7 @@ from ..errors import AtHub, NotDelivered, SlowToAnswer, Unreachable
 from ..link import SECONDS_TO_ANSWER
 from ..protocol import (
     SECONDS_TO_MANAGE,
+    SECONDS_TO_STOP,
     Json,
     LiveEvent,
     MachineKind,
@@ -37,7 +38,6 @@ from .unlocking import proof
 
 _SECONDS_FOR_RECEIPT = 3
 _SECONDS_TO_REPEAT, _SECONDS_TO_ASK_AGAIN, _SECONDS_TO_REPEAT_WHILE_AWAY = 10, 60, 600
-_SECONDS_TO_STOP = 20
 
 
 def attachment_name(owner: str, file: object) -> str:
@@ -277,7 +277,7 @@ class FleetTransport(Transport):
 
     async def stop_chat(self, bot: str) -> list[str]:
         return TypeAdapter(list[str]).validate_python(
-            await self.call(frames.StopChat(bot=bot), _SECONDS_TO_STOP)
+            await self.call(frames.StopChat(bot=bot), SECONDS_TO_STOP)
         )
 
     async def manage(self, request: ManagementRequest) -> Json:

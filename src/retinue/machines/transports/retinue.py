@@ -9,10 +9,10 @@ from typing import Any
 
 from ...turns.asks import Answer
 from ..errors import Unreachable
-from ..link import SECONDS_TO_ANSWER, Link
+from ..link import LONGEST_SILENCE, SECONDS_TO_ANSWER, Link
 from ..protocol import (
-    SECONDS_BETWEEN_PINGS,
     SECONDS_TO_MANAGE,
+    SECONDS_TO_STOP,
     Json,
     LiveEvent,
     MachineKind,
@@ -25,9 +25,6 @@ from ..protocol import (
     complete,
 )
 from .http import HttpTransport
-
-_SILENCE = SECONDS_BETWEEN_PINGS + SECONDS_TO_ANSWER
-_SECONDS_TO_STOP = 20
 
 
 class RetinueTransport(HttpTransport):
@@ -45,7 +42,7 @@ class RetinueTransport(HttpTransport):
     async def watch(self, again: asyncio.Event, after: int | None) -> AsyncGenerator[Presence]:
         presence = None
         options = {"headers": self._headers(), "params": {} if after is None else {"after": after}}
-        async for frame in self._link.events("/api/peer/presence", _SILENCE, **options):
+        async for frame in self._link.events("/api/peer/presence", LONGEST_SILENCE, **options):
             if presence := complete(Presence.model_validate(frame) if frame else None, presence):
                 yield presence
 
@@ -65,19 +62,19 @@ class RetinueTransport(HttpTransport):
 
     async def follow(self, bot: str, request: str) -> AsyncGenerator[Report | LiveEvent]:
         path = f"/api/peer/requests/{request}"
-        async for frame in self._link.events(path, _SILENCE, headers=self._headers()):
+        async for frame in self._link.events(path, LONGEST_SILENCE, headers=self._headers()):
             if frame:
                 yield (Report if "turns" in frame else LiveEvent).model_validate(frame)
         raise Unreachable(f"{self._link.name} cannot be reached (it closed the connection).")
 
     async def stop(self, bot: str, request: str) -> None:
-        await self._call("POST", f"/peer/requests/{request}/stop", _SECONDS_TO_STOP)
+        await self._call("POST", f"/peer/requests/{request}/stop", SECONDS_TO_STOP)
 
     async def answer(self, bot: str, request: str, ask: str, answer: Answer) -> None:
         await self._call("POST", f"/peer/asks/{ask}", json=vars(answer))
 
     async def delete_room(self, bot: str, room: str) -> None:
-        await self._call("DELETE", f"/peer/bots/{bot}/rooms/{room}", _SECONDS_TO_STOP)
+        await self._call("DELETE", f"/peer/bots/{bot}/rooms/{room}", SECONDS_TO_STOP)
 
     async def lift_limit(self, request: str) -> None:
         await self._call("POST", f"/peer/requests/{request}/continue")
