@@ -21,6 +21,7 @@ class Record:
             db.row_factory = sqlite3.Row
             self.turns = {row["id"]: dict(row) for row in db.execute("SELECT * FROM turns ORDER BY seq")}
             self.entries = db.execute("SELECT * FROM entries ORDER BY id").fetchall()
+            self.stopped = {id for (id,) in db.execute("SELECT id FROM requests WHERE stopped")}
         self.requests = defaultdict(list)
         for turn in self.turns.values():
             turn["payload"], turn["progress"] = json.loads(turn["payload"]), json.loads(turn["progress"])
@@ -135,7 +136,7 @@ class Record:
             if caused[id, "dm"] > 1:
                 yield f"{turn} asked its teammate twice."
             outcomes = caused[id, "reply"] + caused[id, "failure"]
-            was_stopped = any(one["state"] == "stopped" for one in self.requests[turn["request"]])
+            was_stopped = turn["request"] in self.stopped
             if turn["kind"] == "dm" and outcomes != 1 and (outcomes or not was_stopped):
                 yield f"{turn} gave its asker {outcomes} outcomes."
 
