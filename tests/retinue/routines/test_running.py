@@ -137,9 +137,10 @@ def test_a_running_routine_does_not_hold_up_its_bots_chat(server, bot):
 
 
 def test_a_result_that_lands_as_a_turn_begins_is_read_by_the_bot_and_is_not_its_reply(server, bot):
-    server.ask(bot.name, "wake up")
     bot.new("say the news")
+    server.ask(bot.name, "wake up")
     worker = psutil.Process(server.workers()[bot.name])
+    time.sleep(1)  # The last turn asks the worker one more thing after it has ended.
     worker.suspend()  # The turn finds its chat open, and then waits for the worker's sign of life.
     try:
         turn, run = server.send(bot.name, "hello"), bot.start()
@@ -149,6 +150,20 @@ def test_a_result_that_lands_as_a_turn_begins_is_read_by_the_bot_and_is_not_its_
         worker.resume()
     assert server.until(turn)["reply"] == "echo: hello"
     assert bot.until(run)["delivery"] == "delivered"
+    was_sent = "the news" in json.dumps(
+        next(r.messages for r in server.model.requests if r.prompt == "hello")
+    )
+    assert was_sent == (bot.said()[2] != "hello")
     server.ask(bot.name, "and now?")
     assert json.dumps(server.model.requests[-1].messages).count("the news") == 1
     assert sorted(bot.said()[2:5]) == ["Routine: News\n\nthe news", "echo: hello", "hello"]
+
+
+def test_runs_that_follow_each_other_within_a_second_have_sessions_of_their_own(server, bot):
+    hook = server.request("POST", bot.path, owner=True, name="News", prompt="say hi", schedule="on webhook")
+    url, secret = hook["webhook"]["url"], hook["webhook"]["secret"]
+    for _ in range(5):
+        server.http.post(url, content="event", headers={"Authorization": f"Bearer {secret}"})
+    assert [run["result"] for run in bot.history(5)] == ["hi"] * 5
+    sessions = server.query("SELECT DISTINCT progress ->> 'session' FROM turns WHERE bot = ?", bot.name)
+    assert len(sessions) == 5

@@ -210,6 +210,10 @@ CODE_GUARD = Patch(
     "Reports code that a routine was denied, so that the person can approve it.",
 )
 JOB_PROMPT = Patch("cron.scheduler:_build_job_prompt", "Adds the routine's previous result to its prompt.")
+JOB_CLOCK = Patch(
+    "cron.scheduler:_hermes_now",
+    "Hermes names a run's session by the second, so two runs of a routine in one second would share it.",
+)
 JOB_APPROVAL_MODE = Patch(
     "tools.approval_context:_get_cron_approval_mode tools.approval:_get_cron_approval_mode",
     "A run that has read an outsider's answer is denied dangerous commands, whatever its profile allows.",

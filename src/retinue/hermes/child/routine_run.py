@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -114,6 +115,18 @@ def _as_fired(job: Record) -> Record:
     return job | dict.fromkeys(theirs) | {"deliver": ",".join(targets) or "local"}
 
 
+class _PreciseTime(datetime):
+    """Adds its microseconds to the id of a session, and to nothing else."""
+
+    def strftime(self, format: str) -> str:
+        return super().strftime(f"{format}_%f" if format == "%Y%m%d_%H%M%S" else format)
+
+
+def _precise_now(stock: Callable[[], datetime]) -> datetime:
+    now = stock()
+    return _PreciseTime.combine(now.date(), now.timetz())
+
+
 def run(job: Record, previous: str, prompt: Record) -> Record:
     """Returns `error`, and `unsent` if the job's own target, such as Telegram, was not reached."""
     management.load_profile()
@@ -162,6 +175,7 @@ def run(job: Record, previous: str, prompt: Record) -> Record:
             )
         return True
 
+    patches.JOB_CLOCK.apply(_precise_now)
     patches.JOB_CLAIM.return_always(True)
     if (fired := _as_fired(job))["deliver"] != "local":
         patches.JOB_DELIVERY.apply(_send_result)
