@@ -59,6 +59,12 @@ _DIAGNOSES = (
         r"|(tools?|function)( use| call(ing|s))? (is |are )?not (supported|enabled)",
     ),
     SMALL_WINDOW,
+    Diagnosis(
+        Reason.PROFILE,
+        "The routine's result goes to a messenger that the bot is not in.",
+        "Connect the bot to it, or change where the routine delivers.",
+        words=r"delivery platform .* no gateway credentials",
+    ),
     Diagnosis(Reason.MODEL, "No usable model is set.", words=r"no \w+ provider|not connected|no model"),
     Diagnosis(
         Reason.MODEL,
