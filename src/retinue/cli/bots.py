@@ -41,7 +41,7 @@ def roster(arguments: Arguments) -> None:
             bot.get("handle", bot["name"]),
             bot["title"],
             state,
-            bot["model"] or "(none)",
+            bot["model"] or ("" if bot.get("machine") else "(none)"),  # Another machine need not say.
             bot["unread"] or "",
             last,
         ]

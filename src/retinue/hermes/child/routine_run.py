@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -90,7 +91,8 @@ def _send_result(stock: Callable[..., Any], job: Record, text: str, *arguments: 
     targets = targets or [[job["deliver"], "", ""]]
     named = BasePlatformAdapter.filter_media_delivery_paths(BasePlatformAdapter.extract_media(text)[0])
     has_heading = (load_config().get("cron") or {}).get("wrap_response", True)
-    whole = f"Routine: {job['name']}\n\n{text}" if has_heading else text
+    name = re.sub(r"^\[bot:[^\]]+\]\s*", "", job["name"])
+    whole = f"Routine: {name}\n\n{text}" if has_heading else text
     if ask("send", targets=targets, text=whole, files=[str(path) for path, _ in named]):
         return None
     return stock(job, text, *arguments, **options)
