@@ -204,7 +204,7 @@ def saturday_a_second_machine_joins_a_fleet(week):
     assert answer == "The archivist says: It is in box 7.\n"
     week.phone.goto("/#/chat/archivist@attic")
     say(week.phone, "Thank you.")
-    expect(said(week.phone, "It is in box 7.").last).to_be_visible()
+    expect(said(week.phone, "It is in box 7.")).to_have_count(2)
 
 
 DAYS = [
