@@ -78,7 +78,7 @@ def test_a_bots_text_cannot_drive_the_terminal(team):
     ("arguments", "error"),
     [
         (["send", "nobody", "hi"], "`retinue bots` lists them"),
-        (["send", "a/b", "hi"], "slashes"),
+        (["send", "a/b", "hi"], "no slash"),
         (["send", "alice", " "], "empty"),
         (["send", "alice", b"caf\xe9"], "not UTF-8"),
         (["room", "new", b"caf\xe9", "alice", "bob"], "not UTF-8"),
