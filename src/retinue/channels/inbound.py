@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -84,6 +84,10 @@ def _name(typed: str) -> str:
     return one_line(re.sub(r'[\[\]"]', " ", typed))[:_LONGEST_NAME]
 
 
+def _guest_key(bot: str, key: str) -> str:
+    return f"guest/{key}/{bot}"
+
+
 def _briefing(message: Received) -> str:
     where = f'the group "{_name(message.chat_name)}"' if not message.is_direct else "a direct chat"
     return (
@@ -149,7 +153,7 @@ class Inbound:
 
     async def _take(self, message: Received, *, is_owner: bool) -> str:
         bot = self.directory.resolve_local(message.bot)
-        text = _BOT_SUFFIX.sub(r"\1", message.text.strip())
+        text = _BOT_SUFFIX.sub(r"\1", self._unsaved_text(bot, message).strip())
         may_answer = text and not message.is_forwarded and not message.files
         reply = await self.prompts.take_text(message.address, text, is_owner=is_owner) if may_answer else None
         if reply is not None:
@@ -164,6 +168,15 @@ class Inbound:
             await self.send_as_owner(bot, text, files, message.key, literal=message.is_forwarded)
         return ""
 
+    def _unsaved_text(self, bot: str, message: Received) -> str:
+        """Hermes may join a message that comes again with the next one, whose text alone is then new."""
+        text = message.text
+        for end in reversed([index for index, character in enumerate(text) if character == "\n"]):
+            key = replace(message, text=text[:end]).key
+            if any(map(self.core.turns.with_key, (owner_key(bot, key) or "", _guest_key(bot, key)))):
+                return text[end + 1 :]
+        return text
+
     def _attach(self, message: Received) -> tuple[Attachment, ...]:
         if any(path.stat().st_size > MAX_UPLOAD_BYTES for path in message.files):
             raise TooLarge(f"A file may have up to {MAX_UPLOAD_BYTES >> 20} MB. Send a smaller one.")
@@ -173,7 +186,7 @@ class Inbound:
 
     async def _take_from_guest(self, bot: str, message: Received, text: str) -> str:
         core, session = self.core, f"{message.address.platform}_{digest(message.session)}"
-        chat, key = ChatId.of_session(bot, session), f"guest/{message.key}/{bot}"
+        chat, key = ChatId.of_session(bot, session), _guest_key(bot, message.key)
         command = found[0].lower() if (found := _COMMAND.match(text)) and not message.is_forwarded else ""
         if command == "/stop":
             await self.dispatcher.stop(requests := core.turns.requests_in(chat))

@@ -96,6 +96,14 @@ def pending_notices(local):
     return local.core.db.column("SELECT title FROM notifications")
 
 
+@pytest.mark.parametrize("user", [OWNER, GUEST])
+def test_a_message_that_comes_again_joined_with_the_next_runs_once(local, chat, user):
+    for text in ("one\nline", "one\nline\ntwo", "one\nline\ntwo", "one\nline\ntwo\nthree"):
+        chat.say(text, user, id=7)
+    texts = local.core.db.column("SELECT text FROM turns ORDER BY seq")
+    assert [text.removeprefix("[Ada] ") for text in texts] == ["one\nline", "two", "three"]
+
+
 def test_a_message_that_is_delivered_twice_runs_once(local, chat):
     for user in (OWNER, OWNER, GUEST, GUEST):
         chat.say("hello", user, id=7)
