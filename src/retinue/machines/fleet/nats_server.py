@@ -44,7 +44,7 @@ def find_program() -> str:
         return found
     raise Conflict(
         "A hub needs nats-server 2.9 or later, which is not installed. Install it with "
-        "`sudo apt install nats-server` or `brew install nats-server`, or from https://nats.io/download."
+        "`apt install nats-server` or `brew install nats-server`, or from https://nats.io/download."
     )
 
 
