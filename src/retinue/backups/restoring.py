@@ -17,9 +17,10 @@ from ..hermes.profiles import CONFIG, MAIN, Profile, profile_names
 from ..hermes.sessions import schema_version
 from ..machines.fleet.membership import MembershipStore
 from ..paths import address_file, database_file, is_locked, server_lock_file, standby_file
+from ..rooms.room import Rooms
 from ..store.database import Database
 from ..turns.core import Core
-from ..turns.payloads import RoutineReply, RoutineRun
+from ..turns.payloads import RoomTurn, RoutineReply, RoutineRun
 from ..turns.states import OPEN
 from ..turns.turn import Ending
 from ..workers.mirror import expect_late_copy
@@ -74,6 +75,9 @@ def _end_unfinished_work(db: Database) -> None:
     with db.transaction():
         for turn in core.turns.in_states(*OPEN):
             core.requests.stop(turn.request)
+            # A later post, which has no turn yet, waits for this speaker to finish.
+            if isinstance(turn.payload, RoomTurn) and (room := Rooms(core).get(turn.payload.room)):
+                core.requests.stop(room.order.cause)
             # The server ends a chat's started turn, as after a crash, and keeps what the bot had said.
             if not turn.is_started or isinstance(turn.payload, RoutineRun | RoutineReply):
                 core.queue.finish(turn.id, _UNFINISHED)
