@@ -29,6 +29,7 @@ from .transports.base import Transport
 
 _SECONDS_TO_STOP = 8
 _MAX_UNDER_WAY = 100  # Of one chat's queued messages, to a machine with a mailbox.
+_SECONDS_BEFORE_ANOTHER_LOOK = 1
 _LOST = Ending.interrupted("It may have run on its machine, and its end is unknown.")
 
 
@@ -210,7 +211,13 @@ class RemoteExecutor(Executor):
             self._core.db.on_rollback(lambda: self._states.pop(machine.name, None))
             self._explain(machine)
             self._poke(machine)
-        for waiting in machine.waiting if machine.state is MachineState.ONLINE else ():
+        self._attend_all(machine)
+
+    def _attend_all(self, machine: Machine) -> None:
+        is_online = (
+            machine.state is MachineState.ONLINE and self._registry.machines.get(machine.name) is machine
+        )
+        for waiting in machine.waiting if is_online else ():
             followed = any(
                 waiting.message == delivery.root.id or waiting.request == delivery.state.request
                 for delivery in self._deliveries.values()
@@ -242,9 +249,12 @@ class RemoteExecutor(Executor):
                 delivery.save(delivery.state)
                 self._core.db.after_commit(partial(self._begin, delivery))
 
-        with suppress(RetinueError, ValidationError):  # It is reported again when the machine is back.
+        with suppress(RetinueError, ValidationError):
             async with aclosing(machine.reach().follow("", waiting.request)) as stream:
                 report = await anext(stream)
             if isinstance(report, Report) and report.asks:
                 await self._core.db.retry(partial(follow, report))
+        # If that report came too early or not at all, a machine that only waits sends no further news.
+        await asyncio.sleep(_SECONDS_BEFORE_ANOTHER_LOOK)
         self._attending.remove((machine.name, waiting.request))
+        self._attend_all(machine)
