@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 import json
-import os
 import shutil
 import subprocess
 from contextlib import ExitStack
@@ -14,6 +13,7 @@ from playwright.sync_api import expect
 
 from retinue.hermes.documents import edit_yaml
 from retinue.scripted.model import ScriptedModel
+from tests.retinue.fleet.members import has_nats_server
 from tests.retinue.machines.network import free_port
 from tests.retinue.web.browser import PHONE, chromium, press, said, say, signed_in
 from tests.support.hermes import wait_for
@@ -192,7 +192,7 @@ def friday_the_home_is_backed_up_and_moved(week):
 
 
 def saturday_a_second_machine_joins_a_fleet(week):
-    if not shutil.which("nats-server", path=f"{os.environ['PATH']}:/usr/sbin"):
+    if not has_nats_server():
         pytest.skip("The other days went well, but nats-server is not installed")
     (folder := week.folder / "attic").mkdir()
     attic = week.stack.enter_context(serving(folder, "archivist"))
